@@ -1,0 +1,73 @@
+//! The traits that tell the collector what a value holds.
+
+use crate::tracer::Tracer;
+use std::marker::PhantomData;
+
+/// Invariant in both parameters, and neutral about auto traits.
+pub(crate) type Brand<'gc, T> = PhantomData<fn(&'gc (), *mut T) -> (&'gc (), *mut T)>;
+
+/// A value whose managed pointers all belong to the scope `'gc`, and can be listed.
+///
+/// Derive it. A hand-written impl is needed only for a new kind of container.
+///
+/// # Safety
+/// 1. `trace_pointers` visits every pointer that the value owns, once and in place: the collector
+///    keeps the addresses after the call, so it must never be shown a copy or a temporary.
+/// 2. It may run on any thread, beside the program, even if `Self` is not `Sync`. So it reads
+///    nothing that can change through `&self` outside a `Link` or `GcLock`.
+/// 3. It never blocks, panics, enters a scope or calls code that does not share these duties.
+/// 4. No pointer can be moved, replaced or freed through `&self`, except by a `Link` or `GcLock`.
+/// 5. `Drop` touches no managed pointer.
+/// 6. The value holds no borrow that can end before the heap does.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be stored in the heap, because it does not implement `Trace`",
+    note = "put `#[derive(Trace)]` on your own types, and `#[trace(skip)]` on a `'static` field of a foreign type"
+)]
+pub unsafe trait Trace<'gc>: 'gc {
+    /// Shows `tracer` each managed pointer, and the memory that the value owns outside the heap.
+    fn trace_pointers(&self, tracer: &mut Tracer<'gc>);
+
+    /// Whether `trace_pointers` does nothing for every value of the type. A type that owns memory
+    /// answers `false` without asking its contents, so the question ends on recursive types.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn is_inert() -> bool
+    where
+        Self: Sized,
+    {
+        false
+    }
+}
+
+/// The same type under another scope's lifetime. Derived along with [`Trace`].
+///
+/// # Safety
+/// `At<'gc>` is `Self` with every brand, and nothing else, replaced by `'gc`.
+pub unsafe trait Rebrand {
+    /// This type, as the scope `'gc` sees it.
+    type At<'gc>: Trace<'gc>;
+}
+
+/// [`Rebrand`] for what a pointer may point to, unsized types included.
+///
+/// # Safety
+/// `PointeeAt<'gc>` is `Self` with every brand, and nothing else, replaced by `'gc`.
+pub unsafe trait Pointee {
+    /// This type, as the scope `'gc` sees it.
+    type PointeeAt<'gc>: Trace<'gc> + ?Sized;
+}
+
+// SAFETY: `Rebrand` has the same contract.
+unsafe impl<T: Rebrand> Pointee for T {
+    type PointeeAt<'gc> = T::At<'gc>;
+}
+
+// SAFETY: `str` has no brand.
+unsafe impl Pointee for str {
+    type PointeeAt<'gc> = str;
+}
+
+// SAFETY: a slice's only brands are those of its elements.
+unsafe impl<T: Rebrand> Pointee for [T] {
+    type PointeeAt<'gc> = [T::At<'gc>];
+}

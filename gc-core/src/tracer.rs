@@ -1,0 +1,211 @@
+//! The visitor. It only lists where pointers are; what happens to them is up to its owner.
+
+use crate::slot::Slot;
+use crate::trace::{Brand, Trace};
+use std::marker::PhantomData;
+use std::{mem, ptr, slice};
+
+/// Elements of a slice that are traced in one go. The rest waits as a [`Part`].
+const SLICE_STEP: usize = 256;
+/// Containers inside containers that are traced by recursion. Deeper ones wait as a [`Part`].
+const MAX_DEPTH: u32 = 16;
+
+/// The collector's visitor. Users cannot make one.
+#[repr(transparent)]
+pub struct Tracer<'gc> {
+    pub(crate) listing: Listing,
+    brand: Brand<'gc, ()>,
+    not_send: PhantomData<*mut ()>,
+}
+
+/// What a [`Tracer`] is after.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Goal {
+    /// Every slot, and every owned byte.
+    #[default]
+    Slots,
+    /// The same, with the name of the field that holds each slot.
+    NamedSlots,
+    /// Owned bytes, at any depth, of a value that nothing else can reach yet.
+    Bytes,
+    /// The buffers that a value owns directly, in constant time.
+    OuterBytes,
+}
+
+/// What tracing has found and its owner has not yet dealt with.
+#[derive(Default)]
+pub struct Listing {
+    pub slots: Vec<Slot>,
+    pub parts: Vec<Part>,
+    /// Bytes owned outside the heap.
+    pub owned: usize,
+    /// For [`Goal::NamedSlots`]: each field, with the lengths of `slots` and `parts` at its start.
+    pub fields: Vec<(&'static str, usize, usize)>,
+    pub(crate) goal: Goal,
+    depth: u32,
+}
+
+/// Lists what lies at an address. The second argument is the part's `extra` word.
+pub type ListFn = unsafe fn(usize, usize, &mut Listing);
+
+/// A piece of a value that has not been listed yet.
+#[derive(Clone, Copy, Debug)]
+pub struct Part {
+    pub kind: PartKind,
+    pub address: usize,
+    pub(crate) extra: usize,
+    pub(crate) list: ListFn,
+}
+
+/// How a [`Part`] may be entered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PartKind {
+    /// Freely, for as long as its owner is neither moved nor written.
+    Plain,
+    /// Only under the protocol of the lock whose state is at the address.
+    Lock,
+    /// It is a `Reference`. Listing it treats its pointers as strong.
+    Reference,
+}
+
+impl Part {
+    /// Adds the part's contents to `listing`.
+    ///
+    /// # Safety
+    /// The part is still where it was found, and no `&mut` to it exists.
+    #[inline]
+    pub unsafe fn list(self, listing: &mut Listing) {
+        // SAFETY: `list` was made for this address and word, and the caller vouches for the place.
+        unsafe { (self.list)(self.address, self.extra, listing) }
+    }
+}
+
+impl Listing {
+    #[inline]
+    pub fn new(goal: Goal) -> Self {
+        Self { goal, ..Self::default() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn tracer<'gc>(&mut self) -> &mut Tracer<'gc> {
+        // SAFETY: `Tracer` is a transparent wrapper of `Listing`.
+        unsafe { &mut *ptr::from_mut(self).cast() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn wants_slots(&self) -> bool {
+        matches!(self.goal, Goal::Slots | Goal::NamedSlots)
+    }
+
+    /// The bytes that `value` owns outside the heap.
+    #[inline]
+    pub(crate) fn measure<'gc, T: Trace<'gc> + ?Sized>(value: &T, goal: Goal) -> usize {
+        // A listing that only measures never allocates, so there is nothing to drop.
+        let mut listing = mem::ManuallyDrop::new(Self::new(goal));
+        value.trace_pointers(listing.tracer());
+        listing.owned
+    }
+}
+
+impl<'gc> Tracer<'gc> {
+    /// Visits the pointers of `value`, which must be part of the value being traced.
+    #[inline(always)]
+    pub fn visit<T: Trace<'gc> + ?Sized>(&mut self, value: &T) {
+        value.trace_pointers(self);
+    }
+
+    /// Counts `bytes` that the value owns outside the heap towards pacing and the heap's limit.
+    #[inline(always)]
+    pub fn owns(&mut self, bytes: usize) {
+        self.listing.owned = self.listing.owned.saturating_add(bytes);
+    }
+
+    /// `visit` for a field that heap inspection can name.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn visit_field<T: Trace<'gc> + ?Sized>(&mut self, name: &'static str, value: &T) {
+        if self.listing.goal == Goal::NamedSlots {
+            self.name_field(name);
+        }
+        value.trace_pointers(self);
+    }
+
+    #[cold]
+    fn name_field(&mut self, name: &'static str) {
+        let listing = &mut self.listing;
+        listing.fields.push((name, listing.slots.len(), listing.parts.len()));
+    }
+
+    /// Visits each element. A long slice is visited in steps, so that tracing can stop between.
+    #[doc(hidden)]
+    #[inline]
+    pub fn visit_slice<T: Trace<'gc>>(&mut self, elements: &[T]) {
+        /// # Safety
+        /// `len` elements of type `T` lie at `address`.
+        unsafe fn list<'gc, T: Trace<'gc>>(address: usize, len: usize, listing: &mut Listing) {
+            // SAFETY: `visit_slice` took both from a slice, which `Part::list`'s caller keeps.
+            let all = unsafe { slice::from_raw_parts(ptr::with_exposed_provenance::<T>(address), len) };
+            listing.tracer::<'gc>().visit_slice(all);
+        }
+
+        if T::is_inert() || size_of::<T>() == 0 || self.listing.goal == Goal::OuterBytes {
+            return;
+        }
+        let mut now = elements;
+        if self.listing.wants_slots() {
+            let step = if self.listing.depth < MAX_DEPTH { SLICE_STEP } else { 0 };
+            // Halving leaves parts that other threads can take.
+            while now.len() > step {
+                let (front, back) = now.split_at(now.len() / 2);
+                self.defer(PartKind::Plain, back.as_ptr(), back.len(), list::<T>);
+                now = front;
+            }
+        } else if !mem::needs_drop::<T>() {
+            return;
+        }
+        self.listing.depth += 1;
+        for element in now {
+            element.trace_pointers(self);
+        }
+        self.listing.depth -= 1;
+    }
+
+    /// Visits what `container` owns outside itself, by calling `contents` now or later. Deeply
+    /// nested containers thus need no deep stack.
+    #[doc(hidden)]
+    #[inline]
+    pub fn visit_contents<C>(&mut self, container: &C, contents: fn(&C, &mut Self)) {
+        /// # Safety
+        /// A `C` lies at `address`, and `contents` is the address of a function for it.
+        unsafe fn list<'gc, C>(address: usize, contents: usize, listing: &mut Listing) {
+            let contents = ptr::with_exposed_provenance::<()>(contents);
+            // SAFETY: `visit_contents` exposed a function pointer of exactly this type.
+            let contents = unsafe { mem::transmute::<*const (), fn(&C, &mut Tracer<'gc>)>(contents) };
+            // SAFETY: `Part::list`'s caller keeps the container in place.
+            contents(unsafe { &*ptr::with_exposed_provenance(address) }, listing.tracer());
+        }
+
+        if self.listing.goal == Goal::OuterBytes {
+            return;
+        }
+        if self.listing.wants_slots() && self.listing.depth >= MAX_DEPTH {
+            let contents = (contents as *const ()).expose_provenance();
+            return self.defer(PartKind::Plain, container, contents, list::<C>);
+        }
+        self.listing.depth += 1;
+        contents(container, self);
+        self.listing.depth -= 1;
+    }
+
+    #[inline(always)]
+    pub(crate) fn slot(&mut self, slot: Slot) {
+        if self.listing.wants_slots() {
+            self.listing.slots.push(slot);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn defer<T>(&mut self, kind: PartKind, at: *const T, extra: usize, list: ListFn) {
+        self.listing.parts.push(Part { kind, address: at.expose_provenance(), extra, list });
+    }
+}
