@@ -42,29 +42,42 @@ pub unsafe trait Trace<'gc>: 'gc {
 /// The same type under another scope's lifetime. Derived along with [`Trace`].
 ///
 /// # Safety
-/// `At<'gc>` is `Self` with every brand, and nothing else, replaced by `'gc`.
+/// 1. `At<'gc>` is `Self` with every brand, and nothing else, replaced by `'gc`.
+/// 2. If `Self` implements `Trace<'gc>`, then `At<'gc>` is `Self`. So a type that is `Trace` in
+///    every scope is left as it is, whatever lifetimes it names.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be rooted, because it does not implement `Rebrand`",
+    note = "put `#[derive(Trace)]` on your own types, and call `rebrand_dyn!` for a trait object"
+)]
 pub unsafe trait Rebrand {
     /// This type, as the scope `'gc` sees it.
     type At<'gc>: Trace<'gc>;
+
+    /// Where the derive proves that it rebranded each parameter with the real traits.
+    #[doc(hidden)]
+    fn check_parameters(_: &Tracer<'_>) {}
 }
 
 /// [`Rebrand`] for what a pointer may point to, unsized types included.
 ///
 /// # Safety
-/// `PointeeAt<'gc>` is `Self` with every brand, and nothing else, replaced by `'gc`.
+/// `PointeeAt` has the duties of [`Rebrand::At`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be rooted, because it does not implement `Pointee`",
+    note = "put `#[derive(Trace)]` on your own types, and call `rebrand_dyn!` for a trait object"
+)]
 pub unsafe trait Pointee {
     /// This type, as the scope `'gc` sees it.
     type PointeeAt<'gc>: Trace<'gc> + ?Sized;
+
+    /// Where the derive proves that it rebranded each parameter with the real traits.
+    #[doc(hidden)]
+    fn check_parameters(_: &Tracer<'_>) {}
 }
 
 // SAFETY: `Rebrand` has the same contract.
 unsafe impl<T: Rebrand> Pointee for T {
     type PointeeAt<'gc> = T::At<'gc>;
-}
-
-// SAFETY: `str` has no brand.
-unsafe impl Pointee for str {
-    type PointeeAt<'gc> = str;
 }
 
 // SAFETY: a slice's only brands are those of its elements.

@@ -1,0 +1,23 @@
+//! The tables of `hashbrown`.
+
+use super::{table_bytes, visit_elements, visit_entries};
+use hashbrown::{DefaultHashBuilder, HashMap, HashSet, HashTable};
+
+leaves!(DefaultHashBuilder);
+
+container!(HashMap<K, V, S>, |map, tracer| {
+    tracer.owns(table_bytes::<(K, V)>(map.capacity()));
+    tracer.visit(map.hasher());
+    visit_entries::<Self, K, V>(map, tracer);
+});
+
+container!(HashSet<T, S>, |set, tracer| {
+    tracer.owns(table_bytes::<T>(set.capacity()));
+    tracer.visit(set.hasher());
+    visit_elements::<Self, T>(set, tracer);
+});
+
+container!(HashTable<T>, |table, tracer| {
+    tracer.owns(table.allocation_size());
+    visit_elements::<Self, T>(table, tracer);
+});

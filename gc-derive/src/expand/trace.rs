@@ -1,0 +1,141 @@
+//! The `Trace` impl.
+
+use super::{field_local, parameters, self_local, tracer_local};
+use crate::bounds::Bounds;
+use crate::mentions;
+use crate::parse::{Field, Item, Variant};
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+
+/// Types of `std` that are `Trace` only with `'static` contents.
+const OPAQUE: &[&str] =
+    &["Arc", "Cell", "Mutex", "OnceCell", "OnceLock", "Rc", "RefCell", "RwLock"];
+
+pub fn expand(item: &Item, bounds: &Bounds) -> TokenStream {
+    let (name, krate, brand) = (item.name, &item.krate, &bounds.brand);
+    let new_brand = (!bounds.has_lifetime).then(|| quote!(#brand,));
+    let parameters = parameters(item);
+    let (_, arguments, _) = item.generics.split_for_impl();
+    let (predicates, branded) = (bounds.predicates(), &bounds.branded);
+    let body = Body { item, bounds, unsized_tail: bounds.has_unsized_tail(item) };
+    let (trace_pointers, is_inert) = (body.trace_pointers(), body.is_inert());
+    quote! {
+        #[automatically_derived]
+        unsafe impl<#new_brand #(#parameters),*> #krate::Trace<#brand> for #name #arguments
+        where
+            #(#predicates,)*
+            #(#branded: #krate::Trace<#brand>,)*
+        {
+            #trace_pointers
+            #is_inert
+        }
+    }
+}
+
+struct Body<'a> {
+    item: &'a Item<'a>,
+    bounds: &'a Bounds<'a>,
+    unsized_tail: bool,
+}
+
+impl Body<'_> {
+    fn trace_pointers(&self) -> TokenStream {
+        let (tracer, tracer_type) = (tracer_local(), self.tracer_type(Span::call_site()));
+        let visit = if self.item.is_packed {
+            quote!(<#tracer_type>::skipped_field(self);)
+        } else {
+            let arms = self.item.variants.iter().map(|variant| self.arm(variant));
+            quote!(match *self { #(#arms)* })
+        };
+        let no_drop = self.bounds.can_hold_pointers().then(|| {
+            let span = here(self.item.name);
+            let tracer_type = self.tracer_type(span);
+            quote_spanned!(span=> <#tracer_type>::probe::<Self>().forbid_drop();)
+        });
+        quote! {
+            #[inline]
+            fn trace_pointers(&self, #tracer: &mut #tracer_type) {
+                #no_drop
+                #visit
+            }
+        }
+    }
+
+    fn arm(&self, variant: &Variant) -> TokenStream {
+        let (path, fields) = (&variant.path, &variant.fields);
+        let members = fields.iter().map(|field| &field.member);
+        let locals = (0..fields.len()).map(field_local);
+        let visits = fields.iter().enumerate().map(|(position, field)| self.visit(position, field));
+        quote!(#path { #(#members: ref #locals),* } => { #(#visits;)* })
+    }
+
+    /// Traces the field, or proves that it needs none. Errors point at the field's type.
+    fn visit(&self, position: usize, field: &Field) -> TokenStream {
+        let span = here(field.ty);
+        let (tracer_type, label) = (self.tracer_type(span), &field.label);
+        let (mut tracer, mut local) = (tracer_local(), field_local(position));
+        tracer.set_span(span);
+        local.set_span(span);
+        if field.skip {
+            return quote_spanned!(span=> <#tracer_type>::skipped_field(#local));
+        }
+        if self.unsized_tail {
+            return quote_spanned!(span=> <#tracer_type>::visit_field(#tracer, #label, #local));
+        }
+        let hints = self.hints(field);
+        quote_spanned!(span=> { #hints <#tracer_type>::traced_field(#tracer, #label, #local) })
+    }
+
+    /// Gives a `Gc` in one of std's cells a better message than a lifetime error. The compiler
+    /// tells those cells from a user's type of the same name.
+    fn hints(&self, field: &Field) -> TokenStream {
+        let suspects = mentions::contents(field.ty).into_iter().filter(|ty| {
+            mentions::arguments_of(ty, OPAQUE).is_some() && self.bounds.names_scope(ty)
+        });
+        let hint = |ty| {
+            let span = here(ty);
+            let tracer_type = self.tracer_type(span);
+            quote_spanned!(span=> <#tracer_type>::probe::<#ty>().forbid_opaque();)
+        };
+        suspects.map(hint).collect()
+    }
+
+    /// Each closure is never called: it only lets the compiler infer a field's type. It repeats the
+    /// code of `trace_pointers` exactly, so that the compiler reports a bad field once.
+    fn is_inert(&self) -> Option<TokenStream> {
+        let (this, tracer) = (self_local(), tracer_local());
+        let tracer_type = self.tracer_type(Span::call_site());
+        let mut answers = Vec::new();
+        for Variant { path, fields } in &self.item.variants {
+            for (position, field) in fields.iter().enumerate().filter(|(_, field)| !field.skip) {
+                let (member, local) = (&field.member, field_local(position));
+                let visit = self.visit(position, field);
+                answers.push(quote! {
+                    <#tracer_type>::field_is_inert(|#this: &Self, #tracer| match *#this {
+                        #path { #member: ref #local, .. } => #visit,
+                        _ => loop {},
+                    })
+                });
+            }
+        }
+        (!self.unsized_tail).then(|| {
+            quote! {
+                #[inline]
+                fn is_inert() -> ::core::primitive::bool {
+                    true #(&& #answers)*
+                }
+            }
+        })
+    }
+
+    fn tracer_type(&self, span: Span) -> TokenStream {
+        let (krate, brand) = (&self.item.krate, &self.bounds.brand);
+        quote_spanned!(span=> #krate::Tracer<#brand>)
+    }
+}
+
+/// A span that points at `syntax`, but that names and lints treat as the macro's own.
+fn here(syntax: &impl Spanned) -> Span {
+    Span::mixed_site().located_at(syntax.span())
+}

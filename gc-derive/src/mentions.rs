@@ -1,0 +1,97 @@
+//! Questions about how a type or a bound is written. The answers choose bounds and messages;
+//! a wrong one can reject a program, but never admit one.
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::{GenericArgument, Ident, Lifetime, PathArguments, Type, TypePath};
+
+/// Types that are `Trace` only if their type arguments are.
+const CONTAINERS: &[&str] = &[
+    "BTreeMap",
+    "BTreeSet",
+    "BinaryHeap",
+    "Box",
+    "Gc",
+    "GcLock",
+    "HashMap",
+    "HashSet",
+    "Link",
+    "LinkedList",
+    "Option",
+    "Result",
+    "Vec",
+    "VecDeque",
+];
+
+/// Whether `syntax` names `lifetime`.
+pub fn lifetime(syntax: &impl ToTokens, lifetime: &Lifetime) -> bool {
+    any_word(syntax.to_token_stream(), &|word, is_lifetime| is_lifetime && *word == lifetime.ident)
+}
+
+/// Whether `syntax` has the identifier `name`.
+pub fn name(syntax: &impl ToTokens, name: &str) -> bool {
+    any_word(syntax.to_token_stream(), &|word, is_lifetime| !is_lifetime && word == name)
+}
+
+fn any_word(tokens: TokenStream, wanted: &impl Fn(&Ident, bool) -> bool) -> bool {
+    let mut after_tick = false;
+    tokens.into_iter().any(|token| {
+        let is_tick = matches!(&token, TokenTree::Punct(mark) if mark.as_char() == '\'');
+        let is_lifetime = std::mem::replace(&mut after_tick, is_tick);
+        match token {
+            TokenTree::Ident(word) => wanted(&word, is_lifetime),
+            TokenTree::Group(group) => any_word(group.stream(), wanted),
+            _ => false,
+        }
+    })
+}
+
+/// `ty` without the parentheses, visible or not, around it.
+pub fn peel(ty: &Type) -> &Type {
+    match ty {
+        Type::Group(group) => peel(&group.elem),
+        Type::Paren(paren) => peel(&paren.elem),
+        _ => ty,
+    }
+}
+
+/// Whether `ty` is just the parameter `param`.
+pub fn is_param(ty: &Type, param: &Ident) -> bool {
+    matches!(peel(ty), Type::Path(TypePath { qself: None, path, .. }) if path.is_ident(param))
+}
+
+/// Whether `ty` is the parameter `param` or one of its associated types.
+pub fn starts_with(ty: &Type, param: &Ident) -> bool {
+    match peel(ty) {
+        Type::Path(TypePath { qself: Some(qself), .. }) => starts_with(&qself.ty, param),
+        Type::Path(TypePath { path, .. }) => {
+            path.leading_colon.is_none() && path.segments[0].ident == *param
+        }
+        _ => false,
+    }
+}
+
+/// What a field of type `ty` holds, looking through tuples, arrays and well-known containers.
+pub fn contents(ty: &Type) -> Vec<&Type> {
+    match peel(ty) {
+        Type::Array(array) => contents(&array.elem),
+        Type::Slice(slice) => contents(&slice.elem),
+        Type::Tuple(tuple) => tuple.elems.iter().flat_map(contents).collect(),
+        other => match arguments_of(other, CONTAINERS) {
+            Some(arguments) => arguments.into_iter().flat_map(contents).collect(),
+            None => vec![other],
+        },
+    }
+}
+
+/// The type arguments of `ty`, if it has one of `names`.
+pub fn arguments_of<'a>(ty: &'a Type, names: &[&str]) -> Option<Vec<&'a Type>> {
+    let Type::Path(TypePath { qself: None, path, .. }) = ty else { return None };
+    let last = path.segments.last().filter(|last| names.iter().any(|name| last.ident == name))?;
+    let PathArguments::AngleBracketed(arguments) = &last.arguments else { return None };
+    let types = arguments.args.iter().filter_map(|argument| match argument {
+        GenericArgument::Type(ty) => Some(ty),
+        _ => None,
+    });
+    Some(types.collect())
+}

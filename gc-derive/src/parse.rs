@@ -1,0 +1,163 @@
+//! Reads the type and its `#[trace(..)]` options.
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::quote;
+use syn::ext::IdentExt;
+use syn::meta::ParseNestedMeta;
+use syn::punctuated::Punctuated;
+use syn::{
+    Attribute, Data, DeriveInput, Error, Fields, Generics, Ident, LitStr, Member, Path, Result,
+    Token, Type, WherePredicate, parse_quote,
+};
+
+/// The type that `Trace` is derived for.
+pub struct Item<'a> {
+    pub name: &'a Ident,
+    pub generics: &'a Generics,
+    /// A struct has one variant.
+    pub variants: Vec<Variant<'a>>,
+    pub is_struct: bool,
+    pub is_packed: bool,
+    /// The path of the `chromagc` crate.
+    pub krate: Path,
+    /// The predicates of `#[trace(bound = ..)]`, if it was given.
+    pub bound: Option<Vec<WherePredicate>>,
+}
+
+pub struct Variant<'a> {
+    /// `Self` or `Self::Name`.
+    pub path: TokenStream,
+    pub fields: Vec<Field<'a>>,
+}
+
+pub struct Field<'a> {
+    pub member: Member,
+    /// What heap inspection calls the field: `next`, `0` or `Pair.0`.
+    pub label: String,
+    pub ty: &'a Type,
+    pub skip: bool,
+}
+
+impl<'a> Item<'a> {
+    pub fn new(input: &'a DeriveInput) -> Result<Self> {
+        let variants = match &input.data {
+            Data::Struct(data) => vec![Variant::new(None, &data.fields)?],
+            Data::Enum(data) => {
+                data.variants.iter().map(Variant::of_enum).collect::<Result<_>>()?
+            }
+            Data::Union(data) => {
+                let message = "a union cannot be traced, because nothing says which field it \
+                               holds: use an enum";
+                return Err(Error::new(data.union_token.span, message));
+            }
+        };
+        let (mut krate, mut bound) = (None, None::<Vec<_>>);
+        for_each_option(&input.attrs, |option| {
+            if option.path.is_ident("crate") {
+                match krate.replace(parse_crate(&option)?) {
+                    Some(_) => Err(option.error("`crate` is given twice: remove one")),
+                    None => Ok(()),
+                }
+            } else if option.path.is_ident("bound") {
+                bound.get_or_insert_default().extend(parse_bound(&option)?);
+                Ok(())
+            } else {
+                Err(misplaced(&option))
+            }
+        })?;
+        Ok(Self {
+            name: &input.ident,
+            generics: &input.generics,
+            variants,
+            is_struct: matches!(input.data, Data::Struct(_)),
+            is_packed: input.attrs.iter().any(is_repr_packed),
+            krate: krate.unwrap_or_else(|| parse_quote!(::chromagc)),
+            bound,
+        })
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = &Field<'a>> {
+        self.variants.iter().flat_map(|variant| &variant.fields)
+    }
+}
+
+impl<'a> Variant<'a> {
+    fn of_enum(variant: &'a syn::Variant) -> Result<Self> {
+        for_each_option(&variant.attrs, |option| Err(misplaced(&option)))?;
+        Self::new(Some(&variant.ident), &variant.fields)
+    }
+
+    fn new(name: Option<&Ident>, fields: &'a Fields) -> Result<Self> {
+        let prefix = name.map(|name| format!("{}.", name.unraw())).unwrap_or_default();
+        let fields = fields.iter().zip(fields.members()).map(|(field, member)| {
+            let label = match &member {
+                Member::Named(name) => format!("{prefix}{}", name.unraw()),
+                Member::Unnamed(position) => format!("{prefix}{}", position.index),
+            };
+            Ok(Field { member, label, ty: &field.ty, skip: parse_skip(&field.attrs)? })
+        });
+        let path = name.map_or_else(|| quote!(Self), |name| quote!(Self::#name));
+        Ok(Self { path, fields: fields.collect::<Result<_>>()? })
+    }
+}
+
+fn for_each_option(
+    attributes: &[Attribute],
+    mut read: impl FnMut(ParseNestedMeta) -> Result<()>,
+) -> Result<()> {
+    let mut ours = attributes.iter().filter(|attribute| attribute.path().is_ident("trace"));
+    ours.try_for_each(|attribute| attribute.parse_nested_meta(&mut read))
+}
+
+fn misplaced(option: &ParseNestedMeta) -> Error {
+    let message = if option.path.is_ident("skip") {
+        "`skip` goes on a field: put `#[trace(skip)]` on each field that is not to be traced"
+    } else if option.path.is_ident("bound") || option.path.is_ident("crate") {
+        "this option goes on the type: move it below `#[derive(Trace)]`"
+    } else {
+        "unknown option: a field takes `skip`, and the type takes `bound = \"..\"` and `crate = path`"
+    };
+    Error::new_spanned(&option.path, message)
+}
+
+fn parse_skip(attributes: &[Attribute]) -> Result<bool> {
+    let mut skip = false;
+    for_each_option(attributes, |option| {
+        if !option.path.is_ident("skip") {
+            return Err(misplaced(&option));
+        }
+        if !option.input.is_empty() && !option.input.peek(Token![,]) {
+            return Err(option.error("`skip` takes no value: write `#[trace(skip)]`"));
+        }
+        skip = true;
+        Ok(())
+    })?;
+    Ok(skip)
+}
+
+/// A path with no generic arguments, quoted or not.
+fn parse_crate(option: &ParseNestedMeta) -> Result<Path> {
+    let value = option.value().map_err(|_| option.error("write `crate = path::to::chromagc`"))?;
+    match value.parse::<Option<LitStr>>()? {
+        Some(text) => text.parse_with(Path::parse_mod_style),
+        None => Path::parse_mod_style(value),
+    }
+}
+
+/// Any number of predicates in quotes, or one without.
+fn parse_bound(option: &ParseNestedMeta) -> Result<Punctuated<WherePredicate, Token![,]>> {
+    let value = option.value().map_err(|_| option.error("write `bound = \"T: Trace<'gc>\"`"))?;
+    match value.parse::<Option<LitStr>>()? {
+        Some(text) => text.parse_with(Punctuated::parse_terminated),
+        None => Ok(Punctuated::from_iter([value.parse::<WherePredicate>()?])),
+    }
+}
+
+fn is_repr_packed(attribute: &Attribute) -> bool {
+    let is_packed = |token| matches!(token, TokenTree::Ident(word) if word == "packed");
+    attribute.path().is_ident("repr")
+        && attribute
+            .meta
+            .require_list()
+            .is_ok_and(|list| list.tokens.clone().into_iter().any(is_packed))
+}

@@ -1,0 +1,48 @@
+//! Words the mistakes that show in the tokens. The compiler would reject each of them anyway, but
+//! in terms of code that the user never wrote.
+
+use crate::bounds::Bounds;
+use crate::parse::Item;
+use syn::{Error, Result, WherePredicate};
+
+pub fn validate(item: &Item, bounds: &Bounds) -> Result<()> {
+    one_free_lifetime(item, bounds)?;
+    for field in item.fields() {
+        if field.skip && bounds.names_scope(field.ty) {
+            let message = "a skipped field must be `'static`, or the collector could miss a `Gc` \
+                           in it: remove `#[trace(skip)]`, and use `Link` or `GcLock` for what changes";
+            return Err(Error::new_spanned(field.ty, message));
+        }
+        if item.is_packed && !field.skip {
+            let message = "a field of a packed struct cannot be traced, because it may be \
+                           unaligned: remove `packed`, or put `#[trace(skip)]` on every field";
+            return Err(Error::new_spanned(field.ty, message));
+        }
+    }
+    Ok(())
+}
+
+fn one_free_lifetime(item: &Item, bounds: &Bounds) -> Result<()> {
+    let brand = &bounds.brand;
+    if let Some(second) = item.generics.lifetimes().nth(1) {
+        let message = format!(
+            "a traced type has at most one lifetime, that of its scope: use `{brand}` for every \
+             `Gc`, own borrowed data, and hold an object of another heap by a `Root`"
+        );
+        return Err(Error::new_spanned(second, message));
+    }
+    let inline = item.generics.lifetimes().flat_map(|param| &param.bounds);
+    let written = bounds.predicates().filter_map(|predicate| match predicate {
+        WherePredicate::Lifetime(outlives) if outlives.lifetime == *brand => Some(&outlives.bounds),
+        _ => None,
+    });
+    match inline.chain(written.flatten()).find(|outlived| *outlived != brand) {
+        Some(outlived) => {
+            let message = format!(
+                "`{brand}` stands for any scope, so it cannot outlive `{outlived}`: remove this bound"
+            );
+            Err(Error::new_spanned(outlived, message))
+        }
+        None => Ok(()),
+    }
+}
