@@ -68,11 +68,7 @@ impl<'gc> Tracer<'gc> {
 
     /// Proves that a field holds no pointer.
     #[inline(always)]
-    pub fn skipped_field<T: ?Sized>(_: &T)
-    where
-        T: 'static, // To hold a `Gc`, remove `#[trace(skip)]`; to change it, use `Link` or `GcLock`.
-    {
-    }
+    pub fn skipped_field<T: ?Sized + 'static>(_: &T) {}
 
     /// Whether the field that `_visit` would visit is inert.
     #[inline(always)]

@@ -8,7 +8,33 @@ pub(crate) type Brand<'gc, T> = PhantomData<fn(&'gc (), *mut T) -> (&'gc (), *mu
 
 /// A value whose managed pointers all belong to the scope `'gc`, and can be listed.
 ///
-/// Derive it. A hand-written impl is needed only for a new kind of container.
+/// Derive it. It is implemented for the numbers, text, handles and containers of `std`, and for
+/// the collections of `hashbrown`, `indexmap`, `slotmap` and `smallvec` under features of those
+/// names. `Cell`, `RefCell`, `Mutex`, `Rc`, `Arc` and the like take only `'static` contents: around
+/// a `Gc` they give a lifetime error, and what you want is a `Link` or a `GcLock`.
+///
+/// A hand-written impl is needed only for a new kind of container.
+///
+/// ```
+/// use chromagc::{Gc, Heap, Trace};
+///
+/// #[derive(Trace)]
+/// enum Tree<'gc> {
+///     Leaf(String),
+///     Branch(Vec<Gc<'gc, Self>>),
+/// }
+///
+/// let heap = Heap::new();
+/// let tree = heap.scope(|s| {
+///     let leaf = s.alloc(Tree::Leaf("kept".into()));
+///     s.root(&s.alloc(Tree::Branch(vec![leaf])))
+/// });
+/// heap.collect();
+/// heap.scope(|s| {
+///     let Tree::Branch(children) = Gc::as_ref(&tree.get(s)) else { unreachable!() };
+///     assert!(matches!(&*children[0], Tree::Leaf(text) if text == "kept"));
+/// });
+/// ```
 ///
 /// # Safety
 /// 1. `trace_pointers` visits every pointer that the value owns, once and in place: the collector
@@ -41,6 +67,20 @@ pub unsafe trait Trace<'gc>: 'gc {
 
 /// The same type under another scope's lifetime. Derived along with [`Trace`].
 ///
+/// Generic code needs it to open a root:
+///
+/// ```
+/// use chromagc::{Heap, Rebrand, Root};
+///
+/// fn length<T: Rebrand>(heap: &Heap, list: &Root<Vec<T>>) -> usize {
+///     heap.scope(|s| list.get(s).len())
+/// }
+///
+/// let heap = Heap::new();
+/// let list = heap.scope(|s| s.root(&s.alloc(vec![s.alloc(1), s.alloc(2)])));
+/// assert_eq!(length(&heap, &list), 2);
+/// ```
+///
 /// # Safety
 /// 1. `At<'gc>` is `Self` with every brand, and nothing else, replaced by `'gc`.
 /// 2. If `Self` implements `Trace<'gc>`, then `At<'gc>` is `Self`. So a type that is `Trace` in
@@ -59,6 +99,18 @@ pub unsafe trait Rebrand {
 }
 
 /// [`Rebrand`] for what a pointer may point to, unsized types included.
+///
+/// ```
+/// use chromagc::{Gc, Heap, Pointee, Root};
+///
+/// fn same<T: Pointee + ?Sized>(heap: &Heap, a: &Root<T>, b: &Root<T>) -> bool {
+///     heap.scope(|s| Gc::ptr_eq(&a.get(s), &b.get(s)))
+/// }
+///
+/// let heap = Heap::new();
+/// let root = heap.scope(|s| s.root(&s.alloc(1)));
+/// assert!(same(&heap, &root, &root.clone()));
+/// ```
 ///
 /// # Safety
 /// `PointeeAt` has the duties of [`Rebrand::At`].

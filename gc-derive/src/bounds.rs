@@ -36,10 +36,9 @@ impl<'a> Bounds<'a> {
         let mut this = Self { brand, has_lifetime, branded: Vec::new(), declared, added };
 
         for param in item.generics.type_params().map(|param| &param.ident) {
-            if this.on(param).any(is_static) {
-                continue;
-            }
-            if item.bound.is_none() || this.on(param).any(|b| mentions::lifetime(b, &this.brand)) {
+            let wants_brand =
+                item.bound.is_none() || this.on(param).any(|b| mentions::lifetime(b, &this.brand));
+            if wants_brand && !this.on(param).any(implies_static) {
                 this.branded.push(param);
             } else {
                 this.added.push(parse_quote!(#param: 'static));
@@ -57,11 +56,19 @@ impl<'a> Bounds<'a> {
         let (krate, brand) = (&item.krate, &self.brand);
         let traced = item.fields().filter(|field| !field.skip);
         for ty in traced.flat_map(|field| mentions::contents(field.ty)) {
-            if item.generics.type_params().any(|param| mentions::starts_with(ty, &param.ident))
-                && !self.branded.iter().any(|param| mentions::is_param(ty, param))
+            // Two `Trace` bounds that differ in their lifetimes would be ambiguous.
+            let is_bounded = self.branded.iter().any(|param| mentions::is_param(ty, param))
+                || self.on(ty).any(|b| mentions::lifetime(b, brand) || mentions::name(b, "Trace"));
+            if is_bounded
+                || !item.generics.type_params().any(|p| mentions::starts_with(ty, &p.ident))
             {
-                self.added.push(parse_quote!(#ty: #krate::Trace<#brand>));
+                continue;
             }
+            self.added.push(if self.names_scope(ty) || self.names_parameter(ty) {
+                parse_quote!(#ty: #krate::Trace<#brand>)
+            } else {
+                parse_quote!(for<'__any> #ty: #krate::Trace<'__any>)
+            });
         }
     }
 
@@ -69,15 +76,16 @@ impl<'a> Bounds<'a> {
         self.declared.iter().chain(&self.added)
     }
 
-    /// Every bound on `param` itself.
-    pub fn on(&self, param: &Ident) -> impl Iterator<Item = &TypeParamBound> {
-        let on_param = move |predicate| match predicate {
-            &WherePredicate::Type(PredicateType { ref bounded_ty, ref bounds, .. }) => {
-                mentions::is_param(bounded_ty, param).then_some(bounds)
+    /// Every bound on the type that is spelled as `ty` is.
+    pub fn on(&self, ty: &impl ToTokens) -> impl Iterator<Item = &TypeParamBound> {
+        let spelling = ty.to_token_stream().to_string();
+        let bounds = self.predicates().filter_map(move |predicate| match predicate {
+            WherePredicate::Type(PredicateType { bounded_ty, bounds, .. }) => {
+                (bounded_ty.to_token_stream().to_string() == spelling).then_some(bounds)
             }
             _ => None,
-        };
-        self.predicates().filter_map(on_param).flatten()
+        });
+        bounds.flatten()
     }
 
     pub fn may_be_unsized(&self, param: &Ident) -> bool {
@@ -101,6 +109,12 @@ impl<'a> Bounds<'a> {
         self.has_lifetime || !self.branded.is_empty()
     }
 
+    /// Whether `syntax` names a branded parameter, or may do so through `Self`.
+    pub fn names_parameter(&self, syntax: &impl ToTokens) -> bool {
+        mentions::name(syntax, "Self")
+            || self.branded.iter().any(|param| mentions::name(syntax, &param.to_string()))
+    }
+
     /// Whether `syntax` names the scope's lifetime, itself or through `Self`.
     pub fn names_scope(&self, syntax: &impl ToTokens) -> bool {
         mentions::lifetime(syntax, &self.brand)
@@ -112,8 +126,15 @@ pub fn is_maybe_sized(bound: &TypeParamBound) -> bool {
     matches!(bound, TypeParamBound::Trait(TraitBound { maybe: Some(_), .. }))
 }
 
-fn is_static(bound: &TypeParamBound) -> bool {
-    matches!(bound, TypeParamBound::Lifetime(lifetime) if lifetime.ident == "static")
+/// `'static` itself, or `for<'any> Trace<'any>`.
+fn implies_static(bound: &TypeParamBound) -> bool {
+    match bound {
+        TypeParamBound::Lifetime(lifetime) => lifetime.ident == "static",
+        TypeParamBound::Trait(TraitBound { lifetimes: Some(_), path, .. }) => {
+            path.segments.last().is_some_and(|last| last.ident == "Trace")
+        }
+        _ => false,
+    }
 }
 
 /// `'gc`, unless a `for<'gc>` would shadow it.

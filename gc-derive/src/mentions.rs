@@ -3,7 +3,9 @@
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
-use syn::{GenericArgument, Ident, Lifetime, PathArguments, Type, TypePath};
+use syn::{
+    GenericArgument, Ident, Lifetime, PathArguments, ReturnType, Type, TypeParamBound, TypePath,
+};
 
 /// Types that are `Trace` only if their type arguments are.
 const CONTAINERS: &[&str] = &[
@@ -94,4 +96,23 @@ pub fn arguments_of<'a>(ty: &'a Type, names: &[&str]) -> Option<Vec<&'a Type>> {
         _ => None,
     });
     Some(types.collect())
+}
+
+/// The types that `bound` equates with associated types: `U` in `Add<Output = U>` or `Fn() -> U`.
+pub fn bound_types(bound: &TypeParamBound) -> Vec<&Type> {
+    let TypeParamBound::Trait(bound) = bound else { return Vec::new() };
+    match bound.path.segments.last().map(|last| &last.arguments) {
+        Some(PathArguments::AngleBracketed(list)) => {
+            let types = list.args.iter().filter_map(|argument| match argument {
+                GenericArgument::AssocType(binding) => Some(&binding.ty),
+                _ => None,
+            });
+            types.collect()
+        }
+        Some(PathArguments::Parenthesized(signature)) => match &signature.output {
+            ReturnType::Type(_, output) => vec![output],
+            ReturnType::Default => Vec::new(),
+        },
+        _ => Vec::new(),
+    }
 }

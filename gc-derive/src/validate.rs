@@ -2,8 +2,9 @@
 //! in terms of code that the user never wrote.
 
 use crate::bounds::Bounds;
+use crate::mentions;
 use crate::parse::Item;
-use syn::{Error, Result, WherePredicate};
+use syn::{Error, Result, Type, TypeReference, WherePredicate};
 
 pub fn validate(item: &Item, bounds: &Bounds) -> Result<()> {
     one_free_lifetime(item, bounds)?;
@@ -12,6 +13,11 @@ pub fn validate(item: &Item, bounds: &Bounds) -> Result<()> {
             let message = "a skipped field must be `'static`, or the collector could miss a `Gc` \
                            in it: remove `#[trace(skip)]`, and use `Link` or `GcLock` for what changes";
             return Err(Error::new_spanned(field.ty, message));
+        }
+        let is_borrow = |ty: &&Type| matches!(ty, Type::Reference(TypeReference { lifetime: Some(lifetime), .. }) if *lifetime == bounds.brand);
+        if let Some(borrow) = mentions::contents(field.ty).into_iter().find(is_borrow) {
+            let message = "an object outlives its scope, so it cannot hold a borrow: store a `Gc` or an owned value";
+            return Err(Error::new_spanned(borrow, message));
         }
         if item.is_packed && !field.skip {
             let message = "a field of a packed struct cannot be traced, because it may be \

@@ -11,11 +11,7 @@ use std::thread::JoinHandle;
 macro_rules! opaque {
     ($($ty:ty $(: ?$sized:ident)? $(, |$this:ident| $bytes:expr)?;)*) => {$(
         // SAFETY: the contents are `'static`, so they hold no pointer, and they are not read.
-        unsafe impl<'gc, T $(: ?$sized)?> Trace<'gc> for $ty
-        where
-            // The compiler quotes the next line when the bound is not met.
-            T: 'static, // To hold a `Gc`, use `Link` or `GcLock`.
-        {
+        unsafe impl<'gc, T: 'static $(+ ?$sized)?> Trace<'gc> for $ty {
             leaf!(@methods $($this $bytes)?);
         }
 

@@ -9,6 +9,7 @@
 //! 3. No check uses a macro, a trait in scope, or anything of `core`, all of which can be replaced.
 
 mod rebrand;
+mod rewrite;
 mod trace;
 
 use crate::bounds::Bounds;

@@ -105,13 +105,14 @@ impl Body<'_> {
     /// code of `trace_pointers` exactly, so that the compiler reports a bad field once.
     fn is_inert(&self) -> Option<TokenStream> {
         let (this, tracer) = (self_local(), tracer_local());
-        let tracer_type = self.tracer_type(Span::call_site());
         let mut answers = Vec::new();
         for Variant { path, fields } in &self.item.variants {
             for (position, field) in fields.iter().enumerate().filter(|(_, field)| !field.skip) {
                 let (member, local) = (&field.member, field_local(position));
                 let visit = self.visit(position, field);
-                answers.push(quote! {
+                let span = here(field.ty);
+                let tracer_type = self.tracer_type(span);
+                answers.push(quote_spanned! {span=>
                     <#tracer_type>::field_is_inert(|#this: &Self, #tracer| match *#this {
                         #path { #member: ref #local, .. } => #visit,
                         _ => loop {},

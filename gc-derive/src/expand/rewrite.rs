@@ -1,0 +1,216 @@
+//! Restates the type and its bounds for another scope.
+
+use super::parameters;
+use crate::bounds::{Bounds, is_maybe_sized};
+use crate::mentions;
+use crate::parse::Item;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+use syn::visit_mut::{self, VisitMut};
+use syn::{
+    Error, GenericArgument, GenericParam, Ident, Lifetime, Path, PathArguments, PredicateType,
+    Type, TypeParamBound, TypePath, WherePredicate, parse_quote,
+};
+
+/// Moves syntax from the type's scope to the scope `new`.
+pub struct Rewrite<'a> {
+    item: &'a Item<'a>,
+    bounds: &'a Bounds<'a>,
+    pub new: Lifetime,
+    /// Items that the rewritten bounds refer to.
+    pub helpers: Vec<TokenStream>,
+    pub error: Option<Error>,
+}
+
+impl<'a> Rewrite<'a> {
+    pub fn new(item: &'a Item<'a>, bounds: &'a Bounds<'a>) -> Self {
+        Self { item, bounds, new: parse_quote!('__new), helpers: Vec::new(), error: None }
+    }
+
+    /// The trait that rebrands a type, and its associated type.
+    pub fn trait_for(&self, may_be_unsized: bool) -> (TokenStream, TokenStream) {
+        let krate = &self.item.krate;
+        if may_be_unsized {
+            (quote!(#krate::Pointee), quote!(PointeeAt))
+        } else {
+            (quote!(#krate::Rebrand), quote!(At))
+        }
+    }
+
+    pub fn parameter(&self, param: &Ident) -> Type {
+        if !self.bounds.branded.contains(&param) {
+            return parse_quote!(#param);
+        }
+        let ((rebrand, at), new) = (self.trait_for(self.bounds.may_be_unsized(param)), &self.new);
+        parse_quote!(<#param as #rebrand>::#at<#new>)
+    }
+
+    pub fn target(&self) -> Type {
+        let (name, arguments) = (self.item.name, self.arguments());
+        parse_quote!(#name<#(#arguments),*>)
+    }
+
+    fn arguments(&self) -> Vec<TokenStream> {
+        let arguments = self.item.generics.params.iter().map(|param| match param {
+            GenericParam::Lifetime(_) => self.new.to_token_stream(),
+            GenericParam::Type(param) => self.parameter(&param.ident).to_token_stream(),
+            GenericParam::Const(syn::ConstParam { ident, .. }) => quote!({ #ident }),
+        });
+        arguments.collect()
+    }
+
+    /// What makes `predicate` hold for `Self`, and in every other scope. Each ends in a comma.
+    pub fn predicate(&mut self, predicate: &WherePredicate) -> TokenStream {
+        // The only lifetime has no bounds.
+        let WherePredicate::Type(predicate) = predicate else { return TokenStream::new() };
+        predicate.bounds.iter().map(|bound| self.bound(predicate, bound)).collect()
+    }
+
+    fn bound(&mut self, predicate: &PredicateType, bound: &TypeParamBound) -> TokenStream {
+        let PredicateType { lifetimes: binder, bounded_ty, .. } = predicate;
+        let original = quote!(#binder #bounded_ty: #bound,);
+        let names_scope = mentions::lifetime(&original, &self.bounds.brand);
+        let names_parameter = self.bounds.names_parameter(&original);
+        // `Self` needs the original only if it can name the scope, and the version for every scope
+        // does not cover it. With both, the compiler would try the original for the new scope.
+        let is_needed = !names_scope || names_parameter && self.bounds.has_lifetime;
+        let kept = is_needed.then_some(&original);
+
+        let (mut ty, mut bound) = (bounded_ty.clone(), bound.clone());
+        let inner_binder = match &mut bound {
+            // `Trace<'new>` implies it.
+            TypeParamBound::Lifetime(outlived) if *outlived == self.bounds.brand => {
+                return quote!(#kept);
+            }
+            bound if is_maybe_sized(bound) || !(names_scope || names_parameter) => return original,
+            TypeParamBound::Trait(bound) => bound.lifetimes.take(),
+            _ => None,
+        };
+        // Binders cannot nest, so they are merged.
+        let others: Vec<_> =
+            binder.iter().chain(&inner_binder).flat_map(|b| &b.lifetimes).collect();
+        let bound =
+            if mentions::bound_types(&bound).iter().any(|ty| self.bounds.names_parameter(ty)) {
+                self.helper_trait(&ty, &bound, &others)
+            } else {
+                self.visit_type_param_bound_mut(&mut bound);
+                bound.into_token_stream()
+            };
+        self.visit_type_mut(&mut ty);
+        let new = &self.new;
+        quote!(#kept for<#new #(, #others)*> #ty: #bound,)
+    }
+
+    /// The compiler refuses `for<'new> T::At<'new>: Add<Output = T::At<'new>>`, as no input of the
+    /// trait fixes `'new`. It accepts a trait that has the original bound as its supertrait.
+    fn helper_trait(
+        &mut self,
+        ty: &Type,
+        bound: &TypeParamBound,
+        binder: &[&GenericParam],
+    ) -> TokenStream {
+        let name = format_ident!("__Bound{}", self.helpers.len());
+        let (parameters, arguments) = (parameters(self.item), self.arguments());
+        let names = self.item.generics.params.iter().map(|param| match param {
+            GenericParam::Lifetime(param) => param.lifetime.to_token_stream(),
+            GenericParam::Type(syn::TypeParam { ident, .. })
+            | GenericParam::Const(syn::ConstParam { ident, .. }) => ident.to_token_stream(),
+        });
+        // The bound may need the others to be well formed. One with a binder could shadow `binder`.
+        let declared = self.bounds.declared.iter().filter(|p| !mentions::name(p, "for"));
+        let outlives = self.item.generics.type_params().map(|param| &param.ident);
+        let conditions: Vec<_> = declared
+            .map(ToTokens::to_token_stream)
+            .chain(outlives.map(|param| quote!(#param: #(#binder)+*)))
+            .collect();
+        let is_unsized =
+            |param: &&Ident| mentions::is_param(ty, param) && self.bounds.may_be_unsized(param);
+        let (supertrait, relaxed) = match self.bounds.branded.iter().any(is_unsized) {
+            true => (quote!(#bound), quote!(?::core::marker::Sized)),
+            false => (quote!(::core::marker::Sized + #bound), quote!()),
+        };
+        self.helpers.push(quote! {
+            pub trait #name<#(#binder,)* #(#parameters),*>: #supertrait where #(#conditions,)* {}
+
+            impl<#(#binder,)* #(#parameters,)* __Bounded: #relaxed> #name<#(#binder,)* #(#names),*> for __Bounded
+            where
+                __Bounded: #bound,
+                #(#conditions,)*
+            {
+            }
+        });
+        quote!(#name<#(#binder,)* #(#arguments),*>)
+    }
+
+    /// The trait that the shorthand `param::Name` refers to, if only one can be meant.
+    fn only_trait(&self, param: &Ident) -> Option<Path> {
+        let traits = self.bounds.on(param).filter_map(|bound| match bound {
+            TypeParamBound::Trait(bound) if bound.maybe.is_none() => Some(&bound.path),
+            _ => None,
+        });
+        let mut traits = traits.filter(|path| {
+            path.segments
+                .last()
+                .is_some_and(|last| !PLAIN_TRAITS.iter().any(|name| last.ident == name))
+        });
+        let (Some(mut path), None) = (traits.next().cloned(), traits.next()) else { return None };
+        if let PathArguments::AngleBracketed(list) = &mut path.segments.last_mut()?.arguments {
+            let is_input = |argument: &GenericArgument| {
+                !matches!(argument, GenericArgument::AssocType(_) | GenericArgument::Constraint(_))
+            };
+            list.args = list.args.iter().filter(|argument| is_input(argument)).cloned().collect();
+        }
+        Some(path)
+    }
+}
+
+/// Common traits that have no associated type.
+const PLAIN_TRAITS: &[&str] = &[
+    "Clone",
+    "Copy",
+    "Debug",
+    "Default",
+    "Display",
+    "Eq",
+    "Hash",
+    "Ord",
+    "PartialEq",
+    "PartialOrd",
+    "Send",
+    "Sync",
+    "Trace",
+];
+
+impl VisitMut for Rewrite<'_> {
+    fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+        if *lifetime == self.bounds.brand {
+            *lifetime = self.new.clone();
+        }
+    }
+
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        if let Type::Path(TypePath { qself: None, path, .. }) = &*ty {
+            if path.is_ident("Self") {
+                *ty = self.target();
+                return;
+            }
+            if let Some(param) = self.bounds.branded.iter().find(|p| mentions::starts_with(ty, p)) {
+                if path.segments.len() == 1 {
+                    *ty = self.parameter(param);
+                    return;
+                }
+                let rest = path.segments.iter().skip(1);
+                let Some(owner) = self.only_trait(param) else {
+                    let message = format!(
+                        "name the trait of this associated type: `<{param} as Trait>::{}`",
+                        path.segments[1].ident
+                    );
+                    self.error.get_or_insert(Error::new_spanned(path, message));
+                    return;
+                };
+                *ty = parse_quote!(<#param as #owner> #(::#rest)*);
+            }
+        }
+        visit_mut::visit_type_mut(self, ty);
+    }
+}
