@@ -52,6 +52,8 @@ pub type ListFn = unsafe fn(usize, usize, &mut Listing);
 #[derive(Clone, Copy, Debug)]
 pub struct Part {
     pub kind: PartKind,
+    /// A young cycle's note that the part is in a survivor.
+    pub young_owner: bool,
     pub address: usize,
     pub(crate) extra: usize,
     pub(crate) list: ListFn,
@@ -144,8 +146,9 @@ impl<'gc> Tracer<'gc> {
         /// `len` elements of type `T` lie at `address`.
         unsafe fn list<'gc, T: Trace<'gc>>(address: usize, len: usize, listing: &mut Listing) {
             // SAFETY: `visit_slice` took both from a slice, which `Part::list`'s caller keeps.
-            let all = unsafe { slice::from_raw_parts(ptr::with_exposed_provenance::<T>(address), len) };
-            listing.tracer::<'gc>().visit_slice(all);
+            let all =
+                unsafe { slice::from_raw_parts(ptr::with_exposed_provenance::<T>(address), len) };
+            listing.tracer().visit_slice(all);
         }
 
         if T::is_inert() || size_of::<T>() == 0 || self.listing.goal == Goal::OuterBytes {
@@ -180,7 +183,8 @@ impl<'gc> Tracer<'gc> {
         unsafe fn list<'gc, C>(address: usize, contents: usize, listing: &mut Listing) {
             let contents = ptr::with_exposed_provenance::<()>(contents);
             // SAFETY: `visit_contents` exposed a function pointer of exactly this type.
-            let contents = unsafe { mem::transmute::<*const (), fn(&C, &mut Tracer<'gc>)>(contents) };
+            let contents =
+                unsafe { mem::transmute::<*const (), fn(&C, &mut Tracer<'gc>)>(contents) };
             // SAFETY: `Part::list`'s caller keeps the container in place.
             contents(unsafe { &*ptr::with_exposed_provenance(address) }, listing.tracer());
         }
@@ -206,6 +210,12 @@ impl<'gc> Tracer<'gc> {
 
     #[inline]
     pub(crate) fn defer<T>(&mut self, kind: PartKind, at: *const T, extra: usize, list: ListFn) {
-        self.listing.parts.push(Part { kind, address: at.expose_provenance(), extra, list });
+        self.listing.parts.push(Part {
+            kind,
+            young_owner: false,
+            address: at.expose_provenance(),
+            extra,
+            list,
+        });
     }
 }

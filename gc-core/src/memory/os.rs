@@ -1,0 +1,177 @@
+//! Everything that asks the operating system about memory or threads.
+
+use memmap2::{MmapOptions, MmapRaw};
+use std::io;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+/// No supported system has bigger base pages than this.
+const MAX_OS_PAGE: usize = 64 << 10;
+
+/// Zeroed, readable and writable address space, whose provenance is exposed.
+pub(super) struct Mapping(MmapRaw);
+
+impl Mapping {
+    pub(super) fn new(len: usize) -> io::Result<Self> {
+        let map = MmapRaw::from(MmapOptions::new().len(len).no_reserve_swap().map_anon()?);
+        map.as_mut_ptr().expose_provenance();
+        Ok(Self(map))
+    }
+
+    pub(super) fn start(&self) -> usize {
+        self.0.as_ptr().addr()
+    }
+
+    /// Asks for huge pages. The system is free to refuse.
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+    pub(super) fn prefer_huge_pages(&self, range: Range<usize>) {
+        #[cfg(target_os = "linux")]
+        let _ =
+            self.0.advise_range(memmap2::Advice::HugePage, range.start - self.start(), range.len());
+    }
+
+    /// Asks that the mapping's memory come from one NUMA node. The system is free to refuse.
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+    pub(super) fn prefer_node(&self, node: usize) {
+        #[cfg(target_os = "linux")]
+        if let Some(mask) = 1u64.checked_shl(node as u32) {
+            let (start, len, mode) = (self.0.as_ptr(), self.0.len(), libc::MPOL_PREFERRED);
+            // SAFETY: `mbind` reads 64 bits of the mask, and changes no contents.
+            unsafe {
+                libc::syscall(libc::SYS_mbind, start, len, mode, &raw const mask, 65usize, 0u32)
+            };
+        }
+    }
+
+    /// Makes `views` consecutive ranges of `len` bytes, from `start` on, show one memory file.
+    ///
+    /// # Safety
+    /// The ranges are inside the mapping, and not in use.
+    #[cfg(target_os = "linux")]
+    pub(super) unsafe fn alias(&self, start: usize, len: usize, views: usize) -> io::Result<()> {
+        use rustix::fs::{MemfdFlags, ftruncate, memfd_create};
+        use rustix::mm::{MapFlags, ProtFlags, mmap};
+        let file = memfd_create("chromagc", MemfdFlags::CLOEXEC)?;
+        ftruncate(&file, len as u64)?;
+        for view in 0..views {
+            let at = self.0.as_mut_ptr().with_addr(start + view * len).cast();
+            let (access, flags) =
+                (ProtFlags::READ | ProtFlags::WRITE, MapFlags::SHARED | MapFlags::FIXED);
+            // SAFETY: this replaces only an unused part of our own mapping, which unmaps it later.
+            unsafe { mmap(at, len, access, flags, &file, 0) }?.expose_provenance();
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// None: this system cannot do it.
+    #[cfg(not(target_os = "linux"))]
+    pub(super) unsafe fn alias(&self, _: usize, _: usize, _: usize) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
+
+/// Gives the system the memory of the whole OS pages in `range`. They stay mapped, and then hold
+/// zeros or what they held before.
+///
+/// # Safety
+/// The range is inside a [`Mapping`], and nothing uses its contents.
+pub(super) unsafe fn decommit(range: Range<usize>, aliased: bool) {
+    // Inwards: the system would round a start down, into a live neighbor.
+    let start = range.start.next_multiple_of(MAX_OS_PAGE);
+    let Some(len @ 1..) = (range.end / MAX_OS_PAGE * MAX_OS_PAGE).checked_sub(start) else {
+        return;
+    };
+    let at = std::ptr::with_exposed_provenance_mut(start);
+    #[cfg(unix)]
+    {
+        use rustix::mm::{Advice, madvise};
+        let advice = cfg_select! {
+            target_os = "linux" => if aliased { Advice::LinuxRemove } else { Advice::LinuxDontNeed },
+            _ => Advice::DontNeed,
+        };
+        // SAFETY: the caller's promise. On failure the memory is merely kept.
+        let _ = unsafe { madvise(at, len, advice) };
+    }
+    #[cfg(windows)]
+    // SAFETY: the caller's promise. Unlocking pages that are not locked takes them out of the
+    // working set, and keeps their contents.
+    let _ = unsafe { windows_sys::Win32::System::Memory::VirtualUnlock(at, len) };
+    let _ = aliased;
+}
+
+/// Takes the page faults of `range` now.
+///
+/// # Safety
+/// The range is inside a [`Mapping`], and nothing else uses it.
+pub(super) unsafe fn touch(range: Range<usize>) {
+    for address in range.step_by(4 << 10) {
+        // SAFETY: the caller's promise.
+        unsafe { std::ptr::with_exposed_provenance_mut::<u8>(address).write_volatile(0) };
+    }
+}
+
+/// The bytes of memory that the machine, or the process's cgroup, allows, if that is known.
+pub fn memory_limit() -> Option<usize> {
+    use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
+    static LIMIT: LazyLock<Option<u64>> = LazyLock::new(|| {
+        let mut system = System::new().ok()?;
+        system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+        let cgroup = sysinfo::get_current_pid().ok().and_then(|pid| {
+            let only = ProcessesToUpdate::Some(&[pid]);
+            system.refresh_processes_specifics(
+                only,
+                false,
+                ProcessRefreshKind::nothing().without_tasks(),
+            );
+            system.process(pid)?.cgroup_limits()
+        });
+        Some(cgroup.map_or(u64::MAX, |limits| limits.total_memory).min(system.total_memory()))
+    });
+    LIMIT.map(|bytes| bytes as usize)
+}
+
+/// The machine's NUMA nodes.
+#[derive(Clone, Copy)]
+pub(super) struct Topology {
+    pub(super) nodes: usize,
+    /// The node that the calling thread runs on.
+    pub(super) current: fn() -> usize,
+}
+
+impl Topology {
+    #[cfg(target_os = "linux")]
+    pub(super) fn detect() -> Self {
+        static NODES: LazyLock<usize> = LazyLock::new(|| {
+            // A list of ranges, such as `0-1,4`.
+            let online = std::fs::read_to_string("/sys/devices/system/node/online").ok();
+            let last = online.and_then(|list| list.trim().rsplit(['-', ',']).next()?.parse().ok());
+            last.unwrap_or(0) + 1
+        });
+        let current = || {
+            let (mut node, none) = (0u32, std::ptr::null_mut::<u32>());
+            // SAFETY: `getcpu` writes one integer to each pointer that is not null.
+            unsafe { libc::syscall(libc::SYS_getcpu, none, &raw mut node, none) };
+            node as usize
+        };
+        Self { nodes: *NODES, current }
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub(super) fn detect() -> Self {
+        Self { nodes: 1, current: || 0 }
+    }
+
+    pub(super) fn node(self) -> usize {
+        if self.nodes == 1 { 0 } else { (self.current)() % self.nodes }
+    }
+}
+
+/// Tells the scheduler that waking this thread should not take the core from the waker.
+pub fn run_in_background() {
+    #[cfg(target_os = "linux")]
+    // SAFETY: all zeros is a valid parameter, and the call only reads it.
+    unsafe {
+        libc::sched_setscheduler(0, libc::SCHED_BATCH, &std::mem::zeroed());
+    }
+}

@@ -1,0 +1,218 @@
+//! A heap's address space, and its free pages.
+
+use super::os::{self, Mapping, Topology};
+use super::page::{Bitmaps, PAGE, Page};
+use super::page_table;
+use super::runs::Runs;
+use crate::color::ADDRESS_BITS;
+use std::io;
+use std::ops::Range;
+
+pub(super) const HUGE_PAGE: usize = 2 << 20;
+const FIRST_CHUNK: usize = 2 << 20;
+/// Chunks double up to this size. After that they grow by a sixteenth of the total.
+const DOUBLING_ENDS: usize = 128 << 20;
+
+/// One mapping: its pages, once for each view, and then their bitmaps. Those keep the runs of
+/// different chunks apart.
+struct Chunk {
+    pages: Vec<Page>,
+    span: Range<usize>,
+    _mapping: Mapping,
+}
+
+impl Drop for Chunk {
+    fn drop(&mut self) {
+        self.span.clone().step_by(PAGE).for_each(|address| page_table::set(address, None));
+        self.pages.iter().for_each(Page::retire_forwarding);
+    }
+}
+
+/// The free pages of one NUMA node.
+#[derive(Default)]
+struct Node {
+    /// They have been touched, so using them takes no fault.
+    warm: Runs,
+    cold: Runs,
+}
+
+pub(super) struct Reserve {
+    /// The exposed address of the heap's core.
+    core: usize,
+    views: usize,
+    pub(super) topology: Topology,
+    nodes: Vec<Node>,
+    chunks: Vec<Chunk>,
+    reserved: usize,
+    /// Bytes in use or warm.
+    committed: usize,
+    /// Why the last mapping failed, if it did.
+    pub(super) refusal: Option<io::ErrorKind>,
+}
+
+impl Reserve {
+    pub(super) fn new(core: usize, multi_mapped: bool, topology: Topology) -> Self {
+        Self {
+            core,
+            views: if multi_mapped { 3 } else { 1 },
+            topology,
+            nodes: (0..topology.nodes).map(|_| Node::default()).collect(),
+            chunks: Vec::new(),
+            reserved: 0,
+            committed: 0,
+            refusal: None,
+        }
+    }
+
+    pub(super) fn committed(&self) -> usize {
+        self.committed
+    }
+
+    pub(super) fn warm(&self) -> usize {
+        self.nodes.iter().map(|node| node.warm.bytes()).sum()
+    }
+
+    pub(super) fn pages(&self) -> impl Iterator<Item = &Page> {
+        self.chunks.iter().flat_map(|chunk| &chunk.pages)
+    }
+
+    /// Takes a run from `node` while committing it stays within `limit`, and from others after.
+    pub(super) fn take(&mut self, bytes: usize, node: usize, limit: usize) -> Option<Range<usize>> {
+        let any_warm =
+            |this: &mut Self| this.nodes.iter_mut().find_map(|node| node.warm.take(bytes));
+        let local = self.nodes[node].warm.take(bytes);
+        local
+            .or_else(|| (self.committed + bytes > limit).then(|| any_warm(self))?)
+            .or_else(|| self.take_cold(bytes, node))
+            .or_else(|| any_warm(self))
+    }
+
+    fn take_cold(&mut self, bytes: usize, node: usize) -> Option<Range<usize>> {
+        let run = self.nodes[node].cold.take(bytes).or_else(|| {
+            self.grow(bytes, node);
+            self.nodes[node].cold.take(bytes)
+        });
+        let run = run.or_else(|| self.nodes.iter_mut().find_map(|node| node.cold.take(bytes)))?;
+        self.committed += bytes;
+        Some(run)
+    }
+
+    /// Takes cold pages for the caller to touch and give back.
+    pub(super) fn take_to_warm(&mut self, node: usize) -> Option<Range<usize>> {
+        if self.nodes[node].cold.bytes() == 0 {
+            self.grow(PAGE, node);
+        }
+        let run = self.nodes[node].cold.take_some(HUGE_PAGE)?;
+        self.committed += run.len();
+        Some(run)
+    }
+
+    /// Takes at most `bytes` of warm pages for the caller to decommit and give back.
+    pub(super) fn take_to_cool(&mut self, bytes: usize) -> Option<Range<usize>> {
+        self.nodes.iter_mut().find_map(|node| node.warm.take_last(bytes))
+    }
+
+    pub(super) fn give_back(&mut self, run: Range<usize>, warm: bool) {
+        let Some(page) = Page::holding(run.start).filter(|_| !run.is_empty()) else { return };
+        let node = &mut self.nodes[page.node];
+        if warm {
+            node.warm.insert(run);
+        } else {
+            self.committed -= run.len();
+            node.cold.insert(run);
+        }
+    }
+
+    /// Maps a chunk of at least `bytes`, settling for less than the usual size if it must.
+    fn grow(&mut self, bytes: usize, node: usize) {
+        let usual = self.reserved.clamp(FIRST_CHUNK, DOUBLING_ENDS).max(self.reserved / 16);
+        let mut len = usual.max(bytes).next_multiple_of(HUGE_PAGE);
+        loop {
+            self.refusal = self.map_chunk(len, node).err().map(|error| error.kind());
+            if self.refusal.is_none() || len == bytes {
+                return;
+            }
+            len = (len / 2).next_multiple_of(PAGE).max(bytes);
+        }
+    }
+
+    fn map_chunk(&mut self, len: usize, node: usize) -> io::Result<()> {
+        // A small heap would pay for a whole huge page.
+        let huge = self.reserved + len > 2 * FIRST_CHUNK;
+        let align = if huge { HUGE_PAGE } else { PAGE };
+        let bitmaps_len = len / PAGE * size_of::<Bitmaps>();
+        let mapping = Mapping::new(align + self.views * len + bitmaps_len)?;
+        let start = mapping.start().next_multiple_of(align);
+        let span = start..start + self.views * len;
+        if span.end >> ADDRESS_BITS != 0 {
+            return Err(io::ErrorKind::AddrNotAvailable.into());
+        }
+        if self.views > 1 {
+            // SAFETY: the span is inside the new mapping.
+            unsafe { mapping.alias(start, len, self.views)? };
+        }
+        if huge {
+            mapping.prefer_huge_pages(span.clone());
+        }
+        if self.nodes.len() > 1 {
+            mapping.prefer_node(node);
+        }
+        let describe = |i| {
+            Page::new(self.core, start + i * PAGE, span.end + i * size_of::<Bitmaps>(), len, node)
+        };
+        let pages: Vec<Page> = (0..len / PAGE).map(describe).collect();
+        for (address, page) in span.clone().step_by(PAGE).zip(pages.iter().cycle()) {
+            page_table::set(address, Some(page));
+        }
+        self.chunks.push(Chunk { pages, span, _mapping: mapping });
+        self.nodes[node].cold.insert(start..start + len);
+        self.reserved += len;
+        Ok(())
+    }
+}
+
+/// Gives the system the memory of a run of free pages, and of their bitmaps.
+///
+/// # Safety
+/// The caller has taken the run out of the reserve.
+pub(super) unsafe fn decommit(run: Range<usize>, multi_mapped: bool) {
+    let Some(first) = Page::holding(run.start) else { return };
+    let bitmaps = std::ptr::from_ref(first.marks()).addr();
+    // SAFETY: nothing uses free pages, and their bitmaps are all zero, before and after.
+    unsafe {
+        os::decommit(bitmaps..bitmaps + run.len() / PAGE * size_of::<Bitmaps>(), false);
+        os::decommit(run, multi_mapped);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn node_of(run: &Range<usize>) -> usize {
+        Page::holding(run.start).unwrap().node
+    }
+
+    fn two_nodes() -> Reserve {
+        Reserve::new(0, false, Topology { nodes: 2, current: || 1 })
+    }
+
+    #[test]
+    fn pages_come_from_the_threads_own_node_first() {
+        let mut reserve = two_nodes();
+        let remote = reserve.take(PAGE, 0, usize::MAX).unwrap();
+        reserve.give_back(remote, true);
+        let own = reserve.topology.node();
+        assert_eq!(node_of(&reserve.take(PAGE, own, usize::MAX).unwrap()), 1);
+    }
+
+    #[test]
+    fn at_the_limit_pages_come_from_other_nodes() {
+        let mut reserve = two_nodes();
+        let runs = [0, 1].map(|node| reserve.take(PAGE, node, 2 * PAGE).unwrap());
+        runs.into_iter().for_each(|run| reserve.give_back(run, true));
+        let taken = [1, 1].map(|node| node_of(&reserve.take(PAGE, node, 2 * PAGE).unwrap()));
+        assert_eq!(taken, [1, 0]);
+        assert_eq!(reserve.committed(), 2 * PAGE);
+    }
+}

@@ -1,0 +1,320 @@
+//! Interior mutability for any traced value.
+
+use super::lock_state::{Blocked, LockState};
+use crate::barrier::prepare_for_write;
+use crate::phase::Marking;
+use crate::scope::Scope;
+use crate::sync::Backoff;
+use crate::threads::Mutator;
+use crate::trace::{Brand, Rebrand, Trace};
+use crate::tracer::{Goal, Listing, Part, PartKind, Tracer};
+use std::cell::UnsafeCell;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::panic::RefUnwindSafe;
+use std::time::Instant;
+use std::{fmt, mem, ptr};
+
+/// A reader-writer lock around a value that may hold pointers.
+///
+/// The first write in each phase of a concurrent collection visits all of the contents, so keep
+/// large collections in a `GcVec` or a `GcMap`. The lock is never poisoned. A guard that is
+/// forgotten holds it until shortly after its scope ends.
+///
+/// ```
+/// use chromagc::{GcLock, Heap};
+///
+/// Heap::new().scope(|s| {
+///     let names = s.alloc(GcLock::new(Vec::new()));
+///     names.write(s).push(s.alloc_str("Ada"));
+///     assert_eq!(&*names.read(s)[0], "Ada");
+/// });
+/// ```
+#[repr(C)]
+pub struct GcLock<'gc, T> {
+    state: LockState,
+    value: UnsafeCell<T>,
+    brand: Brand<'gc, ()>,
+}
+
+// SAFETY: the state lends the value to one writer or to readers, as `RwLock` does.
+unsafe impl<T: Send + Sync> Sync for GcLock<'_, T> {}
+impl<T> RefUnwindSafe for GcLock<'_, T> {}
+
+impl<'gc, T: Trace<'gc>> GcLock<'gc, T> {
+    /// A lock that nobody holds.
+    #[inline]
+    pub const fn new(value: T) -> Self {
+        Self { state: LockState::new(), value: UnsafeCell::new(value), brand: PhantomData }
+    }
+
+    /// Waits until nobody writes, and lends the value.
+    ///
+    /// # Panics
+    /// If this thread is writing it.
+    #[inline]
+    #[track_caller]
+    pub fn read<M>(&self, scope: Scope<'gc, M>) -> GcReadGuard<'_, 'gc, T> {
+        let mutator = scope.mutator();
+        let watched = match self.state.try_read(mutator.epoch(), false) {
+            Ok(taken) => taken.is_watched(),
+            Err(_) => wait_to_read(&self.state, mutator),
+        };
+        self.reading(mutator, watched)
+    }
+
+    /// Lends the value, unless somebody is writing it.
+    pub fn try_read<M>(&self, scope: Scope<'gc, M>) -> Option<GcReadGuard<'_, 'gc, T>> {
+        let taken = self.state.try_read(scope.mutator().epoch(), true).ok()?;
+        Some(self.reading(scope.mutator(), taken.is_watched()))
+    }
+
+    /// Waits until nobody else holds the lock, and lends the value mutably.
+    ///
+    /// # Panics
+    /// If this thread holds it.
+    #[inline]
+    #[track_caller]
+    pub fn write<M>(&self, scope: Scope<'gc, M>) -> GcWriteGuard<'_, 'gc, T> {
+        let mutator = scope.mutator();
+        if !self.state.write_at_once(mutator.epoch(), mutator.number()) {
+            take_to_write(&self.state, self.part(), mutator, true);
+        }
+        self.writing(mutator)
+    }
+
+    /// Lends the value mutably, unless somebody holds the lock.
+    pub fn try_write<M>(&self, scope: Scope<'gc, M>) -> Option<GcWriteGuard<'_, 'gc, T>> {
+        take_to_write(&self.state, self.part(), scope.mutator(), false)
+            .then(|| self.writing(scope.mutator()))
+    }
+
+    /// The value of a lock that is not shared.
+    pub fn get_mut(&mut self) -> &mut T {
+        self.value.get_mut()
+    }
+
+    /// The value, without the lock.
+    pub fn into_inner(self) -> T {
+        self.value.into_inner()
+    }
+
+    #[inline(always)]
+    fn reading(&self, mutator: &'gc Mutator, watched: bool) -> GcReadGuard<'_, 'gc, T> {
+        mutator.begin_read(self.part(), watched);
+        GcReadGuard { lock: self, mutator, not_send: PhantomData }
+    }
+
+    #[inline(always)]
+    fn writing(&self, mutator: &'gc Mutator) -> GcWriteGuard<'_, 'gc, T> {
+        mutator.begin_write();
+        let mut guard = GcWriteGuard { lock: self, mutator, owned: 0, not_send: PhantomData };
+        guard.owned = guard.measure();
+        guard
+    }
+
+    #[inline(always)]
+    fn part(&self) -> Part {
+        let address = ptr::from_ref(self).expose_provenance();
+        Part { kind: PartKind::Lock, young_owner: false, address, extra: 0, list: Self::list }
+    }
+
+    /// # Safety
+    /// A lock of this type lies at `address`, and no writer has its value.
+    unsafe fn list(address: usize, _: usize, listing: &mut Listing) {
+        // SAFETY: the caller's promise.
+        unsafe { &*(*ptr::with_exposed_provenance::<Self>(address)).value.get() }
+            .trace_pointers(listing.tracer());
+    }
+}
+
+#[cold]
+#[track_caller]
+fn relocked() -> ! {
+    panic!("this thread already holds this GcLock, so waiting for it would never end")
+}
+
+/// Returns whether the lock is watched.
+#[cold]
+#[track_caller]
+fn wait_to_read(state: &LockState, mutator: &Mutator) -> bool {
+    let mut backoff = Backoff::default();
+    loop {
+        match state.try_read(mutator.epoch(), mutator.is_reading(state)) {
+            Ok(taken) => return taken.is_watched(),
+            Err(Blocked::Writer(thread)) if thread == mutator.number() => relocked(),
+            Err(_) => backoff.wait(),
+        }
+    }
+}
+
+/// Returns whether the lock was taken, which it always is if the caller will `wait`.
+#[inline(never)]
+#[track_caller]
+fn take_to_write(state: &LockState, lock: Part, mutator: &Mutator, wait: bool) -> bool {
+    let (core, mut backoff, mut held_up) = (mutator.core(), Backoff::default(), None);
+    let taken = loop {
+        match state.try_write(mutator.epoch(), mutator.number()) {
+            Ok(taken) => break taken,
+            Err(Blocked::Collector) => drop(held_up.get_or_insert_with(Instant::now)),
+            Err(_) if !wait => return false,
+            Err(Blocked::Writer(thread)) if thread == mutator.number() => relocked(),
+            Err(Blocked::Readers) if mutator.is_reading(state) => relocked(),
+            Err(Blocked::Readers) => state.queue(mutator.epoch()),
+            Err(Blocked::Writer(_)) => {}
+        }
+        backoff.wait();
+    };
+    if taken.is_watched() {
+        mutator.with_workspace(|work| work.remember_lock(core, lock));
+    } else if taken.is_nested() {
+        mutator.remember_held_locks();
+    }
+    if !taken.is_prepared() && (core.phase().heals || core.phase().marking != Marking::Off) {
+        // SAFETY: the lock was taken above.
+        let long_since = unsafe { prepare_for_write(mutator, lock) };
+        held_up = held_up.or(long_since);
+    }
+    if let Some(since) = held_up {
+        core.stats.held_up(since.elapsed());
+    }
+    true
+}
+
+/// The value of a [`GcLock`], lent to read.
+pub struct GcReadGuard<'a, 'gc, T> {
+    lock: &'a GcLock<'gc, T>,
+    mutator: &'gc Mutator,
+    not_send: PhantomData<*mut ()>,
+}
+
+impl<T> Deref for GcReadGuard<'_, '_, T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        // SAFETY: the guard is a reader, so there is no writer.
+        unsafe { &*self.lock.value.get() }
+    }
+}
+
+impl<T> Drop for GcReadGuard<'_, '_, T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.mutator.end_read(&self.lock.state);
+        self.lock.state.end_read();
+    }
+}
+
+/// The value of a [`GcLock`], lent to write.
+pub struct GcWriteGuard<'a, 'gc, T: Trace<'gc>> {
+    lock: &'a GcLock<'gc, T>,
+    mutator: &'gc Mutator,
+    /// What the value's own buffers held when it was lent.
+    owned: usize,
+    not_send: PhantomData<*mut ()>,
+}
+
+impl<'gc, T: Trace<'gc>> GcWriteGuard<'_, 'gc, T> {
+    #[inline(always)]
+    fn measure(&self) -> usize {
+        if mem::needs_drop::<T>() { Listing::measure::<T>(self, Goal::OuterBytes) } else { 0 }
+    }
+}
+
+impl<'gc, T: Trace<'gc>> Deref for GcWriteGuard<'_, 'gc, T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        // SAFETY: the guard is the writer.
+        unsafe { &*self.lock.value.get() }
+    }
+}
+
+impl<'gc, T: Trace<'gc>> DerefMut for GcWriteGuard<'_, 'gc, T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: the guard is the writer, so readers and the collector keep out. The contents
+        // were prepared in this epoch, so their pointers may be moved.
+        unsafe { &mut *self.lock.value.get() }
+    }
+}
+
+impl<'gc, T: Trace<'gc>> Drop for GcWriteGuard<'_, 'gc, T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        let growth = self.measure().wrapping_sub(self.owned).cast_signed();
+        let old = self.lock.state.end_write();
+        self.mutator.end_write();
+        if growth != 0 {
+            self.mutator.note_growth(growth, old);
+        }
+    }
+}
+
+impl<'gc, T: Trace<'gc> + Default> Default for GcLock<'gc, T> {
+    fn default() -> Self {
+        Self::new(T::default())
+    }
+}
+
+impl<'gc, T: Trace<'gc>> From<T> for GcLock<'gc, T> {
+    fn from(value: T) -> Self {
+        Self::new(value)
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for GcLock<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        struct Peek<'a>(&'a LockState);
+        impl Drop for Peek<'_> {
+            fn drop(&mut self) {
+                self.0.end_peek();
+            }
+        }
+
+        if !self.state.try_peek() {
+            return f.write_str("GcLock(<locked>)");
+        }
+        let _peek = Peek(&self.state);
+        // SAFETY: a peek keeps writers out.
+        f.debug_tuple("GcLock").field(unsafe { &*self.value.get() }).finish()
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for GcReadGuard<'_, '_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(f)
+    }
+}
+
+impl<'gc, T: Trace<'gc> + fmt::Debug> fmt::Debug for GcWriteGuard<'_, 'gc, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(f)
+    }
+}
+
+// SAFETY: the contents are listed only under the lock's protocol, or while nothing shares the lock.
+unsafe impl<'gc, T: Trace<'gc>> Trace<'gc> for GcLock<'gc, T> {
+    #[inline]
+    fn trace_pointers(&self, tracer: &mut Tracer<'gc>) {
+        match tracer.listing.goal {
+            _ if T::is_inert() => {}
+            Goal::Slots | Goal::NamedSlots => tracer.listing.parts.push(self.part()),
+            // SAFETY: this goal is only for a value that its allocator still owns.
+            Goal::Bytes => unsafe { &*self.value.get() }.trace_pointers(tracer),
+            Goal::OuterBytes => {}
+        }
+    }
+
+    #[inline(always)]
+    fn is_inert() -> bool {
+        T::is_inert()
+    }
+}
+
+// SAFETY: its own brand and those of `T` are replaced.
+unsafe impl<T: Rebrand> Rebrand for GcLock<'_, T> {
+    type At<'gc> = GcLock<'gc, T::At<'gc>>;
+}

@@ -1,0 +1,204 @@
+//! The one word of a `GcLock`: a reader-writer lock, and what the collector knows of its contents.
+//!
+//! ```text
+//!  63            26 25      10 9     7  6  5  4  3  2  1  0
+//! +----------------+----------+-------+--+--+--+--+--+--+--+
+//! | stamp          | holders  | peeks |Q |P |O |N |W |S |X |
+//! +----------------+----------+-------+--+--+--+--+--+--+--+
+//! ```
+//!
+//! The stamp is the epoch in which the lock was last taken. Every scope has ended since an older
+//! one, so its holders have forgotten their guards, and whoever comes next drops them. While `X` is
+//! set in the current epoch, only the writer changes the word.
+
+use crate::sync::Backoff;
+use crate::tracer::Part;
+use std::ptr;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+/// X: held for writing. `holders` is then the writing thread's number, not a count of readers.
+const WRITER: u64 = 1 << 0;
+/// S: a collector thread is reading the contents.
+const SCANNING: u64 = 1 << 1;
+/// W: the lock is in an old object, and is not in the remembered set.
+const WATCHED: u64 = 1 << 2;
+/// N: it is under another lock, which is remembered in its place.
+const NESTED: u64 = 1 << 3;
+/// O: it has been in an old object.
+const OLD: u64 = 1 << 4;
+/// P: a writer has prepared the contents in the stamped epoch.
+const PREPARED: u64 = 1 << 5;
+/// Q: a writer is waiting, so new readers wait too.
+const QUEUED: u64 = 1 << 6;
+/// Readers with no scope, which know no epoch and cannot be forgotten.
+const PEEK: u64 = 1 << 7;
+const PEEKS: u64 = 7 * PEEK;
+const HOLDER: u64 = 1 << 10;
+pub(crate) const MAX_HOLDERS: u64 = (1 << 16) - 1;
+const HOLDERS: u64 = MAX_HOLDERS * HOLDER;
+const STAMP_SHIFT: u32 = 26;
+const STAMP: u64 = u64::MAX << STAMP_SHIFT;
+
+#[derive(Default)]
+pub(crate) struct LockState(AtomicU64);
+
+/// The word of a lock just before it was taken.
+#[derive(Clone, Copy)]
+pub(crate) struct Taken(u64);
+
+impl Taken {
+    /// The lock stays in place until the scope ends, and a change under it must remember it.
+    #[inline(always)]
+    pub(crate) fn is_watched(self) -> bool {
+        self.0 & (WATCHED | NESTED) == WATCHED
+    }
+
+    pub(crate) fn is_nested(self) -> bool {
+        self.0 & NESTED != 0
+    }
+
+    pub(crate) fn is_prepared(self) -> bool {
+        self.0 & PREPARED != 0
+    }
+}
+
+/// Why a lock cannot be taken now.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Blocked {
+    Collector,
+    Writer(u64),
+    Readers,
+}
+
+/// `word` as it stands in `epoch`.
+#[inline(always)]
+fn current(word: u64, epoch: u64) -> u64 {
+    let stamp = epoch << STAMP_SHIFT;
+    if word & STAMP == stamp { word } else { word & (WATCHED | NESTED | OLD | PEEKS) | stamp }
+}
+
+impl LockState {
+    pub(crate) const fn new() -> Self {
+        Self(AtomicU64::new(0))
+    }
+
+    /// # Safety
+    /// `lock` was listed from a `GcLock` that stays in place for `'a`.
+    #[inline]
+    pub(crate) unsafe fn of<'a>(lock: Part) -> &'a Self {
+        // SAFETY: the caller's promise, and the state is a `GcLock`'s first field.
+        unsafe { &*ptr::with_exposed_provenance(lock.address) }
+    }
+
+    /// Changes the word by `step`, which sees it as it stands in `epoch`.
+    #[inline(always)]
+    fn take(
+        &self,
+        epoch: u64,
+        step: impl Fn(u64) -> Result<u64, Blocked>,
+    ) -> Result<Taken, Blocked> {
+        let mut word = self.0.load(Relaxed);
+        loop {
+            let before = current(word, epoch);
+            match self.0.compare_exchange_weak(word, step(before)?, Acquire, Relaxed) {
+                Ok(_) => return Ok(Taken(before)),
+                Err(changed) => word = changed,
+            }
+        }
+    }
+
+    /// `overtake` passes a waiting writer, which a thread that already reads must do.
+    #[inline(always)]
+    pub(crate) fn try_read(&self, epoch: u64, overtake: bool) -> Result<Taken, Blocked> {
+        self.take(epoch, |word| match word {
+            _ if word & WRITER != 0 => Err(Blocked::Writer((word & HOLDERS) / HOLDER)),
+            _ if word & QUEUED != 0 && !overtake || word & HOLDERS == HOLDERS => {
+                Err(Blocked::Readers)
+            }
+            _ => Ok(word + HOLDER),
+        })
+    }
+
+    #[inline(always)]
+    pub(crate) fn end_read(&self) {
+        self.0.fetch_sub(HOLDER, Release);
+    }
+
+    /// Takes a lock for writing if that needs nothing else: it is free, prepared and unwatched.
+    #[inline(always)]
+    pub(crate) fn write_at_once(&self, epoch: u64, thread: u64) -> bool {
+        let ready = epoch << STAMP_SHIFT | PREPARED | self.0.load(Relaxed) & OLD;
+        self.0.compare_exchange(ready, ready | WRITER | (thread * HOLDER), Acquire, Relaxed).is_ok()
+    }
+
+    /// The caller must then prepare and remember the lock, as the result says.
+    #[inline]
+    pub(crate) fn try_write(&self, epoch: u64, thread: u64) -> Result<Taken, Blocked> {
+        self.take(epoch, |word| match word {
+            _ if word & WRITER != 0 => Err(Blocked::Writer((word & HOLDERS) / HOLDER)),
+            _ if word & (HOLDERS | PEEKS) != 0 => Err(Blocked::Readers),
+            _ if word & SCANNING != 0 => Err(Blocked::Collector),
+            _ => Ok(word & (STAMP | OLD) | PREPARED | WRITER | (thread * HOLDER)),
+        })
+    }
+
+    /// Makes new readers wait for the calling writer.
+    pub(crate) fn queue(&self, epoch: u64) {
+        let _ = self.take(epoch, |word| {
+            if word & WRITER == 0 { Ok(word | QUEUED) } else { Err(Blocked::Readers) }
+        });
+    }
+
+    /// Returns whether the lock has been in an old object.
+    #[inline(always)]
+    pub(crate) fn end_write(&self) -> bool {
+        let word = self.0.load(Relaxed);
+        self.0.store(word & !(WRITER | HOLDERS), Release);
+        word & OLD != 0
+    }
+
+    pub(crate) fn try_peek(&self) -> bool {
+        let free = |word| (word & WRITER == 0 && word & PEEKS != PEEKS).then_some(word + PEEK);
+        self.0.try_update(Acquire, Relaxed, free).is_ok()
+    }
+
+    pub(crate) fn end_peek(&self) {
+        self.0.fetch_sub(PEEK, Release);
+    }
+
+    /// Keeps writers out, unless one is in. Returns whether the lock is now watched, if that was
+    /// asked. An outermost lock with readers is not: they took it as one that needs no remembering.
+    #[inline]
+    pub(crate) fn begin_scan(&self, epoch: u64, watch: bool, nested: bool) -> Option<bool> {
+        let watches =
+            |word| watch && (nested || word & HOLDERS == 0 || word & (WATCHED | NESTED) == WATCHED);
+        let mut backoff = Backoff::default();
+        loop {
+            let taken = self.take(epoch, |word| match word {
+                _ if word & WRITER != 0 => Err(Blocked::Readers),
+                _ if word & SCANNING != 0 => Err(Blocked::Collector),
+                _ if watches(word) => {
+                    Ok(word & !NESTED | SCANNING | WATCHED | OLD | if nested { NESTED } else { 0 })
+                }
+                _ => Ok(word | SCANNING),
+            });
+            match taken {
+                Ok(Taken(word)) => return Some(watches(word)),
+                Err(Blocked::Collector) => backoff.wait(),
+                Err(_) => return None,
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn end_scan(&self) {
+        self.0.fetch_and(!SCANNING, Release);
+    }
+
+    /// Ends the watch on a lock that the caller reads or scans. If this returns true, the caller
+    /// must remember the lock.
+    pub(crate) fn unwatch(&self) -> bool {
+        self.0.load(Relaxed) & WATCHED != 0 && self.0.fetch_and(!WATCHED, Relaxed) & WATCHED != 0
+    }
+}

@@ -1,0 +1,150 @@
+//! Weak pointers, soft pointers and ephemerons.
+
+use super::Reference;
+use crate::color::Word;
+use crate::pointers::Gc;
+use crate::scope::Scope;
+use crate::trace::{Pointee, Rebrand, Trace};
+use crate::tracer::Tracer;
+use std::fmt;
+use std::marker::PhantomData;
+
+#[track_caller]
+fn allocate<'gc>(scope: Scope<'gc>, key: Word, value: Word, soft: bool) -> Gc<'gc, Reference> {
+    scope.mutator().core().watches.note_use();
+    scope.alloc(Reference::new(key, value, soft))
+}
+
+/// A pointer that does not keep its object alive.
+///
+/// It is cleared by the first collection of the whole heap that finds no strong or soft path to
+/// the object, and before the object is finalized.
+///
+/// ```
+/// use chromagc::{Heap, Weak};
+///
+/// let heap = Heap::new();
+/// let (strong, weak) = heap.scope(|s| {
+///     let number = s.alloc(7);
+///     (s.root(&number), s.root(&s.alloc(Weak::new(s, &number))))
+/// });
+/// heap.collect();
+/// heap.scope(|s| assert_eq!(weak.get(s).upgrade(s).as_deref(), Some(&7)));
+/// drop(strong);
+/// heap.collect();
+/// heap.scope(|s| assert!(weak.get(s).upgrade(s).is_none()));
+/// ```
+pub struct Weak<'gc, T: ?Sized>(Gc<'gc, Reference>, PhantomData<Gc<'gc, T>>);
+
+/// A pointer that keeps its object alive until memory is short.
+///
+/// Soft pointers are cleared when live data fills three quarters of `max_heap`, and whenever a
+/// thread has to wait for memory. Nothing is collected under an open scope, so an allocation that
+/// fails for want of their room succeeds in the next scope.
+///
+/// ```
+/// use chromagc::{Heap, Soft};
+///
+/// let heap = Heap::new();
+/// let cached = heap.scope(|s| s.root(&s.alloc(Soft::new(s, &s.alloc_str("page")))));
+/// heap.collect();
+/// heap.scope(|s| assert_eq!(cached.get(s).upgrade(s).as_deref(), Some("page")));
+/// ```
+pub struct Soft<'gc, T: ?Sized>(Gc<'gc, Reference>, PhantomData<Gc<'gc, T>>);
+
+/// A weak pointer to a key, and a value that it keeps alive for as long as the key lives. The
+/// value may point to the key.
+///
+/// ```
+/// use chromagc::{Ephemeron, Heap};
+///
+/// let heap = Heap::new();
+/// let note = heap.scope(|s| {
+///     let key = s.alloc(7);
+///     s.root(&s.alloc(Ephemeron::new(s, &key, &s.alloc(key.clone()))))
+/// });
+/// heap.collect();
+/// heap.scope(|s| assert!(note.get(s).get(s).is_none()));
+/// ```
+pub struct Ephemeron<'gc, K: ?Sized, V: ?Sized>(
+    Gc<'gc, Reference>,
+    PhantomData<(Gc<'gc, K>, Gc<'gc, V>)>,
+);
+
+macro_rules! pointer_to_key {
+    ($name:ident, soft: $soft:expr) => {
+        impl<'gc, T: ?Sized> $name<'gc, T> {
+            /// Points to `target`.
+            ///
+            /// # Panics
+            /// If the heap is full: the pointer is a small object itself.
+            #[track_caller]
+            pub fn new<M>(scope: Scope<'gc, M>, target: &Gc<'gc, T>) -> Self {
+                Self(allocate(scope.shared(), Gc::word(target), Word::NULL, $soft), PhantomData)
+            }
+
+            /// The object, unless the pointer has been cleared.
+            #[inline]
+            pub fn upgrade<M>(&self, scope: Scope<'gc, M>) -> Option<Gc<'gc, T>> {
+                // SAFETY: the word is good, and `new` took it from a pointer to a `T`.
+                self.0.load(scope.mutator()).map(|(key, _)| unsafe { Gc::from_word(key) })
+            }
+        }
+    };
+}
+
+pointer_to_key!(Weak, soft: false);
+pointer_to_key!(Soft, soft: true);
+
+impl<'gc, K: ?Sized, V: ?Sized> Ephemeron<'gc, K, V> {
+    /// Ties `value` to `key`.
+    ///
+    /// # Panics
+    /// If the heap is full: an ephemeron is a small object itself.
+    #[track_caller]
+    pub fn new<M>(scope: Scope<'gc, M>, key: &Gc<'gc, K>, value: &Gc<'gc, V>) -> Self {
+        Self(allocate(scope.shared(), Gc::word(key), Gc::word(value), false), PhantomData)
+    }
+
+    /// The key and the value, unless the key has died.
+    #[inline]
+    pub fn get<M>(&self, scope: Scope<'gc, M>) -> Option<(Gc<'gc, K>, Gc<'gc, V>)> {
+        let (key, value) = self.0.load(scope.mutator())?;
+        // SAFETY: the words are good, and `new` took them from pointers to a `K` and a `V`. The
+        // value is cleared only with a dead key.
+        Some(unsafe { (Gc::from_word(key), Gc::from_word(value)) })
+    }
+}
+
+macro_rules! handle_to_reference {
+    ($name:ident<$($target:ident),+>) => {
+        impl<$($target: ?Sized),+> Clone for $name<'_, $($target),+> {
+            fn clone(&self) -> Self {
+                Self(self.0.clone(), PhantomData)
+            }
+        }
+
+        impl<$($target: ?Sized),+> fmt::Debug for $name<'_, $($target),+> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_tuple(stringify!($name)).finish_non_exhaustive()
+            }
+        }
+
+        // SAFETY: it lists its one pointer, in place.
+        unsafe impl<'gc, $($target: Trace<'gc> + ?Sized),+> Trace<'gc> for $name<'gc, $($target),+> {
+            #[inline]
+            fn trace_pointers(&self, tracer: &mut Tracer<'gc>) {
+                tracer.visit(&self.0);
+            }
+        }
+
+        // SAFETY: its own brand and those of its targets are replaced.
+        unsafe impl<$($target: Pointee + ?Sized),+> Rebrand for $name<'_, $($target),+> {
+            type At<'gc> = $name<'gc, $($target::PointeeAt<'gc>),+>;
+        }
+    };
+}
+
+handle_to_reference!(Weak<T>);
+handle_to_reference!(Soft<T>);
+handle_to_reference!(Ephemeron<K, V>);

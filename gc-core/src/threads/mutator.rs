@@ -1,0 +1,245 @@
+//! One thread's state in one heap.
+
+use super::allocation::Eden;
+use crate::Core;
+use crate::barrier::{Workspace, load_fixed};
+use crate::batch::FULL;
+use crate::color::Word;
+use crate::phase::{Marking, Phase};
+use crate::pointers::{LockState, RawRoot, RootCursor};
+use crate::tracer::{Listing, Part};
+use std::cell::{Cell, UnsafeCell};
+use std::panic::Location;
+use std::ptr;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8};
+
+/// In `signal`: a flip is waiting for this thread.
+pub(super) const RENDEZVOUS: u8 = 1;
+/// In `signal`: the driver wants to be called.
+pub(super) const PACE: u8 = 2;
+/// In `signal`: stress wants a collection.
+pub(super) const STRESS: u8 = 4;
+
+/// A lock that the thread reads.
+struct Reading {
+    lock: Part,
+    /// It was watched when it was taken. If not, it may be gone, since a guard can be forgotten.
+    watched: bool,
+}
+
+/// The cells belong to the thread while `active` is set, and to a flip while it is not. The thread
+/// never runs user code while it borrows one.
+#[repr(C, align(128))]
+pub(crate) struct Mutator {
+    pub(super) eden: UnsafeCell<Eden>,
+    // Copies from the phase, which save the fast paths a load.
+    pub(super) fresh_color: Cell<u64>,
+    pub(super) load_mask: Cell<u64>,
+    slow_stores: Cell<u64>,
+    epoch: Cell<u64>,
+    /// Something that this scope allocated may be reachable after it.
+    pub(super) escaped: Cell<bool>,
+    /// Leaving the scope takes more than the fast path.
+    pub(super) untidy: Cell<bool>,
+    pub(super) active: AtomicBool,
+    pub(super) signal: AtomicU8,
+    /// Guards that have not been dropped.
+    pub(super) guards: Cell<usize>,
+    /// Where the outermost open scope was opened.
+    pub(super) location: AtomicPtr<Location<'static>>,
+
+    // No flip touches these three.
+    pub(super) depth: Cell<usize>,
+    /// The next of this thread's mutators that have a scope open.
+    pub(super) outer: Cell<*const Self>,
+    pub(super) exits_until_stress: Cell<u32>,
+
+    core: *const Core,
+    pub(super) heap: u64,
+    number: u64,
+    roots: RootCursor,
+    reading: UnsafeCell<Vec<Reading>>,
+    workspace: UnsafeCell<Workspace>,
+    listing: UnsafeCell<Listing>,
+    /// A thread has it. Otherwise the next new thread may take it.
+    pub(super) adopted: AtomicBool,
+}
+
+// SAFETY: the rendezvous hands the cells over between the thread and a flip.
+unsafe impl Send for Mutator {}
+// SAFETY: as above.
+unsafe impl Sync for Mutator {}
+
+impl Mutator {
+    pub(super) fn new(core: &Core, number: u64) -> Self {
+        let mutator = Self {
+            eden: UnsafeCell::default(),
+            fresh_color: Cell::new(0),
+            load_mask: Cell::new(0),
+            slow_stores: Cell::new(0),
+            epoch: Cell::new(0),
+            escaped: Cell::new(false),
+            untidy: Cell::new(core.config.stress > 0),
+            active: AtomicBool::new(false),
+            signal: AtomicU8::new(RENDEZVOUS),
+            guards: Cell::new(0),
+            location: AtomicPtr::default(),
+            depth: Cell::new(0),
+            outer: Cell::new(ptr::null()),
+            exits_until_stress: Cell::new(core.config.stress),
+            core,
+            heap: core.id,
+            number,
+            roots: RootCursor::default(),
+            reading: UnsafeCell::default(),
+            workspace: UnsafeCell::default(),
+            listing: UnsafeCell::default(),
+            adopted: AtomicBool::new(true),
+        };
+        mutator.learn(core.phase());
+        mutator
+    }
+
+    pub(super) fn learn(&self, phase: &Phase) {
+        self.fresh_color.set(phase.fresh_color());
+        self.load_mask.set(phase.load_mask());
+        self.slow_stores.set(phase.slows_stores().into());
+        self.epoch.set(phase.epoch);
+    }
+
+    #[inline(always)]
+    pub(crate) fn core(&self) -> &Core {
+        // SAFETY: this is called only from a scope or a flip, which borrow the core.
+        unsafe { &*self.core }
+    }
+
+    #[inline(always)]
+    pub(crate) fn epoch(&self) -> u64 {
+        self.epoch.get()
+    }
+
+    /// Unique among the heap's threads.
+    #[inline(always)]
+    pub(crate) fn number(&self) -> u64 {
+        self.number
+    }
+
+    #[inline(always)]
+    pub(crate) fn slow_stores(&self) -> u64 {
+        self.slow_stores.get()
+    }
+
+    #[inline(always)]
+    pub(crate) fn note_escape(&self) {
+        self.escaped.set(true);
+    }
+
+    #[inline]
+    pub(crate) fn is_awaited(&self) -> bool {
+        self.signal.load(Relaxed) != 0
+    }
+
+    #[inline]
+    pub(crate) fn with_workspace<R>(&self, use_it: impl FnOnce(&mut Workspace) -> R) -> R {
+        // SAFETY: the cell is the caller's, and no user of a workspace asks for it again.
+        let work = unsafe { &mut *self.workspace.get() };
+        let result = use_it(work);
+        if work.gray.len() >= FULL {
+            self.core().gray.drain_from(&mut work.gray);
+        } else if !work.gray.is_empty() {
+            self.untidy.set(true);
+        }
+        result
+    }
+
+    pub(crate) fn with_listing(&self, use_it: impl FnOnce(&mut Listing)) {
+        // SAFETY: the cell is the caller's, and tracing takes no lock, so it cannot come back here.
+        use_it(unsafe { &mut *self.listing.get() });
+    }
+
+    #[inline(always)]
+    pub(crate) fn root(&self, word: Word) -> RawRoot {
+        self.note_escape();
+        self.roots.root(&self.core().roots, word)
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn open_root(&self, root: &RawRoot) -> Word {
+        assert!(root.heap() == self.heap, "this root belongs to another heap");
+        let word = load_fixed(root.word());
+        if self.slow_stores() != 0 {
+            self.keep_root_target(word);
+        }
+        word
+    }
+
+    /// A root can be dropped before marking has seen it, and dropping runs no barrier.
+    #[inline(never)]
+    fn keep_root_target(&self, word: Word) {
+        if self.core().phase().marking == Marking::Snapshot {
+            self.with_workspace(|work| work.log(self.core(), word));
+        }
+    }
+
+    #[inline(always)]
+    fn with_reading<R>(&self, use_it: impl FnOnce(&mut Vec<Reading>) -> R) -> R {
+        // SAFETY: the cell is the caller's, and none of the users below nest.
+        use_it(unsafe { &mut *self.reading.get() })
+    }
+
+    #[inline(always)]
+    pub(crate) fn begin_read(&self, lock: Part, watched: bool) {
+        self.guards.update(|guards| guards + 1);
+        self.with_reading(|reading| reading.push(Reading { lock, watched }));
+    }
+
+    #[inline(always)]
+    pub(crate) fn end_read(&self, state: &LockState) {
+        self.guards.update(|guards| guards - 1);
+        let address = ptr::from_ref(state).addr();
+        self.with_reading(|reading| {
+            if reading.pop_if(|last| last.lock.address == address).is_none()
+                && let Some(index) = reading.iter().rposition(|entry| entry.lock.address == address)
+            {
+                reading.remove(index);
+            }
+        });
+    }
+
+    pub(crate) fn is_reading(&self, state: &LockState) -> bool {
+        let address = ptr::from_ref(state).addr();
+        self.with_reading(|reading| reading.iter().any(|entry| entry.lock.address == address))
+    }
+
+    #[inline(always)]
+    pub(crate) fn begin_write(&self) {
+        self.note_escape();
+        self.guards.update(|guards| guards + 1);
+    }
+
+    #[inline(always)]
+    pub(crate) fn end_write(&self) {
+        self.guards.update(|guards| guards - 1);
+    }
+
+    pub(super) fn forget_guards(&self) {
+        self.guards.set(0);
+        self.with_reading(Vec::clear);
+    }
+
+    /// Remembers a change under a lock. Which lock is not known, but this thread holds it, and has
+    /// remembered it already if it holds it to write.
+    pub(crate) fn remember_held_locks(&self) {
+        self.with_reading(|reading| {
+            for entry in reading.iter().filter(|entry| entry.watched) {
+                // SAFETY: a watched lock is in an old object and under no other lock, so it stays
+                // in place until the scope ends.
+                if unsafe { LockState::of(entry.lock) }.unwatch() {
+                    self.with_workspace(|work| work.remember_lock(self.core(), entry.lock));
+                }
+            }
+        });
+    }
+}

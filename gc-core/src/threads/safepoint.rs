@@ -1,0 +1,139 @@
+//! Entering and leaving a scope, where a thread meets the collector.
+
+use super::mutator::{Mutator, PACE, RENDEZVOUS, STRESS};
+use super::registry::{self, Lease};
+use crate::Core;
+use crate::barrier::MASK;
+use std::panic::Location;
+use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
+use std::time::Instant;
+use std::{ptr, thread};
+
+/// What runs a heap's collections. It is called between scopes.
+pub trait Driver {
+    /// Starts, helps or waits for collections, as allocation calls for. It may wait only if the
+    /// thread is `entering` a scope. Returns whether it must be called again at the next boundary.
+    fn pace(&self, entering: bool) -> bool;
+
+    /// Collects, or takes the running collection a step further.
+    fn stress(&self);
+}
+
+/// A scope that this thread has open.
+pub(crate) struct OpenScope<'a> {
+    pub(crate) mutator: &'a Mutator,
+    driver: &'a dyn Driver,
+    _lease: Option<Lease>,
+}
+
+impl<'a> OpenScope<'a> {
+    #[inline(always)]
+    pub(crate) fn enter(
+        core: &'a Core,
+        driver: &'a dyn Driver,
+        at: &'static Location<'static>,
+    ) -> Self {
+        let (mutator, lease) = match registry::last_used(core) {
+            Some(mutator) => (mutator, None),
+            None => {
+                let mut lease = None;
+                (registry::find(core, &mut lease), lease)
+            }
+        };
+        if mutator.depth.get() == 0 {
+            // Either a flip sees this thread active, or this thread sees the flip's signal.
+            mutator.active.swap(true, SeqCst);
+            if mutator.signal.load(SeqCst) != 0 {
+                mutator.enter_slowly(driver);
+            }
+            mutator.location.store(ptr::from_ref(at).cast_mut(), Relaxed);
+            mutator.begin_allocating();
+            registry::link(mutator);
+        }
+        mutator.depth.update(|depth| depth + 1);
+        MASK.set(mutator.load_mask.get());
+        Self { mutator, driver, _lease: lease }
+    }
+}
+
+impl Drop for OpenScope<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        let mutator = self.mutator;
+        mutator.depth.update(|depth| depth - 1);
+        if mutator.depth.get() != 0 {
+            return registry::derive_mask();
+        }
+        registry::unlink(mutator);
+        registry::derive_mask();
+        if mutator.untidy.get() || mutator.guards.get() != 0 {
+            mutator.tidy_up();
+        } else {
+            mutator.rewind();
+        }
+        mutator.active.store(false, Release);
+        // With no fence this can miss a signal, so those who wait for a flip also poll.
+        if mutator.signal.load(Relaxed) != 0 && !thread::panicking() {
+            mutator.safepoint(self.driver, false);
+        }
+    }
+}
+
+impl Mutator {
+    #[cold]
+    #[inline(never)]
+    fn enter_slowly(&self, driver: &dyn Driver) {
+        self.active.store(false, Release);
+        self.safepoint(driver, true);
+        loop {
+            self.active.swap(true, SeqCst);
+            if self.signal.load(SeqCst) & RENDEZVOUS == 0 {
+                return;
+            }
+            self.active.store(false, Release);
+            let (core, since) = (self.core(), Instant::now());
+            if core.rendezvous.attend(core, self, true) {
+                driver.pace(false);
+            }
+            core.stats.held_up(since.elapsed());
+        }
+    }
+
+    #[inline(never)]
+    fn tidy_up(&self) {
+        let core = self.core();
+        self.rewind_all();
+        self.with_workspace(|work| core.gray.drain_from(&mut work.gray));
+        if self.guards.get() != 0 {
+            self.forget_guards();
+            // A new epoch frees the locks whose guards were forgotten.
+            core.rendezvous
+                .request("Release Locks", |world| world.change_phase(|phase| phase.epoch += 1));
+        }
+        self.untidy.set(core.config.stress > 0);
+        if core.config.stress > 0 {
+            self.exits_until_stress.update(|exits| exits - 1);
+            if self.exits_until_stress.get() == 0 {
+                self.exits_until_stress.set(core.config.stress);
+                self.signal.fetch_or(STRESS, Relaxed);
+            }
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn safepoint(&self, driver: &dyn Driver, entering: bool) {
+        let (core, since) = (self.core(), Instant::now());
+        let signal = self.signal.fetch_and(RENDEZVOUS, Relaxed);
+        let flipped = signal & RENDEZVOUS != 0 && core.rendezvous.attend(core, self, entering);
+        if signal & STRESS != 0 {
+            driver.stress();
+        }
+        let mut again = (flipped || signal & PACE != 0) && driver.pace(entering);
+        core.stats.held_up(since.elapsed());
+        again |= core.destructors.run_some(core);
+        if again {
+            self.signal.fetch_or(PACE, Relaxed);
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! What the collector knows about each type that has been allocated.
+
+use crate::object::{HEADER, Layout};
+use crate::trace::{Rebrand, Trace};
+use crate::tracer::{ListFn, Listing};
+use std::any::{TypeId, type_name};
+use std::marker::PhantomData;
+use std::{mem, ptr};
+
+/// Drops the value at an address, given its metadata.
+pub type DropFn = unsafe fn(*mut u8, usize);
+
+/// The static description that a header points to.
+#[derive(Clone, Copy, Debug)]
+pub struct TypeInfo {
+    /// Header and value in bytes, if the object has no metadata and no padding. Otherwise 0.
+    pub(crate) plain_size: usize,
+    /// Lists the value at an address, given its metadata.
+    pub(crate) list: ListFn,
+    pub(crate) drop: Option<DropFn>,
+    pub(crate) shape: Shape,
+    /// Of the value, or of one element of a slice.
+    size: usize,
+    align: usize,
+    pub name: fn() -> &'static str,
+    /// For downcasting a trait object.
+    pub(crate) type_id: Option<fn() -> TypeId>,
+}
+
+/// What the word before the header holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Shape {
+    /// There is no such word.
+    Sized,
+    Slice,
+    Dyn,
+}
+
+impl TypeInfo {
+    /// The layout of an object with this metadata, unless its size overflows.
+    #[inline]
+    pub(crate) fn layout(&self, metadata: usize) -> Option<Layout> {
+        let count = if self.shape == Shape::Slice { metadata } else { 1 };
+        let bytes = self.size.checked_mul(count).filter(|&bytes| bytes <= usize::MAX / 4)?;
+        Some(Layout {
+            before: if self.shape == Shape::Sized { 0 } else { HEADER },
+            after: HEADER + bytes.next_multiple_of(HEADER),
+            align: self.align.max(HEADER),
+        })
+    }
+}
+
+/// Identifies `T`, whatever its brand.
+pub(crate) fn unbranded_id<T: Rebrand>() -> TypeId {
+    fn of<U: Trace<'static>>() -> TypeId {
+        TypeId::of::<U>()
+    }
+    of::<T::At<'static>>()
+}
+
+/// Names the descriptions of `T`, as generic statics cannot.
+pub(crate) struct InfoOf<'gc, T>(PhantomData<(&'gc (), T)>);
+
+impl<'gc, T: Trace<'gc>> InfoOf<'gc, T> {
+    pub(crate) const SIZED: &'static TypeInfo = &TypeInfo {
+        plain_size: if align_of::<T>() <= HEADER {
+            HEADER + size_of::<T>().next_multiple_of(HEADER)
+        } else {
+            0
+        },
+        list: Self::list_one,
+        drop: if mem::needs_drop::<T>() { Some(Self::drop_one) } else { None },
+        shape: Shape::Sized,
+        size: size_of::<T>(),
+        align: align_of::<T>(),
+        name: type_name::<T>,
+        type_id: None,
+    };
+
+    pub(crate) const SLICE: &'static TypeInfo = &TypeInfo {
+        plain_size: 0,
+        list: Self::list_many,
+        drop: if mem::needs_drop::<T>() { Some(Self::drop_many) } else { None },
+        shape: Shape::Slice,
+        name: type_name::<[T]>,
+        ..*Self::SIZED
+    };
+
+    /// # Safety
+    /// A `T` lies at `value`, and is not lent as `&mut`.
+    unsafe fn list_one(value: usize, _: usize, listing: &mut Listing) {
+        // SAFETY: the caller's promise.
+        unsafe { &*ptr::with_exposed_provenance::<T>(value) }.trace_pointers(listing.tracer());
+    }
+
+    /// # Safety
+    /// `len` values of `T` lie at `value`, and are not lent as `&mut`.
+    unsafe fn list_many(value: usize, len: usize, listing: &mut Listing) {
+        let elements = ptr::slice_from_raw_parts(ptr::with_exposed_provenance::<T>(value), len);
+        // SAFETY: the caller's promise.
+        listing.tracer().visit_slice(unsafe { &*elements });
+    }
+
+    /// # Safety
+    /// A `T` lies at `value`, and is never used again.
+    unsafe fn drop_one(value: *mut u8, _: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { value.cast::<T>().drop_in_place() }
+    }
+
+    /// # Safety
+    /// `len` values of `T` lie at `value`, and are never used again.
+    unsafe fn drop_many(value: *mut u8, len: usize) {
+        for index in 0..len {
+            // One at a time: a second panic in a slice's own drop would abort.
+            // SAFETY: the caller's promise.
+            crate::destructors::contain(|| unsafe { value.cast::<T>().add(index).drop_in_place() });
+        }
+    }
+}
+
+impl<'gc, T: Trace<'gc> + Rebrand> InfoOf<'gc, T> {
+    pub(crate) const DYN: &'static TypeInfo = &TypeInfo {
+        plain_size: 0,
+        shape: Shape::Dyn,
+        type_id: Some(unbranded_id::<T>),
+        ..*Self::SIZED
+    };
+}
+
+pub(crate) static STR: TypeInfo = TypeInfo { name: type_name::<str>, ..*InfoOf::<u8>::SLICE };
