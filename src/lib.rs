@@ -1,0 +1,18 @@
+#![doc = include_str!("../README.md")]
+#![warn(missing_docs)]
+
+mod builder;
+mod heap;
+mod options;
+
+pub use builder::HeapBuilder;
+pub use chromagc_collectors::{Breakpoint, Collector, ConfigError, Hold};
+pub use chromagc_core::{
+    Admits, Ephemeron, Gc, GcLock, GcReadGuard, GcWriteGuard, Link, Local, OutOfMemory, Pointee,
+    Rebrand, Root, Scope, Shared, Soft, Stats, Trace, Tracer, Weak, rebrand_dyn,
+};
+pub use chromagc_derive::Trace;
+pub use heap::Heap;
+
+#[doc(hidden)]
+pub use chromagc_core::derive_support as __derive;

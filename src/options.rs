@@ -3,8 +3,9 @@
 use std::env::{self, VarError};
 use std::str::FromStr;
 
-use crate::error::ConfigError;
-use crate::{Collector, HeapBuilder};
+use chromagc_collectors::same_name;
+
+use crate::{Collector, ConfigError, HeapBuilder};
 
 /// The environment variable that [`HeapBuilder::from_env`] reads.
 const VARIABLE: &str = "CHROMAGC";
@@ -86,16 +87,6 @@ impl FromStr for HeapBuilder {
     }
 }
 
-/// Parses a [`Collector::name`], ignoring case, `-`, `_` and surrounding spaces.
-impl FromStr for Collector {
-    type Err = ConfigError;
-
-    fn from_str(text: &str) -> Result<Self, ConfigError> {
-        let value = Value(Some(text.trim()));
-        value.collector().map_err(|expected| value.rejected("collector", &expected))
-    }
-}
-
 /// Applies one `name` or `name=value`.
 fn apply(builder: HeapBuilder, item: &str) -> Result<HeapBuilder, ConfigError> {
     let (typed, value) = match item.split_once('=') {
@@ -115,10 +106,9 @@ struct Value<'a>(Option<&'a str>);
 
 impl Value<'_> {
     fn collector(self) -> Result<Collector, String> {
-        let all = || Collector::ALL.iter().copied();
         self.0
-            .and_then(|text| all().find(|collector| same_name(collector.name(), text)))
-            .ok_or_else(|| one_of(all().map(|collector| collector.name())))
+            .and_then(|text| text.parse().ok())
+            .ok_or_else(|| one_of(Collector::ALL.iter().map(|collector| collector.name())))
     }
 
     fn size(self) -> Result<usize, String> {
@@ -148,11 +138,6 @@ impl Value<'_> {
             None => format!("missing value for {option}: expected {expected}"),
         })
     }
-}
-
-fn same_name(canonical: &str, typed: &str) -> bool {
-    let letters = |name: &str| name.replace(['-', '_'], "").to_ascii_lowercase();
-    letters(canonical) == letters(typed)
 }
 
 fn one_of(names: impl Iterator<Item = &'static str>) -> String {

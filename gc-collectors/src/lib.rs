@@ -1,0 +1,18 @@
+//! The collectors of chromagc. Depend on `chromagc` instead: what this crate offers beyond that
+//! one's exports may change at any time.
+//!
+//! The `engine` decides when cycles run and on which threads. The `toolkit` has the mechanisms,
+//! and each of the `collectors` is a list of phases over them, with a policy.
+
+mod collectors;
+mod config_error;
+mod engine;
+mod settings;
+mod toolkit;
+
+pub use collectors::Collector;
+pub use config_error::ConfigError;
+pub use engine::{Breakpoint, Hold};
+
+#[doc(hidden)]
+pub use {engine::Handle, settings::Settings, settings::same_name};

@@ -1,0 +1,124 @@
+//! `Serial`'s two generations, with pauses that several threads share, and sizes that adapt.
+//!
+//! After each pause the generation that was collected changes its size for the first goal that is
+//! not met: it shrinks for the pause goal, grows for the throughput goal, or else shrinks a little
+//! for footprint.
+
+use crate::Settings;
+use crate::engine::{Cycle, Kind, Plan, Triggers};
+use crate::toolkit::{Average, GROWTH, Generations};
+use chromagc_core::internal::{Mutex, PAGE};
+use std::sync::Arc;
+use std::time::Instant;
+
+const GROW: f64 = 0.2;
+/// Added to `GROW` at first, and halved every few pauses.
+const STARTUP_BONUS: f64 = 0.8;
+const SHRINK: f64 = GROW / 4.0;
+/// Bounds of the old generation's size, in live sizes.
+const OLD_FACTORS: (f64, f64) = (1.5, 3.0);
+/// The young generation may always grow this far, and beyond it as far as the live size.
+const YOUNG_ALLOWANCE: usize = 64 << 20;
+
+/// The recent pauses of one kind.
+struct History {
+    seconds: Average,
+    /// The part of the time between two of them that the second took.
+    share: Average,
+    last_end: Instant,
+}
+
+struct State {
+    generations: Generations,
+    young: History,
+    full: History,
+    old_factor: f64,
+    /// The young size that the goals have led to.
+    adapted: Option<usize>,
+}
+
+pub(super) struct Parallel(Mutex<State>);
+
+impl History {
+    fn new() -> Self {
+        Self { seconds: Average::default(), share: Average::default(), last_end: Instant::now() }
+    }
+
+    /// Records a pause, and returns the factor by which its generation should change.
+    fn judge(&mut self, since: Instant, settings: &Settings) -> f64 {
+        let (now, seconds) = (Instant::now(), since.elapsed().as_secs_f64());
+        self.seconds.add(seconds);
+        self.share.add(seconds / (now - self.last_end).as_secs_f64().max(seconds).max(1e-9));
+        self.last_end = now;
+        let allowed_share = 1.0 / (1.0 + f64::from(settings.gc_time_ratio.unwrap_or(99)));
+        match settings.pause_goal.map(|goal| goal.as_secs_f64() / self.seconds.padded(1.0)) {
+            Some(fraction) if fraction < 1.0 => fraction.clamp(1.0 - GROW, 1.0 - SHRINK),
+            _ if self.share.mean() > allowed_share => {
+                1.0 + GROW + STARTUP_BONUS / 2_f64.powi((self.share.samples() / 8).min(64) as i32)
+            }
+            _ => 1.0 - SHRINK,
+        }
+    }
+}
+
+impl State {
+    fn adapt_young(&mut self, size: usize) {
+        let generations = &mut self.generations;
+        if generations.settings.young_size.is_none() {
+            let ceiling =
+                YOUNG_ALLOWANCE.max(generations.last.live).min(generations.settings.limit() / 3);
+            generations.young = size.min(ceiling).min(generations.young_ceiling()).max(2 * PAGE);
+            self.adapted = Some(generations.young);
+        }
+    }
+
+    /// Returns whether a promotion failed.
+    async fn collect_young(&mut self, pause: &mut Cycle<'_>) -> bool {
+        let since = Instant::now();
+        let survivors = self.generations.collect_young(pause, Default::default()).await;
+        let factor = self.young.judge(since, &self.generations.settings);
+        self.adapt_young((self.generations.young as f64 * factor) as usize);
+        survivors.failed
+    }
+
+    async fn collect_all(&mut self, pause: &mut Cycle<'_>) {
+        let since = Instant::now();
+        self.generations.collect_all(pause, self.old_factor).await;
+        let factor = self.full.judge(since, &self.generations.settings);
+        self.old_factor = (self.old_factor * factor).clamp(OLD_FACTORS.0, OLD_FACTORS.1);
+        self.adapt_young(self.adapted.unwrap_or(self.generations.young));
+    }
+}
+
+impl Parallel {
+    pub(super) fn new(settings: &Settings) -> Self {
+        let generations = Generations::new(settings);
+        Self(Mutex::new(State {
+            generations,
+            young: History::new(),
+            full: History::new(),
+            old_factor: GROWTH,
+            adapted: None,
+        }))
+    }
+}
+
+impl Plan for Parallel {
+    fn triggers(&self) -> Triggers {
+        self.0.lock().generations.triggers()
+    }
+
+    async fn run(self: Arc<Self>, kind: Kind, mut cycle: Cycle<'static>) {
+        let (kind, this) =
+            (self.0.lock().generations.guarantee_promotion(kind, &cycle), self.clone());
+        if kind != Kind::Young
+            || cycle
+                .pause("Pause Young", async move |pause| this.0.lock().collect_young(pause).await)
+                .await
+        {
+            cycle
+                .pause("Pause Full", async move |pause| self.0.lock().collect_all(pause).await)
+                .await;
+        }
+    }
+}

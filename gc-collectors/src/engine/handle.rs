@@ -1,0 +1,94 @@
+//! The program's side of the engine.
+
+use super::{Breakpoint, Cause, Engine, Hold, Kind};
+use crate::{Collector, Settings, collectors};
+use chromagc_core::Scope;
+use chromagc_core::internal::Core;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+/// Owns a heap. Dropping it runs every destructor.
+pub struct Handle {
+    engine: Arc<Engine>,
+    /// The engine's, one load closer.
+    core: Arc<Core>,
+    pub collector: Collector,
+}
+
+impl Handle {
+    /// # Safety
+    /// A `local` handle is used and dropped only on this thread.
+    pub unsafe fn new(settings: &Settings, local: bool) -> Self {
+        let engine = collectors::engine(settings, local);
+        Self { core: engine.core.clone(), engine, collector: settings.collector }
+    }
+
+    pub fn core(&self) -> &Core {
+        &self.core
+    }
+
+    /// # Safety
+    /// `M` is `Local` only if the handle is local.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn scope<M, R>(&self, body: impl for<'gc> FnOnce(Scope<'gc, M>) -> R) -> R {
+        // SAFETY: the caller's promise, and a local heap has no destructor thread.
+        unsafe { self.core.scope(&*self.engine, body) }
+    }
+
+    #[track_caller]
+    fn assert_outside_scope(&self, method: &str) {
+        let reason = "nothing is collected until every scope has ended";
+        assert!(
+            !self.core.is_in_scope(),
+            "`{method}` was called inside a scope of the same heap: {reason}"
+        );
+    }
+
+    /// Returns false if the deadline came first.
+    #[track_caller]
+    pub fn collect(&self, deadline: Option<Instant>) -> bool {
+        self.assert_outside_scope("collect");
+        let ticket = self.engine.request(Kind::Full, Cause::Request);
+        self.engine.wait_until(deadline, || ticket.is_done()) && {
+            self.core.space.trim(0);
+            self.core.destructors.finish(&self.core, deadline)
+        }
+    }
+
+    /// Has the next scope that any thread enters start with a full collection and its destructors.
+    pub fn demand_collection(&self) {
+        if !self.engine.pacing.demanded.swap(true, Relaxed) {
+            self.core.rendezvous.signal_all();
+        }
+    }
+
+    /// Returns whether work is left.
+    #[track_caller]
+    pub fn step(&self, budget: Duration) -> bool {
+        self.assert_outside_scope("step");
+        let (engine, deadline) =
+            (&self.engine, Instant::now() + budget.min(Duration::from_secs(86_400)));
+        engine.start_due_cycles();
+        engine.work(&[&engine.young, &engine.old], deadline, Duration::ZERO);
+        engine.call_crew();
+        engine.is_busy()
+    }
+
+    #[track_caller]
+    pub fn hold_at(&self, point: Breakpoint) -> Option<Hold> {
+        self.assert_outside_scope("hold_at");
+        self.engine.hold_at(point)
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        let Engine { crew, young, old, .. } = &*self.engine;
+        crew.dismissed.store(true, Relaxed);
+        // SAFETY: scopes are opened through this handle, and `new`'s caller drops a local one on
+        // its thread.
+        unsafe { self.core.close(|| [young, old].into_iter().for_each(|lane| lane.abandon())) };
+    }
+}

@@ -1,0 +1,119 @@
+//! A queue of cycles that run one after another.
+
+use super::job::{Joined, Task};
+use super::{Cause, Kind};
+use chromagc_core::internal::{Core, Mutex};
+use std::collections::VecDeque;
+use std::mem;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::task::{Context, Waker};
+use std::time::Instant;
+
+pub(super) type BoxedCycle = Pin<Box<dyn Future<Output = ()> + Send>>;
+
+/// What a waiting cycle was asked for as, if others may share it.
+type Request = Option<(Kind, Cause)>;
+
+#[derive(Default)]
+pub(super) struct Lane {
+    waiting: Mutex<VecDeque<(Request, BoxedCycle)>>,
+    /// Locked while it is polled.
+    running: Mutex<Option<BoxedCycle>>,
+    /// What the running cycle awaits.
+    task: Mutex<Option<Arc<Task>>>,
+    /// Cycles are numbered from 1. Written under the lock of `waiting`.
+    enqueued: AtomicU64,
+    finished: AtomicU64,
+    /// The heap has gone, and a new cycle would only keep the engine alive.
+    abandoned: AtomicBool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Step {
+    Idle,
+    Blocked,
+    Progress,
+}
+
+impl Lane {
+    pub(super) fn enqueued(&self) -> u64 {
+        self.enqueued.load(SeqCst)
+    }
+
+    pub(super) fn finished(&self) -> u64 {
+        self.finished.load(SeqCst)
+    }
+
+    pub(super) fn is_busy(&self) -> bool {
+        self.finished() < self.enqueued()
+    }
+
+    /// The number of a cycle for `request` that has not started yet.
+    pub(super) fn enqueue(&self, request: Request, make: impl FnOnce() -> BoxedCycle) -> u64 {
+        let mut waiting = self.waiting.lock();
+        if self.abandoned.load(SeqCst) {
+            return 0;
+        }
+        match waiting.iter().rev().position(|(other, _)| request.is_some() && *other == request) {
+            Some(from_end) => self.enqueued() - from_end as u64,
+            None => {
+                waiting.push_back((request, make()));
+                self.enqueued.fetch_add(1, SeqCst) + 1
+            }
+        }
+    }
+
+    pub(super) fn enqueue_if_idle(
+        &self,
+        request: (Kind, Cause),
+        make: impl FnOnce() -> BoxedCycle,
+    ) -> bool {
+        let mut waiting = self.waiting.lock();
+        !self.is_busy() && {
+            waiting.push_back((Some(request), make()));
+            self.enqueued.fetch_add(1, SeqCst);
+            true
+        }
+    }
+
+    pub(super) fn set_task(&self, task: Option<Arc<Task>>) {
+        let _dropped_outside_the_lock = mem::replace(&mut *self.task.lock(), task);
+    }
+
+    /// Works on the running cycle's task, or runs the cycle to its next `await`. The caller has a
+    /// shift.
+    pub(super) fn advance(&self, core: &Core, deadline: Instant) -> Step {
+        if !self.is_busy() {
+            return Step::Idle;
+        }
+        let task = self.task.lock().clone();
+        match task.map(|task| task.join(core, Some(deadline), false)) {
+            Some(Joined::Worked) => return Step::Progress,
+            Some(Joined::Waiting) => return Step::Blocked,
+            Some(Joined::Done) | None => {}
+        }
+        let Some(mut running) = self.running.try_lock() else { return Step::Blocked };
+        if running.is_none() {
+            *running = self.waiting.lock().pop_front().map(|(_, cycle)| cycle);
+        }
+        let Some(cycle) = &mut *running else { return Step::Idle };
+        // Nothing needs waking: whoever ends a wait goes on to poll.
+        if cycle.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready() {
+            *running = None;
+            self.finished.fetch_add(1, SeqCst);
+            return Step::Progress;
+        }
+        if self.task.lock().is_some() { Step::Progress } else { Step::Blocked }
+    }
+
+    /// Drops every cycle. No shift goes on, and none will start.
+    pub(super) fn abandon(&self) {
+        self.abandoned.store(true, SeqCst);
+        self.set_task(None);
+        self.running.lock().take();
+        self.waiting.lock().clear();
+    }
+}

@@ -1,0 +1,198 @@
+//! When cycles run, and on which threads.
+//!
+//! A cycle is an `async fn` that awaits flips and jobs. Any thread can take it a step further: a
+//! worker, a thread that allocates, or one that waits in `collect`. So one description of a cycle
+//! serves with workers and without, and nobody ever waits for a thread that has not been scheduled
+//! to start it.
+
+mod breakpoints;
+mod crew;
+mod cycle;
+mod handle;
+mod job;
+mod lane;
+mod pacing;
+mod pool;
+mod stall;
+
+pub use breakpoints::{Breakpoint, Hold};
+pub(crate) use cycle::{Cause, Cycle, Kind};
+pub use handle::Handle;
+pub(crate) use job::{Cursor, Job, Worker, each};
+
+use breakpoints::Breakpoints;
+use chromagc_core::internal::{AbortOnPanic, Config, Core};
+use crew::Crew;
+use lane::{BoxedCycle, Lane, Step};
+use pacing::Pacing;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+/// When the next cycles are due.
+#[derive(Clone, Copy)]
+pub(crate) struct Triggers {
+    /// A young cycle starts when this much has been allocated since the last.
+    pub eden: usize,
+    /// An old cycle starts when the old generation is this big.
+    pub old_at: usize,
+}
+
+impl Triggers {
+    pub fn old_only(old_at: usize) -> Self {
+        Self { eden: usize::MAX, old_at }
+    }
+}
+
+/// A collector: its cycles, and its policy.
+pub(crate) trait Plan: Send + Sync + 'static {
+    /// Asked at the start, and after each cycle.
+    fn triggers(&self) -> Triggers;
+
+    /// One young cycle and one of another kind may run at the same time.
+    fn run(
+        self: Arc<Self>,
+        kind: Kind,
+        cycle: Cycle<'static>,
+    ) -> impl Future<Output = ()> + Send + 'static;
+}
+
+/// [`Plan`] as a trait object.
+trait AnyPlan: Send + Sync {
+    fn triggers(&self) -> Triggers;
+    fn start(self: Arc<Self>, kind: Kind, cycle: Cycle<'static>) -> BoxedCycle;
+}
+
+impl<P: Plan> AnyPlan for P {
+    fn triggers(&self) -> Triggers {
+        Plan::triggers(self)
+    }
+
+    fn start(self: Arc<Self>, kind: Kind, cycle: Cycle<'static>) -> BoxedCycle {
+        Box::pin(self.run(kind, cycle))
+    }
+}
+
+/// How many threads a collector uses.
+#[derive(Clone, Copy)]
+pub(crate) struct Threads {
+    /// In a pause, the paused one included.
+    pub in_pause: usize,
+    /// Beside the program.
+    pub in_background: usize,
+}
+
+pub(crate) struct Engine {
+    core: Arc<Core>,
+    plan: Arc<dyn AnyPlan>,
+    young: Lane,
+    old: Lane,
+    pacing: Pacing,
+    crew: Crew,
+    breakpoints: Breakpoints,
+    this: Weak<Self>,
+}
+
+/// Why [`Engine::work`] returned.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Outcome {
+    /// No cycle is running.
+    Idle,
+    OutOfTime,
+    /// A flip waits for some scope or shift to end.
+    Flip,
+    /// Other threads have all the work, or a breakpoint holds it.
+    Blocked,
+}
+
+/// A cycle that has been asked for.
+#[derive(Clone, Copy)]
+struct Ticket<'a>(&'a Lane, u64);
+
+impl Ticket<'_> {
+    fn is_done(self) -> bool {
+        self.0.finished() >= self.1
+    }
+}
+
+impl Engine {
+    pub(crate) fn new(config: Config, threads: Threads, plan: impl Plan) -> Arc<Self> {
+        Arc::new_cyclic(|this| Self {
+            pacing: Pacing::new(plan.triggers(), config.max_heap),
+            core: Core::new(config),
+            plan: Arc::new(plan),
+            young: Lane::default(),
+            old: Lane::default(),
+            crew: Crew::new(threads),
+            breakpoints: Breakpoints::default(),
+            this: this.clone(),
+        })
+    }
+
+    fn shared(&self) -> Arc<Self> {
+        self.this.upgrade().expect("the caller has the engine")
+    }
+
+    fn lane(&self, kind: Kind) -> &Lane {
+        if kind == Kind::Young { &self.young } else { &self.old }
+    }
+
+    fn is_busy(&self) -> bool {
+        self.young.is_busy() || self.old.is_busy()
+    }
+
+    /// Asks for a cycle that starts after this call.
+    fn request(&self, kind: Kind, cause: Cause) -> Ticket<'_> {
+        let lane = self.lane(kind);
+        Ticket(lane, lane.enqueue(Some((kind, cause)), || self.start(kind, cause)))
+    }
+
+    /// Asks for a cycle, unless one like it is running. Returns whether it did.
+    fn request_if_idle(&self, kind: Kind, cause: Cause) -> bool {
+        self.lane(kind).enqueue_if_idle((kind, cause), || self.start(kind, cause))
+    }
+
+    fn start(&self, kind: Kind, cause: Cause) -> BoxedCycle {
+        let cycle = self.plan.clone().start(kind, Cycle::new(self.shared(), kind, cause));
+        let engine = self.shared();
+        Box::pin(async move {
+            engine.begin_runway(kind);
+            cycle.await;
+            engine.note_end(kind);
+        })
+    }
+
+    /// Runs the cycles of `lanes`, the first for preference, until about `deadline`. The caller has
+    /// no scope of this heap open.
+    fn work(&self, lanes: &[&Lane], deadline: Instant, flip_wait: Duration) -> Outcome {
+        let (core, _abort) = (&*self.core, AbortOnPanic::arm());
+        let mut out_of_time = false;
+        loop {
+            if core.rendezvous.is_pending() {
+                if !core.rendezvous.await_flips(core, flip_wait) {
+                    return Outcome::Flip;
+                }
+            } else if out_of_time {
+                return Outcome::OutOfTime;
+            }
+            let Some(shift) = core.rendezvous.begin_shift() else { continue };
+            let mut step = Step::Idle;
+            for lane in lanes {
+                step = step.max(lane.advance(core, deadline));
+                if step == Step::Progress {
+                    break;
+                }
+            }
+            drop(shift);
+            match step {
+                _ if !self.is_busy() => return Outcome::Idle,
+                Step::Progress => {}
+                _ if core.rendezvous.is_pending() => {}
+                Step::Idle | Step::Blocked => return Outcome::Blocked,
+            }
+            if out_of_time {
+                return Outcome::OutOfTime;
+            }
+            out_of_time = Instant::now() >= deadline;
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! The sizes and the tenuring of a young generation that is collected in pauses.
+
+use super::average::Average;
+use super::full::{Layout, collect_whole_heap};
+use super::mark::Marker;
+use super::scavenge::{Extras, Scavenger, Survivors};
+use super::sizing::{Census, GROWTH};
+use crate::Settings;
+use crate::engine::{Cycle, Kind, Triggers};
+use chromagc_core::internal::{Evacuation, Marking, PAGE};
+use std::sync::Arc;
+
+pub(crate) struct Generations {
+    pub settings: Settings,
+    /// Eden and both survivor spaces.
+    pub young: usize,
+    /// How big the old generation may become before it is collected.
+    pub old: usize,
+    pub last: Census,
+    tenuring_threshold: u8,
+    promoted: Average,
+}
+
+impl Generations {
+    pub fn new(settings: &Settings) -> Self {
+        let mut this = Self {
+            settings: settings.clone(),
+            young: 0,
+            old: 0,
+            last: Census::default(),
+            tenuring_threshold: settings.oldest_age(),
+            promoted: Average::default(),
+        };
+        this.resize(Census::default(), GROWTH);
+        this
+    }
+
+    /// The most that the young generation may take beside what is live.
+    pub fn young_ceiling(&self) -> usize {
+        (self.settings.limit().saturating_sub(self.last.footprint) / 2).max(2 * PAGE)
+    }
+
+    /// Gives the old generation `factor` times its live size, and the young one its share.
+    pub fn resize(&mut self, census: Census, factor: f64) {
+        let (settings, ratio) = (&self.settings, self.settings.new_ratio.unwrap_or(2) as usize);
+        let (floor, limit) = (settings.floor(), settings.limit());
+        let old = (census.live as f64 * factor) as usize;
+        let young = settings
+            .young_size
+            .unwrap_or((old / ratio).clamp(floor / (ratio + 1), limit / (ratio + 1)));
+        self.last = census;
+        self.young = young.max(2 * PAGE).min(self.young_ceiling());
+        self.old = old.max(floor.saturating_sub(self.young)).max(4 * PAGE).min(limit - self.young);
+    }
+
+    pub fn survivor_space(&self) -> usize {
+        self.young / (self.settings.survivor_ratio.unwrap_or(8) as usize + 2)
+    }
+
+    pub fn eden(&self) -> usize {
+        self.young - 2 * self.survivor_space()
+    }
+
+    /// For an old generation that is collected in a pause.
+    pub fn triggers(&self) -> Triggers {
+        Triggers {
+            eden: self.eden(),
+            old_at: self.last.trigger(self.settings.limit(), self.old, self.young),
+        }
+    }
+
+    /// The promotion guarantee: a young cycle becomes a full one unless the old generation is
+    /// likely to hold what it would promote.
+    pub fn guarantee_promotion(&self, kind: Kind, cycle: &Cycle<'_>) -> Kind {
+        let space = &cycle.core().space;
+        let expected = space.eden_used().min(self.promoted.padded(3.0) as usize);
+        let room =
+            self.triggers().old_at.saturating_sub(space.old_footprint()).min(space.headroom());
+        if room < expected { Kind::Full } else { kind }
+    }
+
+    pub async fn begin_young(&self, pause: &mut Cycle<'_>, extras: Extras) -> Arc<Scavenger> {
+        let evacuation =
+            Evacuation { tenuring_threshold: self.tenuring_threshold, ..Evacuation::default() };
+        let room = self.survivor_space();
+        pause.flip("", move |world| Scavenger::begin(world, evacuation, room, extras)).await
+    }
+
+    pub async fn collect_young(&mut self, pause: &mut Cycle<'_>, extras: Extras) -> Survivors {
+        let survivors = self.begin_young(pause, extras).await.finish(pause).await;
+        self.end_young(&survivors);
+        survivors
+    }
+
+    /// A young pause that starts a concurrent marking.
+    pub async fn initial_mark(
+        &mut self,
+        pause: &mut Cycle<'_>,
+        extras: Extras,
+    ) -> (Arc<Marker>, Survivors) {
+        let (cause, last) = (pause.cause, self.last);
+        let marker =
+            pause.flip("", move |world| Marker::begin(world, Marking::Snapshot, cause, last)).await;
+        (marker, self.collect_young(pause, Extras { starts_marking: true, ..extras }).await)
+    }
+
+    /// Compacts the heap, and gives the old generation `factor` times its live size.
+    pub async fn collect_all(&mut self, pause: &mut Cycle<'_>, factor: f64) {
+        let census = collect_whole_heap(pause, Layout::Compacted, self.last).await;
+        self.resize(census, factor);
+        // A forecast that rules out every young cycle would never be corrected by one.
+        self.promoted.add(self.promoted.mean() / 2.0);
+    }
+
+    /// Dynamic tenuring: the next cycle promotes from the first age at which the survivors, counted
+    /// from the youngest, pass their target.
+    pub fn end_young(&mut self, survivors: &Survivors) {
+        let target = self.survivor_space() / 100
+            * self.settings.target_survivor_ratio.unwrap_or(50) as usize;
+        let (oldest, mut total) = (self.settings.oldest_age(), 0);
+        let over_target = |&age: &u8| {
+            total += survivors.by_age[usize::from(age)];
+            total > target
+        };
+        self.tenuring_threshold = (1..oldest).find(over_target).unwrap_or(oldest);
+        self.promoted.add(survivors.by_age[0] as f64);
+    }
+}
