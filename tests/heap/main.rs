@@ -1,0 +1,23 @@
+//! The heap's behavior through the public API, on every collector that the behavior applies to.
+//!
+//! | Variable | Effect |
+//! |---|---|
+//! | `TEST_COLLECTORS=serial,z` | Runs only these collectors. |
+//! | `TEST_SEEDS=100` or `TEST_SEEDS=7..8` | Runs the model tests with these seeds. |
+
+#![forbid(unsafe_code)]
+
+mod allocation;
+mod debug;
+mod destructors;
+mod limits;
+mod model;
+mod options;
+#[cfg(target_os = "linux")]
+mod process;
+mod relocation;
+mod roots;
+mod scopes;
+mod support;
+mod threads;
+mod unwinding;

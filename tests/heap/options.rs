@@ -1,0 +1,104 @@
+//! Options as text, and the settings that `build` refuses.
+
+use chromagc::{Collector, Heap, HeapBuilder};
+
+use crate::support::{MIB, assert_mentions, builder, collectors, cycles, litter};
+
+#[track_caller]
+fn assert_means(text: &str, expected: HeapBuilder) {
+    let parsed: HeapBuilder = text.parse().unwrap();
+    assert_eq!(format!("{parsed:?}"), format!("{expected:?}"), "{text:?}");
+}
+
+#[test]
+fn every_option_sets_what_its_method_sets() {
+    let typed = builder(Collector::ZSingle, 384 * MIB).verify(true).stress(10);
+    assert_means(
+        "collector=z-single,max-heap=384m,verify,stress=10,gc-threads=3,multi-mapping",
+        typed.gc_threads(3).multi_mapping(true),
+    );
+}
+
+#[test]
+fn spellings_of_one_setting_mean_the_same() {
+    for size in ["1g", "1G", "1 GiB", " 1gb ", "1024m", "1048576K", "1073741824"] {
+        assert_means(&format!("max-heap={size}"), Heap::builder().max_heap(1024 * MIB));
+    }
+    for text in [" Max_Heap = 1.5g ,", ",,maxheap=1536M", "max-heap=8m,MAX-HEAP=1.5G"] {
+        assert_means(text, Heap::builder().max_heap(1536 * MIB));
+    }
+    for (on, off) in [("on", "off"), ("TRUE", "False"), ("yes", "no"), ("1", "0")] {
+        assert_means(&format!("verify={on}"), Heap::builder().verify(true));
+        assert_means(&format!("verify,verify={off}"), Heap::builder().verify(false));
+    }
+    assert_means(" ", Heap::builder());
+}
+
+#[test]
+fn text_applies_on_top_of_a_builder() {
+    let combined = builder(Collector::Serial, 64 * MIB).options("max-heap=32m").unwrap();
+    assert_means("collector=serial,max-heap=32m", combined);
+}
+
+#[test]
+fn every_collector_is_chosen_by_its_name() {
+    for collector in collectors::all() {
+        for name in [collector.to_string(), format!(" {collector:?} ")] {
+            assert_eq!(name.parse::<Collector>().unwrap(), collector);
+            let builder: HeapBuilder = format!("collector={name}").parse().unwrap();
+            assert_eq!(builder.build().unwrap().collector(), collector);
+        }
+    }
+    assert_eq!(Heap::new().collector(), Collector::Z);
+}
+
+#[test]
+fn errors_name_the_option_and_the_valid_choices() {
+    let error = |text: &str| text.parse::<HeapBuilder>().unwrap_err();
+    let names: Vec<_> = Collector::ALL.iter().map(|collector| collector.name()).collect();
+    assert_mentions(error("verify,max-hep=1g"), &["max-hep", "max-heap", "collector", "stress"]);
+    assert_mentions(error("collector=shenandoah"), &["collector", "shenandoah"]);
+    assert_mentions(error("collector=shenandoah"), &names);
+    assert_mentions("".parse::<Collector>().unwrap_err(), &names);
+    assert_mentions(error("verify=maybe"), &["verify", "maybe", "on or off"]);
+    for text in ["max-heap", "max-heap=", "max-heap=lots", "max-heap=-1g", "max-heap=99999999t"] {
+        assert_mentions(error(text), &["max-heap", "a size such as"]);
+    }
+    for text in ["stress", "stress=-1", "stress=1.5", "stress=4294967296"] {
+        assert_mentions(error(text), &["stress", "whole number"]);
+    }
+}
+
+#[test]
+fn max_heap_outside_its_range_is_refused() {
+    for collector in collectors::all() {
+        for bytes in [0, 8 * MIB - 1, (16 << 40) + 1, usize::MAX] {
+            let error = builder(collector, bytes).build().err().unwrap();
+            assert_mentions(error, &["max-heap", "8 MiB", "16 TiB"]);
+        }
+    }
+}
+
+#[test]
+fn option_that_the_collector_would_ignore_is_refused() {
+    let error = |builder: HeapBuilder| builder.build().err().unwrap();
+    let threaded = Heap::builder().collector(Collector::Serial).gc_threads(2);
+    assert_mentions(error(threaded), &["gc-threads", "serial"]);
+    for collector in collectors::matching(|it| it != Collector::ZSingle) {
+        let mapped = Heap::builder().collector(collector).multi_mapping(true);
+        assert_mentions(error(mapped), &["multi-mapping", "z-single"]);
+    }
+}
+
+#[test]
+fn stress_collects_a_heap_that_is_nearly_empty() {
+    for collector in collectors::freeing() {
+        let cycles_at = |stress| {
+            let heap = builder(collector, 64 * MIB).stress(stress).gc_threads(0).build().unwrap();
+            (0..100).for_each(|_| heap.scope(|s| litter(s, 256)).unwrap());
+            cycles(&heap)
+        };
+        assert_eq!(cycles_at(0), 0);
+        assert!(cycles_at(5) > cycles_at(50));
+    }
+}

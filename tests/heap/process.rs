@@ -1,0 +1,195 @@
+//! What a heap costs the process. Each test runs alone in a child process, once per collector.
+
+use std::collections::HashMap;
+use std::process::Command;
+use std::{env, mem, thread};
+
+use chromagc::{Breakpoint, Collector, Heap, HeapBuilder};
+use procfs::process::{MMPermissions, Process, Status};
+
+use crate::support::{
+    Drops, KIB, List, MIB, assert_mentions, builder, churn, collectors, cycles, heap, wait_until,
+};
+
+/// Set in a child process.
+const CHILD: &str = "TEST_IS_CHILD";
+
+/// Runs the current test again in a child process with these variables, and checks that it passes.
+fn rerun(variables: &[(&str, &str)]) {
+    let output = Command::new(env::current_exe().unwrap())
+        .args(["--exact", thread::current().name().unwrap(), "--nocapture"])
+        .env(CHILD, "1")
+        .envs(variables.iter().copied())
+        .output()
+        .unwrap();
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
+    let passed = output.status.success() && stdout.contains(" 1 passed");
+    assert!(passed, "the child ended with {}\n{stdout}{stderr}", output.status);
+}
+
+fn isolated(set: impl Iterator<Item = Collector>, test: impl Fn(Collector)) {
+    for collector in set {
+        match env::var_os(CHILD) {
+            Some(_) => test(collector),
+            None => rerun(&[(collectors::FILTER, collector.name())]),
+        }
+    }
+}
+
+fn status() -> Status {
+    Process::myself().unwrap().status().unwrap()
+}
+
+fn resident_bytes() -> usize {
+    status().vmrss.unwrap() as usize * KIB
+}
+
+#[track_caller]
+fn assert_peak_below(limit: usize) {
+    let peak = status().vmhwm.unwrap() as usize * KIB;
+    assert!(peak < limit, "the resident set peaked at {} MiB", peak / MIB);
+}
+
+#[test]
+fn dead_owners_of_large_buffers_do_not_pile_up() {
+    isolated(collectors::freeing(), |collector| {
+        let heap = Heap::builder().collector(collector).build().unwrap();
+        let list = List::new(&heap, 100_000);
+        for _ in 0..2000 {
+            heap.scope(|s| _ = s.root(&s.alloc(vec![1_u8; MIB])));
+        }
+        list.check(&heap);
+        assert_peak_below(256 * MIB);
+    });
+}
+
+#[test]
+fn resident_memory_falls_after_scattered_deaths() {
+    isolated(collectors::moving(), |collector| {
+        let heap = builder(collector, 1024 * MIB).build().unwrap();
+        let mut list = List::new(&heap, 96 * MIB / List::NODE_BYTES);
+        heap.collect();
+        let before = resident_bytes();
+        list.thin(&heap, 10);
+        heap.collect();
+        let after = resident_bytes();
+        assert!(after < before / 3, "from {} MiB to {} MiB", before / MIB, after / MIB);
+        list.check(&heap);
+    });
+}
+
+#[test]
+fn idle_heap_gives_memory_back() {
+    isolated(collectors::only(Collector::Z), |collector| {
+        let heap = builder(collector, 1024 * MIB).build().unwrap();
+        let kept = List::new(&heap, 1000);
+        let burst = List::new(&heap, 128 * MIB / List::NODE_BYTES);
+        let busy = resident_bytes();
+        drop(burst);
+        wait_until("memory is given back", || resident_bytes() < busy / 3);
+        kept.check(&heap);
+    });
+}
+
+#[test]
+fn largest_heap_costs_only_what_it_uses() {
+    isolated(collectors::freeing(), |collector| {
+        let heap = builder(collector, 16 << 40).build().unwrap();
+        let list = List::new(&heap, 100_000);
+        churn(&heap, 512 * MIB);
+        heap.collect();
+        list.check(&heap);
+        assert_peak_below(192 * MIB);
+    });
+}
+
+#[test]
+fn barely_used_heap_starts_no_thread() {
+    isolated(collectors::all(), |collector| {
+        let before = status().threads;
+        let heap = heap(collector);
+        List::new(&heap, 100).check(&heap);
+        assert_eq!(status().threads, before);
+    });
+}
+
+fn assert_collects_with_no_thread(builder: HeapBuilder) {
+    let before = status().threads;
+    let (heap, drops) = (builder.build().unwrap(), Drops::default());
+    let list = List::new(&heap, 100_000);
+    for _ in 0..128 {
+        heap.scope(|s| _ = s.alloc(drops.token()));
+        churn(&heap, MIB);
+        assert_eq!(status().threads, before);
+    }
+    assert!(cycles(&heap) > 0 && drops.alive() < 128);
+    heap.collect();
+    list.check(&heap);
+    assert_eq!((drops.alive(), status().threads), (0, before));
+}
+
+#[test]
+fn serial_starts_no_thread() {
+    isolated(collectors::only(Collector::Serial), |collector| {
+        assert_collects_with_no_thread(builder(collector, 32 * MIB));
+    });
+}
+
+#[test]
+fn zero_gc_threads_starts_no_thread() {
+    isolated(collectors::freeing(), |collector| {
+        assert_collects_with_no_thread(builder(collector, 32 * MIB).gc_threads(0));
+    });
+}
+
+/// The most places at which one position of one shared file is mapped.
+fn most_views() -> usize {
+    let mut views = HashMap::new();
+    for map in Process::myself().unwrap().maps().unwrap() {
+        if map.perms.contains(MMPermissions::SHARED) {
+            *views.entry((map.inode, map.offset)).or_insert(0) += 1;
+        }
+    }
+    views.into_values().max().unwrap_or(0)
+}
+
+#[test]
+fn multi_mapping_maps_the_heap_three_times() {
+    isolated(collectors::only(Collector::ZSingle), |collector| {
+        for (multi_mapping, views) in [(false, 0), (true, 3)] {
+            let heap = builder(collector, 32 * MIB).multi_mapping(multi_mapping).build().unwrap();
+            let mut list = List::new(&heap, 100_000);
+            list.thin(&heap, 3);
+            churn(&heap, 96 * MIB);
+            list.check(&heap);
+            assert_eq!(most_views(), views);
+        }
+    });
+}
+
+#[test]
+fn forgotten_hold_harms_neither_its_heap_nor_others() {
+    isolated(collectors::freeing(), |collector| {
+        for &breakpoint in Breakpoint::ALL {
+            let heap = heap(collector);
+            let list = List::new(&heap, 1000);
+            heap.collect();
+            mem::forget(heap.hold_at(breakpoint));
+            churn(&heap, MIB);
+            list.check(&heap);
+        }
+    });
+}
+
+#[test]
+fn options_come_from_the_environment() {
+    if env::var_os(CHILD).is_none() {
+        rerun(&[("CHROMAGC", "collector=serial, verify")]);
+        rerun(&[("CHROMAGC", "collector=serial, bogus")]);
+    } else if env::var("CHROMAGC").unwrap().ends_with("verify") {
+        let heap = HeapBuilder::from_env().unwrap().build().unwrap();
+        assert_eq!(heap.collector(), Collector::Serial);
+    } else {
+        assert_mentions(HeapBuilder::from_env().unwrap_err(), &["CHROMAGC", "bogus"]);
+    }
+}

@@ -1,0 +1,46 @@
+//! The sets of collectors that tests run on. Each announces a collector as it yields it, so the
+//! output of a failed test ends with the one at fault.
+
+use std::env;
+
+use chromagc::Collector;
+
+/// The environment variable that narrows every set to the collectors it lists.
+pub const FILTER: &str = "TEST_COLLECTORS";
+
+pub fn frees(collector: Collector) -> bool {
+    collector.name() != "epsilon"
+}
+
+pub fn moves(collector: Collector) -> bool {
+    frees(collector) && collector.name() != "mark-sweep"
+}
+
+/// Whether objects move while the program runs.
+pub fn relocates_concurrently(collector: Collector) -> bool {
+    matches!(collector, Collector::ZSingle | Collector::Z)
+}
+
+pub fn matching(wanted: impl Fn(Collector) -> bool) -> impl Iterator<Item = Collector> {
+    let listed: Vec<Collector> = match env::var(FILTER) {
+        Ok(names) => names.split(',').map(|name| name.parse().unwrap()).collect(),
+        Err(_) => Collector::ALL.to_vec(),
+    };
+    listed.into_iter().filter(move |&it| wanted(it)).inspect(|it| println!("collector: {it}"))
+}
+
+pub fn all() -> impl Iterator<Item = Collector> {
+    matching(|_| true)
+}
+
+pub fn freeing() -> impl Iterator<Item = Collector> {
+    matching(frees)
+}
+
+pub fn moving() -> impl Iterator<Item = Collector> {
+    matching(moves)
+}
+
+pub fn only(collector: Collector) -> impl Iterator<Item = Collector> {
+    matching(move |it| it == collector)
+}
