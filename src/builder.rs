@@ -1,5 +1,6 @@
 //! The options of a heap.
 
+use crate::observe::Observers;
 use crate::{Collector, ConfigError, Heap, Local};
 use chromagc_collectors::Settings;
 
@@ -13,7 +14,7 @@ use chromagc_collectors::Settings;
 /// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
-pub struct HeapBuilder(Settings);
+pub struct HeapBuilder(Settings, pub(crate) Observers);
 
 impl HeapBuilder {
     /// The default is [`Collector::Z`].
@@ -63,7 +64,7 @@ impl HeapBuilder {
     /// # Errors
     /// If a value is out of range, or the collector would ignore an option.
     pub fn build(self) -> Result<Heap, ConfigError> {
-        self.check().map(Heap::shared)
+        self.1.attach(self.check().map(Heap::shared)?)
     }
 
     /// A heap that stays on this thread, and admits values that are not `Send` or `Sync`.
@@ -71,7 +72,7 @@ impl HeapBuilder {
     /// # Errors
     /// As for [`build`](Self::build).
     pub fn build_local(self) -> Result<Heap<Local>, ConfigError> {
-        self.check().map(Heap::local)
+        self.1.attach(self.check().map(Heap::local)?)
     }
 
     fn check(&self) -> Result<&Settings, ConfigError> {

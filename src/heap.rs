@@ -106,10 +106,11 @@ impl<M> Heap<M> {
 
     /// The heap's figures now.
     pub fn stats(&self) -> Stats {
-        self.handle.core().read_stats()
+        self.handle.stats()
     }
 
-    /// Forgets the longest times in [`Stats`], so that a warm-up can be left out of them.
+    /// Forgets the longest times, the pauses and the stalls in [`Stats`], so
+    /// that a warm-up can be left out of them.
     pub fn reset_maxima(&self) {
         self.handle.core().stats.reset_maxima();
     }

@@ -3,6 +3,7 @@
 
 mod builder;
 mod heap;
+mod observe;
 mod options;
 
 pub use builder::HeapBuilder;
@@ -11,6 +12,7 @@ pub use chromagc_core::{
     Admits, Ephemeron, Gc, GcLock, GcReadGuard, GcWriteGuard, Link, Local, OutOfMemory, Pointee,
     Rebrand, Root, Scope, Shared, Soft, Stats, Trace, Tracer, Weak, rebrand_dyn,
 };
+pub use chromagc_core::{Cause, Event, EventKind, Times, Usage};
 pub use chromagc_derive::Trace;
 pub use heap::Heap;
 

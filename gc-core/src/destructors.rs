@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 use std::{mem, thread};
 
 /// The thread ends after this long without work.
-const LINGER: Duration = Duration::from_secs(1);
+pub(crate) const LINGER: Duration = Duration::from_secs(1);
 /// A destructor may recurse as deeply as the code that built its value on the main thread.
 const STACK: usize = 8 << 20;
 
@@ -26,6 +26,13 @@ thread_local! {
 /// Whether this thread is running a destructor, and so must not wait for destructors.
 pub fn in_destructor() -> bool {
     IN_DESTRUCTOR.get()
+}
+
+/// Runs user code that must not wait for destructors or listeners. It must not unwind.
+pub(crate) fn as_destructor(user_code: impl FnOnce()) {
+    let nested = IN_DESTRUCTOR.replace(true);
+    user_code();
+    IN_DESTRUCTOR.set(nested);
 }
 
 /// Runs user code whose panic, which the hook has reported, must not stop the rest.
@@ -123,9 +130,7 @@ impl Destructors {
         state.taken += 1;
         state.running.insert(number);
         drop(state);
-        let nested = IN_DESTRUCTOR.replace(true);
-        grave.empty(|| _ = self.finished.fetch_add(1, Relaxed));
-        IN_DESTRUCTOR.set(nested);
+        as_destructor(|| grave.empty(|| _ = self.finished.fetch_add(1, Relaxed)));
         core.space.owned.condemned.subtract(bytes);
         self.backlog.fetch_sub(bytes, Relaxed);
         self.state.lock().running.remove(&number);

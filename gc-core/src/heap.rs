@@ -4,6 +4,7 @@ use crate::barrier::Workspace;
 use crate::batch::Queue;
 use crate::color::HeapCode;
 use crate::destructors::Destructors;
+use crate::events::Events;
 use crate::grave::Graveyard;
 use crate::memory::Space;
 use crate::phase::Phase;
@@ -59,6 +60,7 @@ pub struct Core {
     pub remembered: Queue,
     pub destructors: Destructors,
     pub stats: Counters,
+    pub events: Events,
     /// For threads that have been lent a pointer, and have no scope of this heap.
     pub(crate) guest_workspace: Mutex<Workspace>,
     /// For collector work. One that is lent comes back flushed.
@@ -96,6 +98,7 @@ impl Core {
                 remembered: Queue::default(),
                 destructors: Destructors::default(),
                 stats: Counters::default(),
+                events: Events::default(),
                 guest_workspace: Mutex::default(),
                 idle_workspaces: Mutex::default(),
                 watches: Watches::default(),
@@ -179,7 +182,9 @@ impl Core {
     /// # Safety
     /// No scope is opened afterwards. A local heap is closed on its own thread.
     pub unsafe fn close(self: &Arc<Self>, abandon: impl FnOnce()) {
-        if !self.rendezvous.close() {
+        let quiet = self.rendezvous.close();
+        self.events.close();
+        if !quiet {
             return std::mem::forget(self.clone());
         }
         abandon();

@@ -10,6 +10,7 @@ mod color;
 #[doc(hidden)]
 pub mod derive_support;
 mod destructors;
+mod events;
 mod grave;
 mod heap;
 mod impls;
@@ -29,12 +30,13 @@ mod trace;
 mod tracer;
 mod type_info;
 
+pub use events::{Cause, Event, EventKind, Usage};
 pub use kind::{Admits, Local, Shared};
 pub use out_of_memory::OutOfMemory;
 pub use pointers::{Gc, GcLock, GcReadGuard, GcWriteGuard, Link, Root};
 pub use references::{Ephemeron, Soft, Weak};
 pub use scope::Scope;
-pub use stats::Stats;
+pub use stats::{Stats, Times};
 pub use trace::{Pointee, Rebrand, Trace};
 pub use tracer::Tracer;
 
@@ -47,6 +49,7 @@ pub mod internal {
     pub use crate::batch::{Batch, Queue};
     pub use crate::color::*;
     pub use crate::destructors::in_destructor;
+    pub use crate::events::{Sink, Span, Tag};
     pub use crate::grave::Graveyard;
     pub use crate::heap::{Config, Core};
     pub use crate::memory::{Flag, MAX_SMALL, PAGE, Page, Space, memory_limit, run_in_background};

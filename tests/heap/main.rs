@@ -10,6 +10,7 @@
 mod allocation;
 mod debug;
 mod destructors;
+mod events;
 mod limits;
 mod model;
 mod options;

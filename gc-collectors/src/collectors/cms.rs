@@ -60,6 +60,7 @@ impl Cms {
             .pause("Pause Remark", async move |pause| ending.remark(pause, Extras::default()).await)
             .await;
         let marked = marker.conclude(cycle).await;
+        cycle.phase("Concurrent Sweep");
         marked.sweep(cycle, Sweep::recycle).await;
         let (census, state) = (Census::take(marked.live, cycle.core()), &mut *self.0.lock());
         state.director.end_cycle(census);

@@ -1,7 +1,9 @@
 //! What the description of a cycle can await.
 
 use super::job::{Job, Task};
-use super::{Breakpoint, Engine};
+use super::report::{ConcurrentPhase, Report};
+use super::{Breakpoint, Cause, Engine};
+use chromagc_core::EventKind;
 use chromagc_core::internal::{Core, Mutex, World};
 use std::future::poll_fn;
 use std::pin::pin;
@@ -17,27 +19,6 @@ pub(crate) enum Kind {
     Full,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Cause {
-    /// A trigger was reached.
-    Allocation,
-    /// A thread is waiting for memory.
-    Stall,
-    /// Memory ran out before a concurrent cycle had ended.
-    LostRace,
-    /// The program asked, or is short of something that dead objects hold.
-    Request,
-    Idle,
-    /// Stress, or a breakpoint.
-    Test,
-}
-
-impl Cause {
-    pub fn is_shortage(self) -> bool {
-        matches!(self, Self::Stall | Self::LostRace)
-    }
-}
-
 /// One cycle's access to the engine. The same code can run beside the program or inside a pause.
 pub(crate) struct Cycle<'w> {
     engine: Arc<Engine>,
@@ -45,6 +26,10 @@ pub(crate) struct Cycle<'w> {
     pub cause: Cause,
     /// Set inside a pause.
     world: Option<World<'w>>,
+    report: Report,
+    /// What its jobs outside pauses are reported as.
+    phase_name: &'static str,
+    phase: Option<ConcurrentPhase>,
 }
 
 /// Where one piece of a cycle leaves its result for the rest.
@@ -66,8 +51,20 @@ async fn until(mut condition: impl FnMut() -> bool) {
 }
 
 impl Cycle<'_> {
-    pub(super) fn new(engine: Arc<Engine>, kind: Kind, cause: Cause) -> Self {
-        Self { engine, kind, cause, world: None }
+    pub(super) fn new(engine: Arc<Engine>, kind: Kind, cause: Cause, report: Report) -> Self {
+        Self {
+            engine,
+            kind,
+            cause,
+            world: None,
+            report,
+            phase_name: "Concurrent Work",
+            phase: None,
+        }
+    }
+
+    fn part(&self, kind: Kind) -> Cycle<'static> {
+        Cycle::new(self.engine.clone(), kind, self.cause, self.report.clone())
     }
 
     pub fn core(&self) -> &Core {
@@ -79,6 +76,25 @@ impl Cycle<'_> {
         if self.world.is_some() { self.engine.crew.threads.in_pause } else { 1 }
     }
 
+    /// Names the work that follows for listeners, unless it is inside a pause.
+    pub fn phase(&mut self, name: &'static str) {
+        if self.world.is_none() {
+            (self.phase, self.phase_name) = (None, name);
+            self.phase = self.report.begin_phase(&self.engine, name);
+        }
+    }
+
+    /// Counts the bytes that a young collection has promoted, and those that it has left young.
+    pub fn count_survivors(&self, promoted: usize, young: usize, failed: bool) {
+        let core = self.core();
+        if core.config.generational {
+            core.stats.count_survivors(promoted, young);
+        }
+        if failed {
+            core.report(EventKind::EvacuationFailure, "To-space exhausted", self.report.tag());
+        }
+    }
+
     /// Runs `change` while no scope is open.
     pub async fn flip<R, F>(&mut self, name: &'static str, change: F) -> R
     where
@@ -88,8 +104,12 @@ impl Cycle<'_> {
         if let Some(world) = &mut self.world {
             return change(world);
         }
-        let (mailbox, send) = Mailbox::new();
-        self.core().rendezvous.request(name, move |world| send(change(world)));
+        self.phase = None;
+        let ((mailbox, send), tag) = (Mailbox::new(), self.report.begin_pause(name));
+        self.core().rendezvous.request(name, move |world| {
+            world.tag = tag;
+            send(change(world));
+        });
         mailbox.receive().await
     }
 
@@ -99,9 +119,9 @@ impl Cycle<'_> {
         R: Send + 'static,
         F: AsyncFnOnce(&mut Cycle<'_>) -> R + Send + 'static,
     {
-        let (engine, kind, cause) = (self.engine.clone(), self.kind, self.cause);
+        let inner = self.part(self.kind);
         let stopped = move |world: &mut World| {
-            let mut cycle = Cycle { engine, kind, cause, world: Some(world.reborrow()) };
+            let mut cycle = Cycle { world: Some(world.reborrow()), ..inner };
             match pin!(body(&mut cycle)).poll(&mut Context::from_waker(Waker::noop())) {
                 Poll::Ready(result) => result,
                 Poll::Pending => unreachable!("nothing waits inside a pause"),
@@ -119,6 +139,9 @@ impl Cycle<'_> {
         if self.world.is_some() {
             return self.engine.finish_in_pause(&task);
         }
+        if self.phase.is_none() {
+            self.phase(self.phase_name);
+        }
         let lane = self.engine.lane(self.kind);
         lane.set_task(Some(task.clone()));
         until(|| task.is_done()).await;
@@ -132,7 +155,8 @@ impl Cycle<'_> {
         F: Future<Output = R> + Send + 'static,
     {
         let (engine, (mailbox, send)) = (self.engine.clone(), Mailbox::new());
-        let part = part(Cycle::new(engine.clone(), Kind::Young, self.cause));
+        let part = part(self.part(Kind::Young));
+        self.phase = None;
         self.engine.young.enqueue(None, || {
             Box::pin(async move {
                 engine.begin_runway(Kind::Young);

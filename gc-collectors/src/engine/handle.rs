@@ -2,8 +2,8 @@
 
 use super::{Breakpoint, Cause, Engine, Hold, Kind};
 use crate::{Collector, Settings, collectors};
-use chromagc_core::Scope;
 use chromagc_core::internal::Core;
+use chromagc_core::{Scope, Stats};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
@@ -26,6 +26,10 @@ impl Handle {
 
     pub fn core(&self) -> &Core {
         &self.core
+    }
+
+    pub fn stats(&self) -> Stats {
+        self.core.read_stats(self.engine.pacing.eden.load(Relaxed))
     }
 
     /// # Safety
@@ -54,6 +58,7 @@ impl Handle {
         self.engine.wait_until(deadline, || ticket.is_done()) && {
             self.core.space.trim(0);
             self.core.destructors.finish(&self.core, deadline)
+                && self.core.events.flush(&self.core, deadline)
         }
     }
 
@@ -73,6 +78,7 @@ impl Handle {
         engine.start_due_cycles();
         engine.work(&[&engine.young, &engine.old], deadline, Duration::ZERO);
         engine.call_crew();
+        self.core.events.attend(&self.core);
         engine.is_busy()
     }
 

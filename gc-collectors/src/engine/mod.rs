@@ -13,10 +13,12 @@ mod job;
 mod lane;
 mod pacing;
 mod pool;
+mod report;
 mod stall;
 
 pub use breakpoints::{Breakpoint, Hold};
-pub(crate) use cycle::{Cause, Cycle, Kind};
+pub(crate) use chromagc_core::Cause;
+pub(crate) use cycle::{Cycle, Kind};
 pub use handle::Handle;
 pub(crate) use job::{Cursor, Job, Worker, each};
 
@@ -25,6 +27,7 @@ use chromagc_core::internal::{AbortOnPanic, Config, Core};
 use crew::Crew;
 use lane::{BoxedCycle, Lane, Step};
 use pacing::Pacing;
+use report::{History, Report};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
@@ -89,6 +92,7 @@ pub(crate) struct Engine {
     pacing: Pacing,
     crew: Crew,
     breakpoints: Breakpoints,
+    history: History,
     this: Weak<Self>,
 }
 
@@ -124,6 +128,7 @@ impl Engine {
             old: Lane::default(),
             crew: Crew::new(threads),
             breakpoints: Breakpoints::default(),
+            history: History::default(),
             this: this.clone(),
         })
     }
@@ -152,11 +157,13 @@ impl Engine {
     }
 
     fn start(&self, kind: Kind, cause: Cause) -> BoxedCycle {
-        let cycle = self.plan.clone().start(kind, Cycle::new(self.shared(), kind, cause));
+        let report = Report::new(&self.core);
+        let cycle = Cycle::new(self.shared(), kind, cause, report.clone());
+        let cycle = self.plan.clone().start(kind, cycle);
         let engine = self.shared();
         Box::pin(async move {
             engine.begin_runway(kind);
-            cycle.await;
+            report.cover(&engine, kind, cause, cycle).await;
             engine.note_end(kind);
         })
     }

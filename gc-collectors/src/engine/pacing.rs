@@ -26,7 +26,7 @@ struct Runway {
 }
 
 pub(super) struct Pacing {
-    eden: AtomicUsize,
+    pub(super) eden: AtomicUsize,
     old_at: AtomicUsize,
     young: Runway,
     old: Runway,

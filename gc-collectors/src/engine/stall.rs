@@ -1,7 +1,8 @@
 //! Waiting for the collector, which a thread does by helping it.
 
 use super::{Cause, Engine, Kind, Outcome, Ticket};
-use chromagc_core::internal::{Backoff, in_destructor};
+use chromagc_core::EventKind;
+use chromagc_core::internal::{Backoff, Span, in_destructor};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -31,7 +32,12 @@ impl Engine {
             }
             match self.work(&[&self.young, &self.old], now + SLICE, SLICE) {
                 Outcome::OutOfTime => backoff = Backoff::default(),
-                Outcome::Idle | Outcome::Blocked | Outcome::Flip => backoff.wait(),
+                Outcome::Idle | Outcome::Blocked => backoff.wait(),
+                Outcome::Flip => {
+                    // A late scope is reported while it is still open.
+                    self.core.events.attend(&self.core);
+                    backoff.wait();
+                }
             }
         };
         self.call_crew();
@@ -71,7 +77,7 @@ impl Engine {
 
     /// Before a scope starts: tries ever more thorough ways to make room for it.
     pub(super) fn stall(&self) {
-        let (core, since) = (&*self.core, Instant::now());
+        let (core, since, span) = (&*self.core, Instant::now(), Span::begin(&self.core));
         let (starved, demanded) =
             (core.starved.swap(false, Relaxed), self.pacing.demanded.swap(false, Relaxed));
         self.await_destructors(|| self.destructors_lag());
@@ -102,6 +108,9 @@ impl Engine {
             }
         }
         core.stats.stalled(since.elapsed());
+        if let Some(span) = span {
+            span.end(core, EventKind::Stall, "Allocation Stall", None);
+        }
     }
 
     /// Returns false if the cycle is held up by something that waiting may never end.

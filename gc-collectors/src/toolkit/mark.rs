@@ -59,6 +59,7 @@ impl Marker {
 
     /// Marks until it has run out of work once.
     pub async fn start(self: &Arc<Self>, cycle: &mut Cycle<'_>) {
+        cycle.phase("Concurrent Mark");
         self.pages.iter().enumerate().for_each(|(index, page)| page.set_index(index));
         cycle.breakpoint(Breakpoint::MarkStarted).await;
         cycle.run(self.clone()).await;

@@ -111,6 +111,7 @@ impl Marker {
         if !cycle.core().phase().weak_blocked {
             return;
         }
+        cycle.phase("Concurrent Process Non-Strong References");
         cycle.run(self.references.clearing()).await;
         cycle
             .flip("Pause References", |world| {

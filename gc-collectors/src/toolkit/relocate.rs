@@ -14,12 +14,13 @@ pub(crate) struct RelocationSet(Vec<&'static Page>);
 impl RelocationSet {
     /// Replaces the set, whose tables no word needs any more, by the pages worth emptying.
     pub async fn select(&mut self, marked: &mut Marked, cycle: &mut Cycle<'_>) {
+        cycle.phase("Concurrent Select Relocation Set");
         cycle.run(each(mem::take(&mut self.0), |page, _| page.retire_forwarding())).await;
         // The fullest page that is moved, and the least gain that is worth making every word stale.
         let (fullest, least_gain) = match cycle.cause {
             Cause::Test => (PAGE, 0),
             Cause::Request | Cause::Stall | Cause::LostRace => (PAGE / 20 * 19, 0),
-            Cause::Allocation | Cause::Idle => (PAGE / 2, 2 * PAGE + marked.live / 32),
+            _ => (PAGE / 2, 2 * PAGE + marked.live / 32),
         };
         let is_sparse = |page: &&Page| (1..=fullest).contains(&page.live()) && page.is_movable();
         self.0 = marked.pages.iter().copied().filter(is_sparse).collect();
@@ -39,6 +40,7 @@ impl RelocationSet {
 impl Marked {
     /// Sweeps, and empties the pages that have tables. Words into those are stale by now.
     pub async fn relocate(&self, cycle: &mut Cycle<'_>) {
+        cycle.phase("Concurrent Relocate");
         cycle.breakpoint(Breakpoint::RelocateStarted).await;
         let empty_or_keep = |page: &'static Page, worker: &mut Worker| {
             // SAFETY: only the next cycle retires the table.

@@ -56,6 +56,7 @@ impl Fates {
 impl Scavenger {
     /// Evacuates the survivors, buries the rest, and frees the pages.
     pub async fn finish(self: Arc<Self>, cycle: &mut Cycle<'_>) -> Survivors {
+        cycle.phase("Concurrent Young Evacuate");
         let in_place = loop {
             cycle.run(self.clone()).await;
             if let Some(in_place) = cycle.flip("Pause Young End", try_to_end).await {
@@ -63,6 +64,8 @@ impl Scavenger {
             }
         };
         let mut survivors = mem::take(&mut *self.survivors.lock());
+        cycle.phase("Concurrent Young Sweep");
+        let were_old: usize = self.extras.old_pages.iter().map(|page| page.live()).sum();
         let pages = [&self.condemned.pages[..], &self.extras.old_pages].concat();
         let (fates, owned) = (Arc::new(Fates::default()), &cycle.core().space.owned);
         let [old, young] = survivors.owned;
@@ -84,6 +87,8 @@ impl Scavenger {
             (fates.used.load(Relaxed), fates.stayers.load(Relaxed));
         let freed =
             fates.freed.load(Relaxed).saturating_sub(if in_place { 0 } else { survivors.bytes() });
+        let (now_old, still_young) = (survivors.by_age[0], survivors.bytes() - survivors.by_age[0]);
+        cycle.count_survivors(now_old.saturating_sub(were_old), still_young, survivors.failed);
         cycle.core().stats.count_collection(cycle.core().config.generational, freed);
         verify::after_collection(cycle).await;
         survivors

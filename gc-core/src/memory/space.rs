@@ -50,6 +50,7 @@ pub struct Space {
     page_bytes: AtomicUsize,
     hole_bytes: AtomicUsize,
     used: AtomicUsize,
+    old_used: AtomicUsize,
     old_bytes: AtomicUsize,
     committed: AtomicUsize,
     /// All that the program has ever allocated, owned bytes included.
@@ -80,6 +81,7 @@ impl Space {
             page_bytes: AtomicUsize::new(0),
             hole_bytes: AtomicUsize::new(0),
             used: AtomicUsize::new(0),
+            old_used: AtomicUsize::new(0),
             old_bytes: AtomicUsize::new(0),
             committed: AtomicUsize::new(0),
             allocated: AtomicUsize::new(0),
@@ -90,6 +92,21 @@ impl Space {
     /// Bytes handed out of pages and not yet found dead.
     pub fn used(&self) -> usize {
         self.used.load(Relaxed)
+    }
+
+    /// The part of `used` that is in old pages.
+    pub fn old_used(&self) -> usize {
+        self.old_used.load(Relaxed)
+    }
+
+    /// Sets the bytes in use in a page. The caller has the lock.
+    fn set_used(&self, page: &Page, used: usize) {
+        let change = used.wrapping_sub(page.used());
+        page.used.store(used, Relaxed);
+        self.used.store(self.used().wrapping_add(change), Relaxed);
+        if page.is_old() {
+            self.old_used.store(self.old_used().wrapping_add(change), Relaxed);
+        }
     }
 
     /// What counts against the limit: whole pages less their holes, and owned bytes.
@@ -198,8 +215,8 @@ impl Space {
     }
 
     fn count(&self, area: Area, buffer: &Buffer) {
-        Page::of(Object::at(buffer.start)).used.fetch_add(buffer.len(), Relaxed);
-        self.used.fetch_add(buffer.len(), Relaxed);
+        let page = Page::of(Object::at(buffer.start));
+        self.set_used(page, page.used() + buffer.len());
         if area == Area::Eden {
             self.count_allocation(buffer.len());
         }
@@ -215,8 +232,7 @@ impl Space {
         let open = &mut pages.open[page.node][area as usize];
         if open.start == rest.end && open.end == page.start() + PAGE {
             open.start = rest.start;
-            page.used.fetch_sub(rest.len(), Relaxed);
-            self.used.fetch_sub(rest.len(), Relaxed);
+            self.set_used(page, page.used() - rest.len());
             if area == Area::Survivor {
                 pages.survivor_room += rest.len();
             }
@@ -248,6 +264,7 @@ impl Space {
     fn enlist_old(&self, pages: &mut Pages, page: &'static Page) {
         if !page.is_old() {
             self.old_bytes.fetch_add(page.size(), Relaxed);
+            self.old_used.fetch_add(page.used(), Relaxed);
         }
         page.make_old(pages.mark_epoch);
         pages.old.push(page);
@@ -298,8 +315,7 @@ impl Space {
     /// Returns a page that a collection took, as an old one with `used` bytes in it.
     pub fn keep(&self, page: &'static Page, used: usize) {
         let pages = &mut *self.pages.lock();
-        self.used.fetch_add(used, Relaxed);
-        self.used.fetch_sub(page.used.swap(used, Relaxed), Relaxed);
+        self.set_used(page, used);
         self.enlist_old(pages, page);
     }
 
@@ -332,7 +348,7 @@ impl Space {
             page.burials().clear_all();
         }
         let pages = &mut *self.pages.lock();
-        self.used.fetch_sub(page.used(), Relaxed);
+        self.set_used(page, 0);
         self.page_bytes.fetch_sub(run.len(), Relaxed);
         if page.is_old() {
             self.old_bytes.fetch_sub(run.len(), Relaxed);

@@ -27,6 +27,8 @@ const EMPTY_HEAP_BUDGET: Duration = Duration::from_millis(8);
 const SPIN: Duration = Duration::from_micros(50);
 /// A thread that leaves its scope can miss the signal, so sleepers look again this often.
 const POLL: Duration = Duration::from_millis(1);
+/// A scope is reported as late when it has been awaited this long.
+const REPORTED_FROM: Duration = Duration::from_millis(10);
 
 type Flip = (&'static str, Box<dyn FnOnce(&mut World) + Send>);
 
@@ -53,6 +55,8 @@ struct State {
     stage: Stage,
     flips: Vec<Flip>,
     requested: Instant,
+    /// When the open scopes were signaled, and how long after that the next report is due.
+    armed: (Instant, Duration),
     shifts: usize,
     budget: Duration,
     sleepers: usize,
@@ -101,6 +105,12 @@ impl Member {
         self.mutator.active.load(SeqCst)
     }
 
+    fn last_scope(&self, waited: Duration) -> Option<LateScope> {
+        // SAFETY: only static locations are stored.
+        let location = unsafe { self.mutator.location.load(Relaxed).as_ref() }?;
+        Some(LateScope { thread: self.thread.clone(), location, waited })
+    }
+
     fn release(&mut self) {
         self.late = false;
         self.mutator.signal.fetch_and(!RENDEZVOUS, SeqCst);
@@ -116,6 +126,7 @@ impl State {
 
     fn arm(&mut self) {
         self.stage = Stage::Armed { deadline: None };
+        self.armed = (Instant::now(), REPORTED_FROM);
         for member in &self.members {
             member.mutator.signal.fetch_or(RENDEZVOUS, SeqCst);
         }
@@ -125,13 +136,26 @@ impl State {
         let awaited =
             |member: &&Member| member.is_active() && (member.late || self.stage != Stage::Late);
         let member = self.members.iter().find(awaited).filter(|_| self.stage != Stage::Idle)?;
-        // SAFETY: only static locations are stored.
-        let location = unsafe { member.mutator.location.load(Relaxed).as_ref() }?;
-        Some(LateScope {
-            thread: member.thread.clone(),
-            location,
-            waited: self.requested.elapsed(),
-        })
+        member.last_scope(self.requested.elapsed())
+    }
+
+    /// Reports the scope that `leaving` has just ended, or else an open one, if it is late.
+    fn report_late(&mut self, core: &Core, leaving: Option<&Mutator>) {
+        if !core.events.are_heard() || matches!(self.stage, Stage::Idle | Stage::Draining) {
+            return;
+        }
+        let (waited, due) = (self.armed.0.elapsed(), self.armed.1);
+        let late = match leaving {
+            Some(mutator) if waited >= REPORTED_FROM => {
+                self.members[mutator.number() as usize - 1].last_scope(waited)
+            }
+            None if waited >= due => {
+                self.armed.1 = waited * 10;
+                self.late_scope().map(|late| LateScope { waited, ..late })
+            }
+            _ => None,
+        };
+        late.into_iter().for_each(|late| core.report_late(late));
     }
 }
 
@@ -142,6 +166,7 @@ impl Rendezvous {
             stage: Stage::Idle,
             flips: Vec::new(),
             requested: Instant::now(),
+            armed: (Instant::now(), REPORTED_FROM),
             shifts: 0,
             budget: FIRST_BUDGET,
             sleepers: 0,
@@ -251,6 +276,7 @@ impl Rendezvous {
         if !matches!(state.stage, Stage::Armed { .. })
             || state.members.iter().any(Member::is_active)
         {
+            state.report_late(core, None);
             return false;
         }
         let _abort = AbortOnPanic::arm();
@@ -289,6 +315,9 @@ impl Rendezvous {
     pub(super) fn attend(&self, core: &Core, mutator: &Mutator, wait: bool) -> bool {
         let since = Instant::now();
         let mut state = self.lock_soon(since);
+        if !wait {
+            state.report_late(core, Some(mutator));
+        }
         loop {
             if self.try_flip(core, &mut state) {
                 return true;

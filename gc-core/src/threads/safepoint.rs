@@ -131,6 +131,7 @@ impl Mutator {
         }
         let mut again = (flipped || signal & PACE != 0) && driver.pace(entering);
         core.stats.held_up(since.elapsed());
+        core.events.attend(core);
         again |= core.destructors.run_some(core);
         if again {
             self.signal.fetch_or(PACE, Relaxed);

@@ -5,6 +5,7 @@ use crate::Core;
 use crate::barrier::Workspace;
 use crate::batch::Queue;
 use crate::color::YOUNG;
+use crate::events::{Span, Tag};
 use crate::memory::Page;
 use crate::phase::{Evacuation, Phase};
 use crate::pointers::RootBlock;
@@ -15,6 +16,8 @@ use std::time::Instant;
 pub struct World<'a> {
     pub core: &'a Core,
     members: &'a [Member],
+    /// The cycle that this pause is reported as a part of.
+    pub tag: Tag,
 }
 
 /// The young generation as it stood at the start of a young cycle, and all that leads into it.
@@ -34,14 +37,19 @@ impl<'a> World<'a> {
         flip: impl FnOnce(&mut Self),
     ) {
         let since = Instant::now();
-        let mut world = Self { core, members };
+        let mut world = Self { core, members, tag: None };
         // A worker's shift or another flip follows, so nothing may stay in a thread's buffers.
         world.each_workspace(|work| work.flush(core));
         members.iter().for_each(|member| _ = member.mutator.flush_owned());
+        let span = Span::begin(core);
         flip(&mut world);
         members.iter().for_each(|member| member.mutator.learn(core.phase()));
         core.identified.store(false, Relaxed);
-        core.stats.flipped(name, since.elapsed());
+        let time = since.elapsed();
+        core.stats.flipped(time);
+        if let Some(span) = span {
+            span.end_pause(core, name, world.tag, (since, time));
+        }
     }
 
     fn each_workspace(&self, mut visit: impl FnMut(&mut Workspace)) {

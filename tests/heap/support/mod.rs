@@ -2,6 +2,7 @@
 
 pub mod collectors;
 mod drops;
+mod events;
 mod list;
 
 use std::panic::{self, AssertUnwindSafe};
@@ -11,6 +12,7 @@ use std::{ptr, thread};
 use chromagc::{Collector, Heap, HeapBuilder, OutOfMemory, Scope};
 
 pub use drops::{Drops, OnDrop};
+pub use events::Events;
 pub use list::{List, Node};
 
 pub const KIB: usize = 1 << 10;

@@ -195,6 +195,7 @@ impl G1 {
         let Stage::Marking(promoted) = cleanup.await else {
             unreachable!("only this cycle ends marking")
         };
+        cycle.phase("Concurrent Rebuild Remembered Sets");
         regions.rebuild(&marked, promoted, cycle).await;
 
         let (census, state) = (Census::take(marked.live, cycle.core()), &mut *self.0.lock());

@@ -1,0 +1,148 @@
+//! The events that a listener sees.
+
+use std::panic::Location;
+use std::thread::Thread;
+use std::time::Duration;
+
+/// Something that the collector has done. It is reported when it has ended, so a cycle comes after
+/// its pauses and phases.
+///
+/// ```
+/// use chromagc::{Collector, Event, EventKind, Heap};
+///
+/// let (sender, events) = std::sync::mpsc::channel();
+/// let listener = move |event: &Event| _ = sender.send(event.clone());
+/// let heap = Heap::builder().collector(Collector::Serial).listener(listener).build()?;
+/// heap.collect();
+/// let pause = events.try_recv().unwrap();
+/// assert_eq!((pause.kind, pause.name), (EventKind::Pause, "Pause Full"));
+/// # Ok::<(), chromagc::ConfigError>(())
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Event {
+    /// What sort of thing happened.
+    pub kind: EventKind,
+    /// Its name in the log, such as `Pause Young (Mixed)` or `Concurrent Mark`. The names follow a
+    /// collector's design, and may change with it.
+    pub name: &'static str,
+    /// The cycle that it is part of. Cycles are numbered from 0 as they begin.
+    pub cycle: Option<u64>,
+    /// Why that cycle ran.
+    pub cause: Option<Cause>,
+    /// When it began, as a [`Stats::uptime`](crate::Stats::uptime).
+    pub start: Duration,
+    /// How long it took. A failure takes no time.
+    pub duration: Duration,
+    /// The heap when it began. For a late scope, when it was reported.
+    pub before: Usage,
+    /// The heap when it ended.
+    pub after: Usage,
+    /// The size of the young objects that became old meanwhile.
+    pub promoted_bytes: usize,
+    /// The size of the objects that survived and stayed young, if a young collection ended
+    /// meanwhile.
+    pub survivor_bytes: usize,
+    /// The thread that stalled, or whose scope was late.
+    pub thread: Option<Thread>,
+    /// Where a late scope was opened.
+    pub location: Option<&'static Location<'static>>,
+}
+
+impl Event {
+    /// When it ended, as a [`Stats::uptime`](crate::Stats::uptime).
+    pub fn end(&self) -> Duration {
+        self.start + self.duration
+    }
+}
+
+/// The sorts of [`Event`].
+///
+/// ```
+/// use chromagc::{Event, EventKind};
+///
+/// let heap = chromagc::Heap::builder().listener(|event: &Event| {
+///     if event.kind == EventKind::LateScope {
+///         eprintln!("a long scope at {:?}", event.location);
+///     }
+/// });
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum EventKind {
+    /// No scope could be open: for a change of phase, or for a whole collection.
+    Pause,
+    /// A phase of a cycle that ran beside the program, or in slices between its scopes.
+    Concurrent,
+    /// A whole cycle: a `Minor Collection` of the young generation, or a `Major Collection`.
+    Cycle,
+    /// A thread waited for memory before it entered a scope.
+    Stall,
+    /// A scope has kept a pause waiting for 10 ms or more. It is reported when it ends, and before
+    /// that at growing intervals if another thread is waiting.
+    LateScope,
+    /// Survivors found no room, so their pages became old as they were.
+    EvacuationFailure,
+    /// Memory ran out before a concurrent cycle had ended, so a full collection follows.
+    ConcurrentModeFailure,
+}
+
+/// Why a cycle ran.
+///
+/// ```
+/// use chromagc::{Cause, Event, Heap};
+///
+/// let listener = |event: &Event| assert_eq!(event.cause, Some(Cause::Request));
+/// Heap::builder().listener(listener).build()?.collect();
+/// # Ok::<(), chromagc::ConfigError>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Cause {
+    /// A generation reached the size at which it is collected.
+    Allocation,
+    /// A thread is waiting for memory.
+    Stall,
+    /// Memory ran out before a concurrent cycle had ended.
+    LostRace,
+    /// The program asked, or is short of something that dead objects hold.
+    Request,
+    /// The program has stopped allocating.
+    Idle,
+    /// Stress, or a breakpoint.
+    Test,
+}
+
+impl Cause {
+    /// Whether memory has run out.
+    pub fn is_shortage(self) -> bool {
+        matches!(self, Self::Stall | Self::LostRace)
+    }
+}
+
+/// The memory of a heap at one moment. The fields are as in [`Stats`](crate::Stats).
+///
+/// ```
+/// let heap = chromagc::Heap::builder().listener(|event| {
+///     println!("{} -> {} bytes", event.before.used_bytes(), event.after.used_bytes());
+/// });
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Bytes in use in the young generation.
+    pub young_bytes: usize,
+    /// Bytes in use in the old generation, or in the only one.
+    pub old_bytes: usize,
+    /// Bytes that objects own outside the heap.
+    pub owned_bytes: usize,
+    /// Bytes that the heap has from the operating system.
+    pub committed_bytes: usize,
+}
+
+impl Usage {
+    /// Bytes in use in both generations.
+    pub fn used_bytes(&self) -> usize {
+        self.young_bytes + self.old_bytes
+    }
+}
