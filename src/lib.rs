@@ -2,6 +2,7 @@
 #![warn(missing_docs)]
 
 mod builder;
+mod collections;
 mod heap;
 mod observe;
 mod options;
@@ -14,6 +15,7 @@ pub use chromagc_core::{
 };
 pub use chromagc_core::{Cause, Event, EventKind, Times, Usage};
 pub use chromagc_derive::Trace;
+pub use collections::{ById, GcMap, GcVec};
 pub use heap::Heap;
 
 #[doc(hidden)]

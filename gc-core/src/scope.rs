@@ -1,7 +1,7 @@
 //! The token through which a thread allocates.
 
 use crate::color::Word;
-use crate::kind::{Admits, Shared};
+use crate::kind::{Admits, Local, Shared};
 use crate::object::Header;
 use crate::out_of_memory::OutOfMemory;
 use crate::pointers::{Gc, Root, metadata_of};
@@ -229,6 +229,17 @@ impl<'gc, M> Scope<'gc, M> {
     /// The same scope, admitting only `Send + Sync` values, so that libraries need no `M`.
     #[inline]
     pub fn shared(self) -> Scope<'gc> {
+        // SAFETY: it is the same scope.
+        unsafe { Scope::new(self.mutator) }
+    }
+
+    /// The same scope, for a container that has checked its elements and allocates private parts.
+    ///
+    /// # Safety
+    /// Whatever is allocated through it is `Send + Sync`, unless `M` is `Local`.
+    #[doc(hidden)]
+    #[inline]
+    pub unsafe fn __admit_any(self) -> Scope<'gc, Local> {
         // SAFETY: it is the same scope.
         unsafe { Scope::new(self.mutator) }
     }

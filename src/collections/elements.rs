@@ -1,0 +1,138 @@
+//! The storage of a vector, or of a map's entries.
+
+use super::directory::Directory;
+use super::group::{GROUP, Group};
+use crate::{Admits, Gc, GcLock, OutOfMemory, Scope, Trace};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+/// The size of a full chunk is at most this, unless one group is larger.
+const CHUNK_BYTES: usize = 16 << 10;
+
+type Locked<'gc, T> = GcLock<'gc, Group<T>>;
+
+/// A sequence whose elements stay in their chunks as it grows. Chunks double in size, from one
+/// group up to [`CHUNK_BYTES`].
+///
+/// Any thread may use an element at any time. The owner lets one thread at a time change the length.
+#[derive(Trace)]
+#[trace(crate = crate)]
+pub(super) struct Elements<'gc, T> {
+    len: AtomicUsize,
+    chunks: Directory<'gc, [Locked<'gc, T>]>,
+}
+
+impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
+    /// The base-2 logarithm of the groups in a full chunk.
+    const SHIFT: usize = ((CHUNK_BYTES / size_of::<Locked<'gc, T>>()) | 1).ilog2() as usize;
+
+    pub(super) const fn new() -> Self {
+        Self { len: AtomicUsize::new(0), chunks: Directory::new() }
+    }
+
+    #[inline(always)]
+    pub(super) fn len(&self) -> usize {
+        self.len.load(Acquire)
+    }
+
+    /// The number of an element's chunk, and of its group within that.
+    #[inline(always)]
+    fn locate(index: usize) -> (usize, usize) {
+        let group = index / GROUP;
+        if group >> Self::SHIFT == 0 {
+            let chunk = (usize::BITS - group.leading_zeros()) as usize;
+            (chunk, group - (1 << chunk >> 1))
+        } else {
+            ((group >> Self::SHIFT) + Self::SHIFT, group % (1 << Self::SHIFT))
+        }
+    }
+
+    #[inline(always)]
+    fn group(&self, index: usize) -> Option<&'gc Locked<'gc, T>> {
+        let (chunk, group) = Self::locate(index);
+        self.chunks.get(chunk)?.get(group)
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(super) fn read<M, R>(
+        &self,
+        scope: Scope<'gc, M>,
+        index: usize,
+        look: impl FnOnce(&T) -> R,
+    ) -> Option<R> {
+        self.group(index)?.read(scope).as_slice().get(index % GROUP).map(look)
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(super) fn update<M, R>(
+        &self,
+        scope: Scope<'gc, M>,
+        index: usize,
+        change: impl FnOnce(&mut T) -> R,
+    ) -> Option<R> {
+        self.group(index)?.write(scope).as_mut_slice().get_mut(index % GROUP).map(change)
+    }
+
+    /// Makes room for one more element.
+    #[inline]
+    pub(super) fn reserve<M: Admits<T>>(
+        &self,
+        scope: Scope<'gc, M>,
+    ) -> Result<Room<'_, 'gc, T>, OutOfMemory> {
+        let group = match self.group(self.len()) {
+            Some(group) => group,
+            None => self.add_chunk(scope)?,
+        };
+        Ok(Room { len: &self.len, group })
+    }
+
+    #[cold]
+    fn add_chunk<M: Admits<T>>(
+        &self,
+        scope: Scope<'gc, M>,
+    ) -> Result<&'gc Locked<'gc, T>, OutOfMemory> {
+        // SAFETY: chunks and their directory hold only locks, links and values of `T`, so they are
+        // `Send` and `Sync` if `T` is.
+        let scope = unsafe { scope.__admit_any() };
+        let groups = (self.len() / GROUP).clamp(1, 1 << Self::SHIFT);
+        let chunk = scope.try_alloc_slice((0..groups).map(|_| GcLock::new(Group::Empty)))?;
+        self.chunks.set(scope, Self::locate(self.len()).0, chunk.clone())?;
+        Ok(&Gc::as_ref(&chunk)[0])
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(super) fn pop<M>(&self, scope: Scope<'gc, M>) -> Option<T> {
+        let last = self.len().checked_sub(1)?;
+        let mut group = self.group(last)?.write(scope);
+        self.len.store(last, Release);
+        // One empty chunk is kept, so that a length that hovers here allocates nothing.
+        if let (0, (chunk, 0)) = (last % GROUP, Self::locate(last)) {
+            self.chunks.remove(scope, chunk + 1);
+        }
+        group.pop()
+    }
+
+    pub(super) fn clear<M>(&self, scope: Scope<'gc, M>) {
+        self.chunks.clear(scope);
+        self.len.store(0, Release);
+    }
+}
+
+/// The place after the last element.
+pub(super) struct Room<'a, 'gc, T> {
+    len: &'a AtomicUsize,
+    group: &'gc Locked<'gc, T>,
+}
+
+impl<'gc, T: Trace<'gc>> Room<'_, 'gc, T> {
+    #[inline]
+    #[track_caller]
+    pub(super) fn fill<M>(self, scope: Scope<'gc, M>, value: T) {
+        let mut group = self.group.write(scope);
+        group.push(value);
+        self.len.store(self.len.load(Acquire) + 1, Release);
+    }
+}

@@ -1,0 +1,106 @@
+//! The hash table under the maps. It knows nothing of keys, and never hashes anything itself.
+
+use super::elements::Elements;
+use super::index::Index;
+use crate::{Admits, OutOfMemory, Scope, Trace};
+
+/// Entries at the positions `0..len`, which can also be found by their hashes.
+///
+/// Its owner must hold a lock: to write for `push`, `swap_remove` and `clear`, and at least to read
+/// for `find`.
+#[derive(Trace)]
+#[trace(crate = crate)]
+pub(crate) struct Table<'gc, T> {
+    entries: Elements<'gc, Entry<T>>,
+    index: Index<'gc>,
+}
+
+#[derive(Trace)]
+#[trace(crate = crate)]
+struct Entry<T> {
+    hash: u32,
+    value: T,
+}
+
+/// 32 bits that depend on all of `hash`, so that a weak hasher still spreads its keys.
+#[inline]
+fn shorten(hash: u64) -> u32 {
+    const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+    ((hash ^ hash >> 32).wrapping_mul(GOLDEN_RATIO) >> 32) as u32
+}
+
+impl<'gc, T: Trace<'gc>> Table<'gc, T> {
+    pub(crate) const fn new() -> Self {
+        Self { entries: Elements::new(), index: Index::new() }
+    }
+
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Shows `matches` the entries that may have `hash`, with their positions, until it answers.
+    #[inline]
+    pub(crate) fn find<M, R>(
+        &self,
+        scope: Scope<'gc, M>,
+        hash: u64,
+        mut matches: impl FnMut(usize, &T) -> Option<R>,
+    ) -> Option<R> {
+        let look = |position| self.read(scope, position, |value| matches(position, value))?;
+        self.index.positions(shorten(hash)).find_map(look)
+    }
+
+    #[inline]
+    pub(crate) fn read<M, R>(
+        &self,
+        scope: Scope<'gc, M>,
+        position: usize,
+        look: impl FnOnce(&T) -> R,
+    ) -> Option<R> {
+        self.entries.read(scope, position, |entry| look(&entry.value))
+    }
+
+    #[inline]
+    pub(crate) fn update<M, R>(
+        &self,
+        scope: Scope<'gc, M>,
+        position: usize,
+        change: impl FnOnce(&mut T) -> R,
+    ) -> Option<R> {
+        self.entries.update(scope, position, |entry| change(&mut entry.value))
+    }
+
+    /// Adds an entry at the end. If the heap is full, the entries stay as they were.
+    #[inline]
+    pub(crate) fn push<M: Admits<T>>(
+        &self,
+        scope: Scope<'gc, M>,
+        hash: u64,
+        value: T,
+    ) -> Result<(), OutOfMemory> {
+        let (hash, position) = (shorten(hash), self.len());
+        let shard = self.index.reserve(scope.shared(), hash, position)?;
+        // SAFETY: an entry is a number and a `T`, so it is `Send` and `Sync` if `T` is.
+        self.entries.reserve(unsafe { scope.__admit_any() })?.fill(scope, Entry { hash, value });
+        shard.insert(hash, position);
+        Ok(())
+    }
+
+    /// Removes the entry at `position`, if there is one, and moves the last entry there.
+    pub(crate) fn swap_remove<M>(&self, scope: Scope<'gc, M>, position: usize) -> Option<T> {
+        let last = self.len().checked_sub(1).filter(|&last| position <= last)?;
+        let mut entry = self.entries.pop(scope)?;
+        if position < last {
+            self.index.note_move(entry.hash, last, position);
+            entry = self.entries.update(scope, position, |old| std::mem::replace(old, entry))?;
+        }
+        self.index.remove(entry.hash, position);
+        Some(entry.value)
+    }
+
+    pub(crate) fn clear<M>(&self, scope: Scope<'gc, M>) {
+        self.entries.clear(scope);
+        self.index.clear(scope.shared());
+    }
+}
