@@ -3,7 +3,7 @@
 //! ```text
 //!  63                    16 15    8  7  6  5  4  3  2  1  0
 //! +------------------------+-------+--+--+--+--+--+--+--+--+
-//! | address of the header  | code  |N |W |F |R |M1|M0|Y1|Y0|
+//! | address of the value   | code  |N |W |F |R |M1|M0|Y1|Y0|
 //! +------------------------+-------+--+--+--+--+--+--+--+--+
 //! ```
 //!
@@ -19,7 +19,7 @@
 //! A word names its target's generation, so a young cycle leaves pointers to old objects good.
 //! A null word has no bits but W and N.
 
-use crate::object::Object;
+use crate::object::{HEADER, Object};
 use crate::sync::Mutex;
 
 pub const YOUNG0: u64 = 1 << 0;
@@ -33,7 +33,7 @@ pub const NESTED: u64 = 1 << 7;
 
 pub const YOUNG: u64 = YOUNG0 | YOUNG1;
 pub const OLD: u64 = MARKED0 | MARKED1 | REMAPPED;
-/// The bits that belong to the slot, and do not travel with the pointer.
+/// The bits that belong to the slot. A `Gc` never has them.
 pub const SLOT_STATE: u64 = WATCHED | NESTED;
 pub const CODE: u64 = 0xff << CODE_SHIFT;
 
@@ -52,13 +52,13 @@ impl Word {
 
     #[inline(always)]
     pub fn new(object: Object, color: u64) -> Self {
-        Self((object.address() as u64) << ADDRESS_SHIFT | color)
+        Self(((object.address() + HEADER) as u64) << ADDRESS_SHIFT | color)
     }
 
     /// Where the target was when the word got its color.
     #[inline(always)]
     pub fn object(self) -> Object {
-        Object::at((self.0 >> ADDRESS_SHIFT) as usize)
+        Object::at(((self.0 >> ADDRESS_SHIFT) as usize).wrapping_sub(HEADER))
     }
 
     #[inline(always)]

@@ -1,4 +1,4 @@
-//! An object in the heap: `[metadata] header value`. A pointer holds the header's address.
+//! An object in the heap: `[metadata] header value`.
 //!
 //! | Header | Meaning |
 //! |---|---|

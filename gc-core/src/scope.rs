@@ -203,7 +203,11 @@ impl<'gc, M> Scope<'gc, M> {
         let inline = info.drop.is_none() && (1..=MAX_INLINE).contains(&info.plain_size);
         let word = match inline.then(|| self.mutator.bump(info.plain_size)) {
             Some(Some(word)) => word,
-            _ => self.mutator.reserve(info, len)?,
+            Some(None) => {
+                std::hint::cold_path();
+                self.mutator.reserve(info, len)?
+            }
+            None => self.mutator.reserve(info, len)?,
         };
         // SAFETY: the place is new.
         unsafe { word.object().write_header(Header::new(info)) };

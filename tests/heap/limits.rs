@@ -16,7 +16,7 @@ fn live_data_past_the_limit_is_an_error_until_it_is_released() {
         for _ in 0..2 {
             let mut list = List::new(&heap, 1);
             let error = list.grow_to(&heap, usize::MAX).unwrap_err();
-            assert_mentions(error, &["16 MiB", "live"]);
+            assert_mentions(error, &["16.0 MiB", "live"]);
             // A collector may keep half of the heap to copy into.
             assert!((6 * MIB..=16 * MIB).contains(&list.bytes()), "{} bytes fit", list.bytes());
             list.check(&heap);
@@ -32,8 +32,8 @@ fn one_long_scope_is_named_as_the_cause() {
         let heap = verified(collector, 16 * MIB);
         heap.scope(|s| {
             let early = s.alloc(7_u64);
-            assert_mentions(litter(s, 32 * MIB).unwrap_err(), &["16 MiB", "scope"]);
-            assert_mentions(panic_message(|| s.alloc([0_u8; 4 * KIB])), &["16 MiB", "scope"]);
+            assert_mentions(litter(s, 32 * MIB).unwrap_err(), &["16.0 MiB", "scope"]);
+            assert_mentions(panic_message(|| s.alloc([0_u8; 4 * KIB])), &["16.0 MiB", "scope"]);
             assert_eq!(*early, 7);
         });
         churn(&heap, 32 * MIB);
@@ -45,7 +45,10 @@ fn object_larger_than_the_heap_is_refused() {
     for collector in collectors::all() {
         verified(collector, 16 * MIB).scope(|s| {
             let zeros = |len| (0..len).map(|_| 0_u8);
-            assert_mentions(s.try_alloc_slice(zeros(20 * MIB)).unwrap_err(), &["20 MiB", "16 MiB"]);
+            assert_mentions(
+                s.try_alloc_slice(zeros(20 * MIB)).unwrap_err(),
+                &["20.0 MiB", "16.0 MiB"],
+            );
             assert_eq!(s.alloc_slice(zeros(MIB)).len(), MIB);
         });
     }

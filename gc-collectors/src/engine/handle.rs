@@ -64,7 +64,7 @@ impl Handle {
 
     /// Has the next scope that any thread enters start with a full collection and its destructors.
     pub fn demand_collection(&self) {
-        if !self.engine.pacing.demanded.swap(true, Relaxed) {
+        if !self.engine.shortage.demanded.swap(true, Relaxed) {
             self.core.rendezvous.signal_all();
         }
     }

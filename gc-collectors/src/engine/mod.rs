@@ -28,6 +28,7 @@ use crew::Crew;
 use lane::{BoxedCycle, Lane, Step};
 use pacing::Pacing;
 use report::{History, Report};
+use stall::Shortage;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
@@ -90,6 +91,7 @@ pub(crate) struct Engine {
     young: Lane,
     old: Lane,
     pacing: Pacing,
+    shortage: Shortage,
     crew: Crew,
     breakpoints: Breakpoints,
     history: History,
@@ -121,7 +123,8 @@ impl Ticket<'_> {
 impl Engine {
     pub(crate) fn new(config: Config, threads: Threads, plan: impl Plan) -> Arc<Self> {
         Arc::new_cyclic(|this| Self {
-            pacing: Pacing::new(plan.triggers(), config.max_heap),
+            pacing: Pacing::new(plan.triggers()),
+            shortage: Shortage::new(config.max_heap),
             core: Core::new(config),
             plan: Arc::new(plan),
             young: Lane::default(),

@@ -3,7 +3,7 @@
 use super::{Cause, Engine, Kind, Triggers};
 use chromagc_core::internal::Driver;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::time::{Duration, Instant};
 
 /// While a cycle runs, a thread looks in after allocating this much.
@@ -15,8 +15,14 @@ const STRIDE: usize = 1 << 20;
 const FIRST_SLICE: Duration = Duration::from_micros(30);
 /// The help that a step owes when the runway is used up.
 const FULL_ASSIST: Duration = Duration::from_micros(120);
+/// A cycle may always take as long as the heap needs to grow this much.
+const MIN_RUNWAY: usize = 32 << 20;
 /// Under stress, one cycle in this many is an old one.
 const STRESS_PERIOD: u32 = 4;
+/// It takes a new cycle up to this many steps.
+const STRESS_STEPS: u32 = 7;
+/// It spends at most this long on ending the last one.
+const STRESS_LIMIT: Duration = Duration::from_millis(100);
 
 /// How far the heap may grow while a cycle runs.
 #[derive(Default)]
@@ -32,27 +38,18 @@ pub(super) struct Pacing {
     old: Runway,
     /// What had been allocated when a thread last looked in.
     paced_at: AtomicUsize,
-    /// The most headroom that cycles have left since the last full one, that one included.
-    pub(super) best_headroom: AtomicUsize,
-    /// How many destructors had run when a thread last gave up waiting for them.
-    pub(super) gave_up_at: AtomicU64,
-    /// The next scope is to start with a full collection.
-    pub(super) demanded: AtomicBool,
-    stress_cycles: AtomicU32,
+    stress_turns: AtomicU32,
 }
 
 impl Pacing {
-    pub(super) fn new(triggers: Triggers, limit: usize) -> Self {
+    pub(super) fn new(triggers: Triggers) -> Self {
         Self {
             eden: triggers.eden.into(),
             old_at: triggers.old_at.into(),
             young: Runway::default(),
             old: Runway::default(),
             paced_at: 0.into(),
-            best_headroom: limit.into(),
-            gave_up_at: u64::MAX.into(),
-            demanded: false.into(),
-            stress_cycles: 0.into(),
+            stress_turns: 0.into(),
         }
     }
 
@@ -65,8 +62,8 @@ impl Engine {
     pub(super) fn begin_runway(&self, kind: Kind) {
         let (space, pacing) = (&self.core.space, &self.pacing);
         let allowed = match kind {
-            Kind::Young => pacing.eden.load(Relaxed).saturating_mul(4).max(32 << 20),
-            Kind::Old | Kind::Full => space.old_footprint().max(64 << 20),
+            Kind::Young => pacing.eden.load(Relaxed).saturating_mul(4).max(MIN_RUNWAY),
+            Kind::Old | Kind::Full => space.old_footprint().max(MIN_RUNWAY),
         };
         let room = space.headroom().saturating_sub(self.wanted_headroom());
         pacing.runway(kind).start.store(space.footprint(), Relaxed);
@@ -78,22 +75,13 @@ impl Engine {
         pacing.eden.store(triggers.eden, Relaxed);
         pacing.old_at.store(triggers.old_at, Relaxed);
         pacing.runway(kind).length.store(0, Relaxed);
-        let headroom = core.space.headroom() + core.destructors.backlog();
-        if kind == Kind::Full {
-            pacing.best_headroom.store(headroom, Relaxed);
-        } else {
-            pacing.best_headroom.fetch_max(headroom, Relaxed);
-        }
-        if kind != Kind::Young {
-            let keeps = if kind == Kind::Full { 4 } else { 7 };
-            core.largest_scope.update(Relaxed, Relaxed, |bytes| bytes / 8 * keeps);
-        }
+        self.note_room(kind);
         core.destructors.dispatch(core);
         core.pace_at.store(0, Relaxed);
     }
 
     /// The part of its runway that a lane's cycle has used.
-    fn pressure(&self, kind: Kind) -> f64 {
+    pub(super) fn pressure(&self, kind: Kind) -> f64 {
         let Runway { start, length } = self.pacing.runway(kind);
         match length.load(Relaxed) {
             0 => 0.0,
@@ -162,22 +150,24 @@ impl Driver for Engine {
             self.assist(owing, started_young);
         }
         self.call_crew_to_keep_up();
-        let must_wait = self.must_stall();
-        if must_wait && entering {
-            self.stall();
-        }
+        let again = self.must_stall() && (!entering || self.stall());
         self.plan_next_look();
-        must_wait && !entering
+        again
     }
 
     fn stress(&self) {
-        let turn = self.pacing.stress_cycles.load(Relaxed);
-        let young = self.core.config.generational && turn % STRESS_PERIOD != STRESS_PERIOD - 1;
-        if self.request_if_idle(if young { Kind::Young } else { Kind::Old }, Cause::Test) {
-            self.pacing.stress_cycles.fetch_add(1, Relaxed);
+        let turn = self.pacing.stress_turns.fetch_add(1, Relaxed);
+        let generational = self.core.config.generational;
+        let kind = if generational { Kind::Young } else { Kind::Old };
+        self.work(&[self.lane(kind)], Instant::now() + STRESS_LIMIT, Duration::ZERO);
+        self.request_if_idle(kind, Cause::Test);
+        if generational && turn.is_multiple_of(STRESS_PERIOD) {
+            self.request_if_idle(Kind::Old, Cause::Test);
         }
-        // One short step leaves the program to run in the middle of the cycle.
-        self.work(&[&self.young, &self.old], Instant::now(), Duration::ZERO);
+        // The program goes on at a different point of each cycle.
+        for _ in 0..=turn % STRESS_STEPS {
+            self.work(&[&self.young, &self.old], Instant::now(), Duration::ZERO);
+        }
         self.call_crew();
     }
 }

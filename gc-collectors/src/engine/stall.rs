@@ -2,8 +2,9 @@
 
 use super::{Cause, Engine, Kind, Outcome, Ticket};
 use chromagc_core::EventKind;
-use chromagc_core::internal::{Backoff, Span, in_destructor};
+use chromagc_core::internal::{Backoff, PAGE, Span, in_destructor};
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::time::{Duration, Instant};
 
 /// A waiting thread looks this often whether it still has to.
@@ -15,7 +16,48 @@ const DESTRUCTOR_PATIENCE: Duration = Duration::from_millis(100);
 /// The most memory that may wait for destructors.
 const MAX_BACKLOG: usize = 32 << 20;
 
+/// A cycle that has used this much of its runway is waited for, so that the heap stays in proportion
+/// to its live set even if the worker is not scheduled.
+const OVERRUN: f64 = 1.5;
+/// Memory is not short then, so that wait ends when a scope is this late.
+const OVERRUN_PATIENCE: Duration = Duration::from_millis(10);
+
+/// What earlier waits have shown.
+pub(super) struct Shortage {
+    /// The most headroom that cycles have left since the last full one, that one included.
+    best_headroom: AtomicUsize,
+    /// Scopes entered in a row with no page free.
+    full_entries: AtomicU64,
+    /// How many destructors had run when a thread last gave up waiting for them.
+    gave_up_at: AtomicU64,
+    /// The next scope is to start with a full collection.
+    pub(super) demanded: AtomicBool,
+}
+
+impl Shortage {
+    pub(super) fn new(limit: usize) -> Self {
+        Self {
+            best_headroom: limit.into(),
+            full_entries: 0.into(),
+            gave_up_at: u64::MAX.into(),
+            demanded: false.into(),
+        }
+    }
+}
+
 impl Engine {
+    /// At the end of a cycle.
+    pub(super) fn note_room(&self, kind: Kind) {
+        let (core, best) = (&self.core, &self.shortage.best_headroom);
+        let headroom = core.space.headroom() + core.destructors.backlog();
+        best.update(Relaxed, Relaxed, |best| {
+            if kind == Kind::Full { headroom } else { best.max(headroom) }
+        });
+        if kind != Kind::Young {
+            let eighths = if kind == Kind::Full { 4 } else { 7 };
+            core.largest_scope.update(Relaxed, Relaxed, |bytes| bytes / 8 * eighths);
+        }
+    }
     /// Helps the running cycles until `done`. Returns false if the deadline came first.
     pub(super) fn wait_until(
         &self,
@@ -52,7 +94,7 @@ impl Engine {
             .min(limit / 2)
             + limit / 16;
         // When live data leaves less than that, collecting at every scope would not help.
-        wanted.min((self.pacing.best_headroom.load(Relaxed) / 2).max(largest))
+        wanted.min((self.shortage.best_headroom.load(Relaxed) / 2).max(largest)).max(PAGE)
     }
 
     fn is_short(&self) -> bool {
@@ -65,59 +107,83 @@ impl Engine {
             if self.is_short() { 0 } else { (self.core.space.limit / 8).min(MAX_BACKLOG) };
         destructors.backlog() > allowed
             && !in_destructor()
-            && self.pacing.gave_up_at.load(Relaxed) != destructors.finished()
+            && self.shortage.gave_up_at.load(Relaxed) != destructors.finished()
+    }
+
+    fn overrun(&self) -> Option<Kind> {
+        [Kind::Young, Kind::Old].into_iter().find(|&kind| self.pressure(kind) > OVERRUN)
     }
 
     pub(super) fn must_stall(&self) -> bool {
         self.is_short()
             || self.core.starved.load(Relaxed)
-            || self.pacing.demanded.load(Relaxed)
+            || self.shortage.demanded.load(Relaxed)
+            || self.overrun().is_some()
             || self.destructors_lag()
     }
 
-    /// Before a scope starts: tries ever more thorough ways to make room for it.
-    pub(super) fn stall(&self) {
-        let (core, since, span) = (&*self.core, Instant::now(), Span::begin(&self.core));
-        let (starved, demanded) =
-            (core.starved.swap(false, Relaxed), self.pacing.demanded.swap(false, Relaxed));
+    /// Makes room before a scope starts. Returns whether the heap is still full.
+    pub(super) fn stall(&self) -> bool {
+        let (core, since, entries) = (&*self.core, Instant::now(), &self.shortage.full_entries);
+        let (span, starved) = (Span::begin(core), core.starved.swap(false, Relaxed));
         self.await_destructors(|| self.destructors_lag());
-        let relieved = || !self.is_short();
-        if starved || demanded {
-            self.await_cycle(
-                self.request(Kind::Full, if starved { Cause::Stall } else { Cause::Request }),
-                || false,
-            );
+        if starved | self.shortage.demanded.swap(false, Relaxed) {
+            let cause = if starved { Cause::Stall } else { Cause::Request };
+            self.await_cycle(self.request(Kind::Full, cause), PATIENCE, || false);
             self.await_destructors(|| core.destructors.backlog() > 0 && !in_destructor());
-        } else {
-            let running = |lane| Ticket(lane, lane.enqueued());
-            let full = || match self.old.is_busy() {
-                true => self.request(Kind::Full, Cause::LostRace),
-                false => self.request(Kind::Full, Cause::Stall),
-            };
-            let steps: [(bool, &dyn Fn() -> _); 4] = [
-                (true, &|| running(&self.young)),
-                (core.config.generational, &|| self.request(Kind::Young, Cause::Stall)),
-                (core.config.heals, &|| running(&self.old)),
-                (true, &full),
-            ];
-            for (_, step) in steps.into_iter().filter(|&(applies, _)| applies) {
-                if relieved() || !self.await_cycle(step(), relieved) {
-                    break;
-                }
-                self.await_destructors(|| self.destructors_lag());
+            entries.store(0, Relaxed);
+        } else if self.is_short() {
+            // Objects can die with nothing allocated, so a full heap is tried ever more rarely.
+            if core.space.headroom() >= PAGE
+                || (entries.fetch_add(1, Relaxed) + 1).is_power_of_two()
+            {
+                self.make_room();
             }
+        } else if let Some(lane) = self.overrun().map(|kind| self.lane(kind)) {
+            self.await_cycle(Ticket(lane, lane.enqueued()), OVERRUN_PATIENCE, || {
+                self.overrun().is_none()
+            });
         }
         core.stats.stalled(since.elapsed());
         if let Some(span) = span {
             span.end(core, EventKind::Stall, "Allocation Stall", None);
         }
+        let full = core.space.headroom() < PAGE;
+        if !full {
+            entries.store(0, Relaxed);
+        }
+        full
+    }
+
+    /// Tries ever more thorough ways to free memory.
+    fn make_room(&self) {
+        let (config, relieved) = (&self.core.config, || !self.is_short());
+        let running = |lane| Ticket(lane, lane.enqueued());
+        let full = || {
+            self.request(
+                Kind::Full,
+                if self.old.is_busy() { Cause::LostRace } else { Cause::Stall },
+            )
+        };
+        let steps: [(bool, &dyn Fn() -> _); 4] = [
+            (true, &|| running(&self.young)),
+            (config.generational, &|| self.request(Kind::Young, Cause::Stall)),
+            (config.heals, &|| running(&self.old)),
+            (true, &full),
+        ];
+        for (_, step) in steps.into_iter().filter(|&(applies, _)| applies) {
+            if relieved() || !self.await_cycle(step(), PATIENCE, relieved) {
+                break;
+            }
+            self.await_destructors(|| self.destructors_lag());
+        }
     }
 
     /// Returns false if the cycle is held up by something that waiting may never end.
-    fn await_cycle(&self, ticket: Ticket, relieved: impl Fn() -> bool) -> bool {
+    fn await_cycle(&self, ticket: Ticket, patience: Duration, relieved: impl Fn() -> bool) -> bool {
         let stuck = || {
             let late = self.core.rendezvous.late_scope();
-            self.breakpoints.hold_a_cycle() || late.is_some_and(|late| late.waited > PATIENCE)
+            self.breakpoints.hold_a_cycle() || late.is_some_and(|late| late.waited > patience)
         };
         self.wait_until(None, || ticket.is_done() || relieved() || stuck());
         ticket.is_done() || relieved()
@@ -132,7 +198,7 @@ impl Engine {
             if destructors.finished() != finished {
                 (finished, since) = (destructors.finished(), Instant::now());
             } else if since.elapsed() > DESTRUCTOR_PATIENCE {
-                return self.pacing.gave_up_at.store(finished, Relaxed);
+                return self.shortage.gave_up_at.store(finished, Relaxed);
             }
         }
     }

@@ -150,12 +150,11 @@ impl Regions {
             }
         };
         marked.sweep(cycle, sweep).await;
-        let (this, pieces) = (self.clone(), promoted.chunks(REBUILD_STEP).map(Vec::from).collect());
-        cycle
-            .run(each(pieces, move |objects: &Vec<Object>, worker| {
-                this.file_objects(objects.iter().copied(), worker)
-            }))
-            .await;
+        let (this, pieces) = (self.clone(), (0..promoted.len()).step_by(REBUILD_STEP).collect());
+        let file = move |&first: &usize, worker: &mut Worker| {
+            this.file_objects(promoted[first..].iter().take(REBUILD_STEP).copied(), worker);
+        };
+        cycle.run(each(pieces, file)).await;
     }
 
     /// In a pause: takes the next `count` regions. Returns their numbers and their pages.

@@ -3,7 +3,7 @@
 use super::walk::{Site, Walker};
 use crate::engine::Cycle;
 use chromagc_core::internal::*;
-use std::collections::{HashMap, HashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// In the flip that ends marking: all that the program can reach is marked, and no word is stale.
 pub(super) fn after_marking(core: &Core) {
@@ -25,9 +25,9 @@ struct Verifier<'a> {
     phase: &'a Phase,
     checks_marks: bool,
     /// Slots, locks and objects, by address. Not known in the middle of a young cycle.
-    remembered: Option<HashSet<usize>>,
+    remembered: Option<FxHashSet<usize>>,
     /// One bit for each header, by `address / 512`.
-    seen: HashMap<usize, u64>,
+    seen: FxHashMap<usize, u64>,
     /// Each with whether it is old.
     stack: Vec<(Object, bool)>,
 }
@@ -36,14 +36,21 @@ impl<'a> Verifier<'a> {
     fn new(core: &'a Core, checks_marks: bool) -> Self {
         let phase = core.phase();
         let remembered = (phase.generational && phase.stale_young == 0).then(|| {
-            let mut addresses = HashSet::new();
+            let mut addresses = FxHashSet::default();
             core.remembered.for_each(|batch| {
                 addresses.extend(batch.slots.iter().map(|slot| slot.address()));
                 addresses.extend(batch.parts.iter().map(|lock| lock.address));
             });
             addresses
         });
-        Self { core, phase, checks_marks, remembered, seen: HashMap::new(), stack: Vec::new() }
+        Self {
+            core,
+            phase,
+            checks_marks,
+            remembered,
+            seen: FxHashMap::default(),
+            stack: Vec::new(),
+        }
     }
 
     fn trace(mut self) {

@@ -24,7 +24,7 @@ pub(crate) fn store(mutator: &Mutator, slot: &AtomicU64, new: Word) {
     let old = Word(slot.load(Relaxed));
     // The product is an `and` of the two conditions that needs no branch.
     if ((old.0 & WATCHED) * (new.0 & YOUNG)) | mutator.slow_stores() == 0 {
-        slot.store(new.with_state(old.state()).0, Release);
+        slot.store(new.0 | old.state(), Release);
     } else {
         store_slowly(mutator, slot, new);
     }

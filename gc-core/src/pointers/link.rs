@@ -51,7 +51,7 @@ impl<'gc, T: ?Sized> Link<'gc, T> {
     /// A link to a `Gc`, or to an `Option` of one.
     #[inline(always)]
     pub fn new(target: impl Into<Option<Gc<'gc, T>>>) -> Self {
-        Self { word: AtomicU64::new(word_of(target.into()).with_state(0).0), target: PhantomData }
+        Self { word: AtomicU64::new(word_of(target.into()).0), target: PhantomData }
     }
 
     /// The target, if there is one.
@@ -59,7 +59,7 @@ impl<'gc, T: ?Sized> Link<'gc, T> {
     pub fn get(&self) -> Option<Gc<'gc, T>> {
         let word = load_mutable(&self.word);
         // SAFETY: the barrier gives a good word, and only pointers to a `T` are stored.
-        (!word.is_null()).then(|| unsafe { Gc::from_word(word) })
+        (!word.is_null()).then(|| unsafe { Gc::from_word(word.with_state(0)) })
     }
 
     /// The target as a plain reference that lasts for the scope.

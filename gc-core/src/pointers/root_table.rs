@@ -184,7 +184,7 @@ impl RootCursor {
         let slot = self.try_slot().unwrap_or_else(|| self.find_slot(table));
         // SAFETY: the block is alive while its table is.
         let RootSlot { word: cell, count } = unsafe { slot.as_ref() };
-        cell.store(word.with_state(0).0, Release);
+        cell.store(word.0, Release);
         count.store(1, Release);
         RawRoot(slot)
     }

@@ -21,7 +21,7 @@ pub struct Reference {
 
 impl Reference {
     pub(super) fn new(key: Word, value: Word, soft: bool) -> Self {
-        let [key, value] = [key, value].map(|word| AtomicU64::new(word.with_state(0).0));
+        let [key, value] = [key, value].map(|word| AtomicU64::new(word.0));
         Self { key, value, soft }
     }
 
@@ -57,7 +57,7 @@ impl Reference {
                 [key, value].into_iter().for_each(|word| work.log(core, word))
             });
         }
-        Some((key, value))
+        Some((key.with_state(0), value.with_state(0)))
     }
 
     /// # Safety
