@@ -81,7 +81,7 @@ pub fn assert_traced<T: Rebrand>(
     for<'gc> T::At<'gc>: Send + Sync,
 {
     for &collector in Collector::ALL {
-        let heap = Heap::builder().collector(collector).build().unwrap();
+        let heap = Heap::builder().collector(collector).verify(true).build().unwrap();
         let alive = Arc::new(());
         let root: Root<T> = heap.scope(|scope| {
             Root::new(scope, &scope.alloc(build(&Maker { scope, alive: alive.clone() })))
