@@ -73,6 +73,10 @@ impl Settings {
         self.concurrent_threads.or(self.gc_threads).unwrap_or_else(|| cores().div_ceil(4))
     }
 
+    pub(crate) fn old_per_young(&self) -> usize {
+        self.new_ratio.unwrap_or(2) as usize
+    }
+
     pub(crate) fn oldest_age(&self) -> u8 {
         self.max_tenuring_threshold.map_or(MAX_AGE, |age| age as u8)
     }

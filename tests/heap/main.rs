@@ -21,4 +21,5 @@ mod roots;
 mod scopes;
 mod support;
 mod threads;
+mod tuning;
 mod unwinding;

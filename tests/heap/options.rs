@@ -5,7 +5,7 @@ use chromagc::{Collector, Heap, HeapBuilder};
 use crate::support::{MIB, assert_mentions, builder, collectors, cycles, litter};
 
 #[track_caller]
-fn assert_means(text: &str, expected: HeapBuilder) {
+pub fn assert_means(text: &str, expected: HeapBuilder) {
     let parsed: HeapBuilder = text.parse().unwrap();
     assert_eq!(format!("{parsed:?}"), format!("{expected:?}"), "{text:?}");
 }

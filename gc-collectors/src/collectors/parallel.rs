@@ -65,8 +65,8 @@ impl State {
     fn adapt_young(&mut self, size: usize) {
         let generations = &mut self.generations;
         if generations.settings.young_size.is_none() {
-            let ceiling =
-                YOUNG_ALLOWANCE.max(generations.last.live).min(generations.settings.limit() / 3);
+            let share = generations.settings.limit() / (generations.settings.old_per_young() + 1);
+            let ceiling = YOUNG_ALLOWANCE.max(generations.last.live).min(share);
             generations.young = size.min(ceiling).min(generations.young_ceiling()).max(2 * PAGE);
             self.adapted = Some(generations.young);
         }

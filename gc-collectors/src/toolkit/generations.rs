@@ -42,7 +42,7 @@ impl Generations {
 
     /// Gives the old generation `factor` times its live size, and the young one its share.
     pub fn resize(&mut self, census: Census, factor: f64) {
-        let (settings, ratio) = (&self.settings, self.settings.new_ratio.unwrap_or(2) as usize);
+        let (settings, ratio) = (&self.settings, self.settings.old_per_young());
         let (floor, limit) = (settings.floor(), settings.limit());
         let old = (census.live as f64 * factor) as usize;
         let young = settings

@@ -11,7 +11,7 @@ use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Objects up to this size are allocated by inlined code.
-pub(crate) const MAX_INLINE: usize = 512;
+pub const MAX_INLINE: usize = 512;
 /// A thread reports owned bytes when it has this many.
 const OWNED_BATCH: usize = 32 << 10;
 

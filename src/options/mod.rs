@@ -1,11 +1,17 @@
 //! Heap options as text, such as `collector=serial,max-heap=384m,verify`.
 
+mod hotspot;
+mod value;
+
 use std::env::{self, VarError};
 use std::str::FromStr;
 
 use chromagc_collectors::same_name;
 
-use crate::{Collector, ConfigError, HeapBuilder};
+use crate::{ConfigError, HeapBuilder};
+use value::Value;
+
+pub(crate) use hotspot::with_flags;
 
 /// The environment variable that [`HeapBuilder::from_env`] reads.
 const VARIABLE: &str = "CHROMAGC";
@@ -21,6 +27,22 @@ const OPTIONS: &[(&str, Apply)] = &[
     ("stress", |builder, value| Ok(builder.stress(value.count()?))),
     ("gc-threads", |builder, value| Ok(builder.gc_threads(value.count()?))),
     ("multi-mapping", |builder, value| Ok(builder.multi_mapping(value.switch()?))),
+    ("min-heap", |builder, value| Ok(builder.min_heap(value.size()?))),
+    ("young-size", |builder, value| Ok(builder.young_size(value.size()?))),
+    ("new-ratio", |builder, value| Ok(builder.new_ratio(value.count()?))),
+    ("survivor-ratio", |builder, value| Ok(builder.survivor_ratio(value.count()?))),
+    ("max-tenuring-threshold", |builder, value| Ok(builder.max_tenuring_threshold(value.count()?))),
+    ("target-survivor-ratio", |builder, value| Ok(builder.target_survivor_ratio(value.percent()?))),
+    ("pretenure-size", |builder, value| Ok(builder.pretenure_size(value.size()?))),
+    ("parallel-threads", |builder, value| Ok(builder.parallel_threads(value.count()?))),
+    ("concurrent-threads", |builder, value| Ok(builder.concurrent_threads(value.count()?))),
+    ("pause-goal", |builder, value| Ok(builder.pause_goal(value.time()?))),
+    ("gc-time-ratio", |builder, value| Ok(builder.gc_time_ratio(value.count()?))),
+    ("initiating-occupancy", |builder, value| Ok(builder.initiating_occupancy(value.percent()?))),
+    ("full-collections-before-compaction", |builder, value| {
+        Ok(builder.full_collections_before_compaction(value.count()?))
+    }),
+    ("region-size", |builder, value| Ok(builder.region_size(value.size()?))),
 ];
 
 impl HeapBuilder {
@@ -45,20 +67,7 @@ impl HeapBuilder {
         builder.map_err(|error| ConfigError::new(format!("{VARIABLE}: {error}")))
     }
 
-    /// Applies comma-separated options on top of what is already set. The last mention wins.
-    ///
-    /// | Option | Value | Method |
-    /// |---|---|---|
-    /// | `collector` | a [`Collector::name`] | [`collector`](Self::collector) |
-    /// | `max-heap` | size | [`max_heap`](Self::max_heap) |
-    /// | `verify` | switch | [`verify`](Self::verify) |
-    /// | `stress` | whole number | [`stress`](Self::stress) |
-    /// | `gc-threads` | whole number | [`gc_threads`](Self::gc_threads) |
-    /// | `multi-mapping` | switch | [`multi_mapping`](Self::multi_mapping) |
-    ///
-    /// Case and surrounding spaces do not matter, nor do `-` and `_` within names. Units of size
-    /// are powers of 1024: `1g`, `1GB` and `1 GiB` are the same. A switch is `on`, `true`, `yes` or
-    /// `1`, or `off`, `false`, `no` or `0`; its name alone turns it on.
+    /// Applies [options as text](#text) on top of what is already set.
     ///
     /// ```
     /// use chromagc::{Collector, Heap};
@@ -74,7 +83,12 @@ impl HeapBuilder {
     /// If an option is unknown or its value is malformed. Values that are out of range, and options
     /// that the collector does not have, are reported by [`build`](Self::build).
     pub fn options(self, text: &str) -> Result<Self, ConfigError> {
-        text.split(',').filter(|item| !item.trim().is_empty()).try_fold(self, apply)
+        let mut items: Vec<_> = text.split(',').flat_map(split_at_spaces).collect();
+        items.sort_by_key(|item| hotspot::refines_collector(item));
+        items.iter().try_fold(self, |builder, item| match hotspot::is_flag(item) {
+            true => hotspot::apply(builder, item),
+            false => apply(builder, item),
+        })
     }
 }
 
@@ -87,57 +101,37 @@ impl FromStr for HeapBuilder {
     }
 }
 
+/// A space ends an option, except around its `=` and before the unit of its number.
+fn split_at_spaces(text: &str) -> Vec<String> {
+    let starts_option =
+        |word: &str| word.starts_with('-') || word.contains('=') || find(word).is_some();
+    let mut items = Vec::<String>::new();
+    for word in text.split_whitespace() {
+        let continues = |last: &&mut String| {
+            last.ends_with('=')
+                || word.starts_with('=')
+                || last.ends_with(|end: char| end.is_ascii_digit()) && !starts_option(word)
+        };
+        match items.last_mut().filter(continues) {
+            Some(last) => last.extend([" ", word]),
+            None => items.push(word.to_owned()),
+        }
+    }
+    items
+}
+
+fn find(typed: &str) -> Option<(&'static str, Apply)> {
+    OPTIONS.iter().copied().find(|(name, _)| same_name(name, typed))
+}
+
 /// Applies one `name` or `name=value`.
 fn apply(builder: HeapBuilder, item: &str) -> Result<HeapBuilder, ConfigError> {
-    let (typed, value) = match item.split_once('=') {
-        Some((name, value)) => (name.trim(), Value(Some(value.trim()))),
-        None => (item.trim(), Value(None)),
-    };
-    let Some((name, set)) = OPTIONS.iter().find(|(name, _)| same_name(name, typed)) else {
+    let (typed, value) = Value::split(item);
+    let Some((name, set)) = find(typed) else {
         let choices = one_of(OPTIONS.iter().map(|&(name, _)| name));
         return Err(ConfigError::new(format!("unknown option {typed:?}: expected {choices}")));
     };
     set(builder, value).map_err(|expected| value.rejected(name, &expected))
-}
-
-/// What follows an option's `=`, trimmed, if it has one.
-#[derive(Clone, Copy)]
-struct Value<'a>(Option<&'a str>);
-
-impl Value<'_> {
-    fn collector(self) -> Result<Collector, String> {
-        self.0
-            .and_then(|text| text.parse().ok())
-            .ok_or_else(|| one_of(Collector::ALL.iter().map(|collector| collector.name())))
-    }
-
-    fn size(self) -> Result<usize, String> {
-        self.0
-            .and_then(|text| parse_size::Config::new().with_binary().parse_size(text).ok())
-            .and_then(|bytes| bytes.try_into().ok())
-            .ok_or_else(|| "a size such as 384m or 2 GiB".to_owned())
-    }
-
-    fn count<T: FromStr>(self) -> Result<T, String> {
-        self.0
-            .and_then(|text| text.parse().ok())
-            .ok_or_else(|| format!("a whole number below 2^{}", 8 * size_of::<T>()))
-    }
-
-    fn switch(self) -> Result<bool, String> {
-        match self.0.map(str::to_ascii_lowercase).as_deref() {
-            None | Some("on" | "true" | "yes" | "1") => Ok(true),
-            Some("off" | "false" | "no" | "0") => Ok(false),
-            Some(_) => Err("on or off".to_owned()),
-        }
-    }
-
-    fn rejected(self, option: &str, expected: &str) -> ConfigError {
-        ConfigError::new(match self.0 {
-            Some(text) => format!("invalid value {text:?} for {option}: expected {expected}"),
-            None => format!("missing value for {option}: expected {expected}"),
-        })
-    }
 }
 
 fn one_of(names: impl Iterator<Item = &'static str>) -> String {

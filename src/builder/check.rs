@@ -1,0 +1,123 @@
+//! The settings that a heap refuses. The collectors rely on these checks.
+
+use crate::Collector::{self, *};
+use crate::ConfigError;
+use crate::options::with_flags;
+use chromagc_collectors::Settings;
+use chromagc_core::internal::{MAX_AGE, MAX_INLINE, PAGE};
+use std::ops::RangeBounds;
+
+const MAX_THREADS: usize = 1024;
+const MAX_REGION: usize = 512 << 20;
+
+const COLLECTING: &[Collector] =
+    &[MarkSweep, SemiSpace, MarkCompact, Serial, Parallel, Cms, G1, ZSingle, Z];
+const GENERATIONAL: &[Collector] = &[Serial, Parallel, Cms, G1, Z];
+/// Those with survivor spaces.
+const AGING: &[Collector] = &[Serial, Parallel, Cms, G1];
+const THREADED: &[Collector] = &[Parallel, Cms, G1, ZSingle, Z];
+
+pub(super) fn all(settings: &Settings) -> Result<(), ConfigError> {
+    none_ignored(settings)
+        .and_then(|()| no_conflict(settings))
+        .and_then(|()| in_range(settings))
+        .and_then(|()| within_max_heap(settings))
+        .map_err(ConfigError::new)
+}
+
+fn none_ignored(it: &Settings) -> Result<(), String> {
+    let collector = it.collector;
+    let only_for = |takers: &[Collector], option: &str, is_set: bool| {
+        if !is_set || takers.contains(&collector) {
+            return Ok(());
+        }
+        let takers = takers.iter().map(|taker| taker.name()).collect::<Vec<_>>().join(", ");
+        Err(format!("{} would be ignored by {collector}: it is for {takers}", with_flags(option)))
+    };
+    only_for(THREADED, "gc-threads above 0", it.gc_threads > Some(0))?;
+    only_for(&[ZSingle], "multi-mapping", it.multi_mapping)?;
+    only_for(COLLECTING, "min-heap", it.min_heap.is_some())?;
+    only_for(GENERATIONAL, "young-size", it.young_size.is_some())?;
+    only_for(AGING, "new-ratio", it.new_ratio.is_some())?;
+    only_for(AGING, "survivor-ratio", it.survivor_ratio.is_some())?;
+    only_for(AGING, "max-tenuring-threshold", it.max_tenuring_threshold.is_some())?;
+    only_for(AGING, "target-survivor-ratio", it.target_survivor_ratio.is_some())?;
+    only_for(&[Serial, Parallel, Cms], "pretenure-size", it.pretenure_size.is_some())?;
+    only_for(&[Parallel, Cms, G1], "parallel-threads", it.parallel_threads.is_some())?;
+    only_for(&[Cms, G1, ZSingle, Z], "concurrent-threads", it.concurrent_threads.is_some())?;
+    only_for(&[Parallel, G1], "pause-goal", it.pause_goal.is_some())?;
+    only_for(&[Parallel], "gc-time-ratio", it.gc_time_ratio.is_some())?;
+    only_for(&[Cms, G1], "initiating-occupancy", it.initiating_occupancy.is_some())?;
+    let delays_compaction = it.full_collections_before_compaction.is_some();
+    only_for(&[Cms], "full-collections-before-compaction", delays_compaction)?;
+    only_for(&[G1], "region-size", it.region_size.is_some())?;
+    if it.multi_mapping && cfg!(not(target_os = "linux")) {
+        return Err("multi-mapping is only for z-single on Linux".into());
+    }
+    Ok(())
+}
+
+fn no_conflict(it: &Settings) -> Result<(), String> {
+    let pairs = [
+        ("young-size", "new-ratio", it.young_size.is_some() && it.new_ratio.is_some()),
+        ("gc-threads", "parallel-threads", it.gc_threads.and(it.parallel_threads).is_some()),
+        ("gc-threads", "concurrent-threads", it.gc_threads.and(it.concurrent_threads).is_some()),
+    ];
+    pairs.into_iter().find(|&(.., both)| both).map_or(Ok(()), |(first, second, _)| {
+        let (first, second) = (with_flags(first), with_flags(second));
+        Err(format!("{first} and {second} set the same thing: give only one"))
+    })
+}
+
+fn require(option: &str, holds: bool, rule: &str) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(format!("{} must be {rule}", with_flags(option))) }
+}
+
+fn within<T: PartialOrd>(value: Option<T>, range: impl RangeBounds<T>) -> bool {
+    value.is_none_or(|value| range.contains(&value))
+}
+
+fn in_range(it: &Settings) -> Result<(), String> {
+    let limits = Settings::SMALLEST_LIMIT..=Settings::LARGEST_LIMIT;
+    require("max-heap", within(it.max_heap, limits), "from 8 MiB to 16 TiB")?;
+    require("young-size", within(it.young_size, 2 * PAGE..), "at least 512 KiB")?;
+    require("new-ratio", within(it.new_ratio, 1..), "at least 1")?;
+    require("survivor-ratio", within(it.survivor_ratio, 1..), "at least 1")?;
+    require("pause-goal", it.pause_goal.is_none_or(|goal| !goal.is_zero()), "above zero")?;
+    let ages = ..=u32::from(MAX_AGE);
+    require("max-tenuring-threshold", within(it.max_tenuring_threshold, ages), "from 0 to 15")?;
+    // Smaller objects are allocated by inlined code, which does not ask.
+    require("pretenure-size", within(it.pretenure_size, MAX_INLINE + 1..), "above 512 bytes")?;
+    let is_region = |size: usize| size.is_power_of_two() && (PAGE..=MAX_REGION).contains(&size);
+    let regions = "a power of two from 256 KiB to 512 MiB";
+    require("region-size", it.region_size.is_none_or(is_region), regions)?;
+    for (option, percent) in [
+        ("target-survivor-ratio", it.target_survivor_ratio),
+        ("initiating-occupancy", it.initiating_occupancy),
+    ] {
+        require(option, within(percent, ..=100), "a percentage from 0 to 100")?;
+    }
+    for (option, threads, least) in [
+        ("gc-threads", it.gc_threads, 0),
+        ("parallel-threads", it.parallel_threads, 1),
+        ("concurrent-threads", it.concurrent_threads, 0),
+    ] {
+        let rule = format!("from {least} to {MAX_THREADS}");
+        require(option, within(threads, least..=MAX_THREADS), &rule)?;
+    }
+    Ok(())
+}
+
+fn within_max_heap(it: &Settings) -> Result<(), String> {
+    for (option, bytes, part, divisor) in [
+        ("min-heap", it.min_heap, "", 1),
+        ("young-size", it.young_size, "half of ", 2),
+        ("region-size", it.region_size, "half of ", 2),
+    ] {
+        let Some(bytes) = bytes else { continue };
+        let (limit, origin) = (it.limit(), if it.max_heap.is_none() { " by default" } else { "" });
+        let rule = format!("at most {part}max-heap, which is {} MiB{origin}", limit >> 20);
+        require(option, bytes <= limit / divisor, &rule)?;
+    }
+    Ok(())
+}

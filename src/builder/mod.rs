@@ -1,0 +1,74 @@
+//! The options of a heap.
+
+mod check;
+mod tuning;
+
+use crate::observe::Observers;
+use crate::{Collector, ConfigError, Heap, Local};
+use chromagc_collectors::Settings;
+
+/// Makes a [`Heap`].
+///
+#[doc = include_str!("../../docs/options.md")]
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct HeapBuilder(pub(crate) Settings, pub(crate) Observers);
+
+impl HeapBuilder {
+    /// How the heap is collected.
+    pub fn collector(mut self, collector: Collector) -> Self {
+        self.0.collector = collector;
+        self
+    }
+
+    /// The limit on the heap and on what its objects own outside it. A heap is sized to its live
+    /// data, not to this limit.
+    pub fn max_heap(mut self, bytes: usize) -> Self {
+        self.0.max_heap = Some(bytes);
+        self
+    }
+
+    /// Checks the whole heap after each collection, and aborts the process at a fault. It is slow.
+    pub fn verify(mut self, on: bool) -> Self {
+        self.0.verify = on;
+        self
+    }
+
+    /// Collects whenever a thread has left this many scopes, moves all that it can, and makes some
+    /// copies fail. 0 turns it off.
+    pub fn stress(mut self, period: u32) -> Self {
+        self.0.stress = period;
+        self
+    }
+
+    /// How many threads collect. With 0 the heap starts no thread: the program's own threads do
+    /// the work in slices between scopes, or in [`Heap::step`].
+    pub fn gc_threads(mut self, threads: usize) -> Self {
+        self.0.gc_threads = Some(threads);
+        self
+    }
+
+    /// Maps the heap once for each color, as the first ZGC did.
+    pub fn multi_mapping(mut self, on: bool) -> Self {
+        self.0.multi_mapping = on;
+        self
+    }
+
+    /// A heap that any thread may use.
+    ///
+    /// # Errors
+    /// If a value is out of range, two options conflict, or the collector would ignore an option.
+    pub fn build(self) -> Result<Heap, ConfigError> {
+        check::all(&self.0)?;
+        self.1.attach(Heap::shared(&self.0))
+    }
+
+    /// A heap that stays on this thread, and admits values that are not `Send` or `Sync`.
+    ///
+    /// # Errors
+    /// As for [`build`](Self::build).
+    pub fn build_local(self) -> Result<Heap<Local>, ConfigError> {
+        check::all(&self.0)?;
+        self.1.attach(Heap::local(&self.0))
+    }
+}
