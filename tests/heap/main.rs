@@ -8,9 +8,11 @@
 #![forbid(unsafe_code)]
 
 mod allocation;
+mod behavior;
 mod debug;
 mod destructors;
 mod events;
+mod idioms;
 mod limits;
 mod model;
 mod options;

@@ -1,0 +1,64 @@
+//! The classic collectors.
+
+use std::collections::HashSet;
+
+use chromagc::Collector::*;
+
+use super::*;
+use crate::support::{Drops, churn, wait_until};
+
+#[test]
+fn epsilon_frees_nothing_until_the_heap_is_dropped() {
+    for heap in heaps(&[Epsilon], "max-heap=8m") {
+        let drops = Drops::default();
+        heap.scope(|s| drop(s.alloc(drops.token())));
+        churn(&heap, 4 * MIB);
+        heap.collect();
+        let rest = (0..1000).take_while(|_| heap.scope(|s| litter(s, STEP)).is_ok()).count();
+        assert_near(rest * STEP, 4 * MIB);
+        let stats = heap.stats();
+        assert_eq!((stats.collections, stats.freed_bytes, drops.alive()), (0, 0, 1));
+        drop(heap);
+        wait_until("the heap's objects are dropped", || drops.alive() == 0);
+    }
+}
+
+#[test]
+fn semi_space_copies_all_that_is_live_to_other_memory_each_time() {
+    for heap in heaps(&[SemiSpace], "") {
+        let blocks = Blocks::new(&heap, 2 * MIB);
+        for round in 1..=3 {
+            let from_space = HashSet::<_>::from_iter(blocks.addresses(&heap));
+            heap.collect();
+            assert!(blocks.addresses(&heap).iter().all(|to| !from_space.contains(to)));
+            assert_eq!(heap.stats().moved_bytes, (round * blocks.bytes()) as u64);
+        }
+    }
+}
+
+#[test]
+fn mark_sweep_moves_nothing_and_allocates_in_the_holes() {
+    for heap in heaps(&[MarkSweep], "") {
+        let mut blocks = Blocks::new(&heap, 2 * MIB);
+        let holes: HashSet<_> = blocks.addresses(&heap).into_iter().skip(1).step_by(2).collect();
+        blocks.retain(|position| position % 2 == 0);
+        assert_eq!(blocks.moved_by(&heap, Heap::collect), 0);
+        let newcomers = Blocks::new(&heap, MIB);
+        assert!(HashSet::from_iter(newcomers.addresses(&heap)) == holes);
+        assert_eq!(blocks.moved_by(&heap, |heap| churn(heap, 64 * MIB)), 0);
+        assert!(old_cycles(&heap) > 1);
+        assert_eq!(heap.stats().moved_bytes, 0);
+    }
+}
+
+#[test]
+fn mark_compact_slides_objects_in_order_with_no_second_space() {
+    for heap in heaps(&[MarkCompact], "max-heap=8m") {
+        let mut blocks = Blocks::new(&heap, 6 * MIB);
+        let places = blocks.addresses(&heap);
+        blocks.retain(|position| position % 8 != 0);
+        heap.collect();
+        assert!(places.starts_with(&blocks.addresses(&heap)));
+        assert_eq!(heap.stats().used_bytes, blocks.bytes());
+    }
+}
