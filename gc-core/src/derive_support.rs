@@ -6,6 +6,7 @@
 pub use crate::trace::Pointee;
 use crate::trace::Trace;
 pub use crate::tracer::Tracer;
+use crate::{Gc, GcLock, Link};
 use std::marker::PhantomData;
 use std::ops::Deref;
 
@@ -123,6 +124,18 @@ impl<T: Opaque + ?Sized> Probe<T> {
     }
 }
 
+impl<T: Scoped + ?Sized> Probe<T> {
+    pub fn forbid_static_scope(self)
+    where
+        T: MayBeStatic,
+    {
+    }
+}
+
+impl<T: ?Sized> Scoped for Gc<'_, T> {}
+impl<T: ?Sized> Scoped for Link<'_, T> {}
+impl<T> Scoped for GcLock<'_, T> {}
+
 impl<T: for<'any> Trace<'any> + ?Sized> Probe<T> {
     /// Such an object could be made for `'static`, stored in any scope, and then be handed that
     /// scope's pointers as if they were `'static`.
@@ -141,6 +154,8 @@ impl Passed {
     pub fn forbid_drop(&self) {}
     #[inline(always)]
     pub fn forbid_opaque(&self) {}
+    #[inline(always)]
+    pub fn forbid_static_scope(&self) {}
     pub fn forbid_every_scope(&self) {}
 }
 
@@ -154,12 +169,22 @@ impl<T: ?Sized> Deref for Probe<T> {
 }
 
 pub(crate) use sealed::Opaque;
-use sealed::{MayBeRebranded, MayHoldPointers, MayImplementDrop};
+use sealed::{MayBeRebranded, MayBeStatic, MayHoldPointers, MayImplementDrop, Scoped};
 
 /// Users cannot name these traits, so they cannot implement them.
 mod sealed {
     /// A type whose contents the collector cannot look at.
     pub trait Opaque {}
+
+    /// A type whose first argument is the scope.
+    pub trait Scoped {}
+
+    #[diagnostic::on_unimplemented(
+        message = "a field belongs to the scope of its object, which is never `'static`",
+        label = "write the type's own lifetime in place of `'static`",
+        note = "declare the type as `Name<'gc>`; only in a `Root<Name<'static>>` is it written with `'static`"
+    )]
+    pub trait MayBeStatic {}
 
     #[diagnostic::on_unimplemented(
         message = "`{Self}` can hold a `Gc`, so it cannot implement `Drop`",

@@ -115,10 +115,10 @@ impl<'a> Bounds<'a> {
             || self.branded.iter().any(|param| mentions::name(syntax, &param.to_string()))
     }
 
-    /// Whether `syntax` names the scope's lifetime, itself or through `Self`.
-    pub fn names_scope(&self, syntax: &impl ToTokens) -> bool {
-        mentions::lifetime(syntax, &self.brand)
-            || self.has_lifetime && mentions::name(syntax, "Self")
+    /// Whether a field's type names the scope's lifetime, itself or through `Self`. In a type with
+    /// no lifetime, a `'gc` can only be that of a `for<'gc>`.
+    pub fn names_scope(&self, ty: &Type) -> bool {
+        self.has_lifetime && (mentions::lifetime(ty, &self.brand) || mentions::name(ty, "Self"))
     }
 }
 

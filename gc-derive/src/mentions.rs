@@ -75,15 +75,30 @@ pub fn starts_with(ty: &Type, param: &Ident) -> bool {
 
 /// What a field of type `ty` holds, looking through tuples, arrays and well-known containers.
 pub fn contents(ty: &Type) -> Vec<&Type> {
-    match peel(ty) {
-        Type::Array(array) => contents(&array.elem),
-        Type::Slice(slice) => contents(&slice.elem),
-        Type::Tuple(tuple) => tuple.elems.iter().flat_map(contents).collect(),
-        other => match arguments_of(other, CONTAINERS) {
-            Some(arguments) => arguments.into_iter().flat_map(contents).collect(),
-            None => vec![other],
-        },
+    layers(ty).into_iter().filter(|layer| elements(layer).is_none()).collect()
+}
+
+/// The [`contents`] of `ty`, and every container on the way to them.
+pub fn layers(ty: &Type) -> Vec<&Type> {
+    let ty = peel(ty);
+    [ty].into_iter().chain(elements(ty).into_iter().flatten().flat_map(layers)).collect()
+}
+
+fn elements(ty: &Type) -> Option<Vec<&Type>> {
+    match ty {
+        Type::Array(array) => Some(vec![&array.elem]),
+        Type::Slice(slice) => Some(vec![&slice.elem]),
+        Type::Tuple(tuple) => Some(tuple.elems.iter().collect()),
+        other => arguments_of(other, CONTAINERS),
     }
+}
+
+/// Whether `ty` is written as `Name<'static, ..>`.
+pub fn starts_static(ty: &Type) -> bool {
+    let Type::Path(TypePath { path, .. }) = ty else { return false };
+    let last = path.segments.last().map(|last| &last.arguments);
+    let Some(PathArguments::AngleBracketed(list)) = last else { return false };
+    matches!(list.args.first(), Some(GenericArgument::Lifetime(first)) if first.ident == "static")
 }
 
 /// The type arguments of `ty`, if it has one of `names`.

@@ -63,6 +63,16 @@ fn a_type_of_the_user_may_be_called_cell() {
 }
 
 #[test]
+fn a_type_of_the_user_may_be_called_link() {
+    use std::borrow::Cow as Link;
+
+    #[derive(chromagc::Trace)]
+    struct Page<'gc>(Link<'static, str>, Ptr<'gc>);
+
+    assert_traced::<Page>(|m| Page("index.html".into(), m.ptr()), |_, page| page.1.number());
+}
+
+#[test]
 fn a_macro_may_define_the_type() {
     macro_rules! define {
         ($name:ident<$scope:lifetime, $param:ident>($($field:ty),*)) => {

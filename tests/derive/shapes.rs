@@ -5,6 +5,7 @@ use chromagc::{Gc, GcLock, Link, Scope, Trace, rebrand_dyn};
 use chromagc_test_macros::{first_then, replace_with};
 use std::cell::Cell;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 #[derive(Trace)]
 enum Json<'gc> {
@@ -185,6 +186,24 @@ fn functions_and_markers_may_name_the_scope() {
         |m, Call { function, borrowing, arguments: [a, b], .. }| {
             function(m.scope, a.clone()) + borrowing(b)
         },
+    );
+}
+
+#[test]
+fn a_type_with_no_lifetime_may_hold_functions_of_any_scope() {
+    #[derive(Trace)]
+    struct Natives {
+        #[trace(skip)]
+        boxed: Box<dyn for<'gc> Fn(&Ptr<'gc>) -> usize + Send + Sync>,
+        shared: Arc<dyn for<'gc> Fn(&Ptr<'gc>) -> usize + Send + Sync>,
+    }
+
+    assert_traced::<(Natives, [Ptr; 2])>(
+        |m| {
+            let (boxed, shared) = (|it: &Ptr| it.number(), |it: &Ptr| it.number());
+            (Natives { boxed: Box::new(boxed), shared: Arc::new(shared) }, [m.ptr(), m.ptr()])
+        },
+        |_, (natives, [a, b])| (natives.boxed)(a) + (natives.shared)(b),
     );
 }
 

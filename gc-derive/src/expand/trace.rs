@@ -11,6 +11,8 @@ use syn::spanned::Spanned;
 /// Types of `std` that are `Trace` only with `'static` contents.
 const OPAQUE: &[&str] =
     &["Arc", "Cell", "Mutex", "OnceCell", "OnceLock", "Rc", "RefCell", "RwLock"];
+/// Types whose first argument is the scope.
+const SCOPED: &[&str] = &["Gc", "GcLock", "Link"];
 
 pub fn expand(item: &Item, bounds: &Bounds) -> TokenStream {
     let (name, krate, brand) = (item.name, &item.krate, &bounds.brand);
@@ -87,18 +89,23 @@ impl Body<'_> {
         quote_spanned!(span=> { #hints <#tracer_type>::traced_field(#tracer, #label, #local) })
     }
 
-    /// Gives a `Gc` in one of std's cells a better message than a lifetime error. The compiler
-    /// tells those cells from a user's type of the same name.
+    /// Gives a `Gc` in one of std's cells, and a `Gc<'static, _>`, better messages than a lifetime
+    /// error. The compiler tells those types from a user's of the same name.
     fn hints(&self, field: &Field) -> TokenStream {
-        let suspects = mentions::contents(field.ty).into_iter().filter(|ty| {
-            mentions::arguments_of(ty, OPAQUE).is_some() && self.bounds.names_scope(ty)
-        });
         let hint = |ty| {
             let span = here(ty);
+            let is = |names| mentions::arguments_of(ty, names).is_some();
+            let check = if is(OPAQUE) && self.bounds.names_scope(ty) {
+                quote_spanned!(span=> forbid_opaque)
+            } else if is(SCOPED) && mentions::starts_static(ty) {
+                quote_spanned!(span=> forbid_static_scope)
+            } else {
+                return None;
+            };
             let tracer_type = self.tracer_type(span);
-            quote_spanned!(span=> <#tracer_type>::probe::<#ty>().forbid_opaque();)
+            Some(quote_spanned!(span=> <#tracer_type>::probe::<#ty>().#check();))
         };
-        suspects.map(hint).collect()
+        mentions::layers(field.ty).into_iter().filter_map(hint).collect()
     }
 
     /// Each closure is never called: it only lets the compiler infer a field's type. It repeats the
