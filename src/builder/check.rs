@@ -7,7 +7,7 @@ use chromagc_collectors::Settings;
 use chromagc_core::internal::{MAX_AGE, MAX_INLINE, PAGE};
 use std::ops::RangeBounds;
 
-const MAX_THREADS: usize = 1024;
+const MAX_THREADS: usize = 256;
 const MAX_REGION: usize = 512 << 20;
 
 const COLLECTING: &[Collector] =

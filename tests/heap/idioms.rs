@@ -141,7 +141,7 @@ fn wrapper_of_a_static_type_may_have_a_destructor() {
 
     for collector in collectors::freeing() {
         let (heap, drops) = (heap(collector), Drops::default());
-        heap.scope(|s| drop(s.alloc(Host(Some(drops.token())))));
+        heap.scope(|s| _ = s.alloc(Host(Some(drops.token()))));
         heap.collect();
         assert_eq!(drops.alive(), 0);
     }

@@ -76,14 +76,14 @@ const OPTIONS: &[Tuning] = &[
         spellings: ("3", "-XX:ParallelGCThreads=3", |it| it.parallel_threads(3)),
         takers: &[Parallel, Cms, G1],
         extremes: ["1", "8"],
-        refused: &["0", "1025", "18446744073709551615"],
+        refused: &["0", "257", "18446744073709551615"],
     },
     Tuning {
         name: "concurrent-threads",
         spellings: ("2", "-XX:ConcGCThreads=2", |it| it.concurrent_threads(2)),
         takers: &[Cms, G1, ZSingle, Z],
         extremes: ["0", "8"],
-        refused: &["1025"],
+        refused: &["257"],
     },
     Tuning {
         name: "pause-goal",
@@ -236,7 +236,7 @@ fn value_out_of_range_is_refused() {
             assert_mentions(error, &[option.name, "must be"]);
         }
     }
-    assert_mentions(refusal("gc-threads=1025"), &["gc-threads", "1024"]);
+    assert_mentions(refusal("gc-threads=257"), &["gc-threads", "256"]);
     assert_mentions(refusal("-Xms2g -Xmx1g"), &["-Xms", "max-heap", "1024 MiB"]);
     assert_mentions(refusal("min-heap=17t"), &["min-heap", "max-heap", "by default"]);
 }

@@ -11,7 +11,7 @@ use crate::support::{Drops, churn, wait_until};
 fn epsilon_frees_nothing_until_the_heap_is_dropped() {
     for heap in heaps(&[Epsilon], "max-heap=8m") {
         let drops = Drops::default();
-        heap.scope(|s| drop(s.alloc(drops.token())));
+        heap.scope(|s| _ = s.alloc(drops.token()));
         churn(&heap, 4 * MIB);
         heap.collect();
         let rest = (0..1000).take_while(|_| heap.scope(|s| litter(s, STEP)).is_ok()).count();
