@@ -89,6 +89,12 @@ impl<M> Heap<M> {
         self.handle.step(budget)
     }
 
+    /// A [`Resource`](crate::Resource) that starts a collection of this heap whenever its use has
+    /// grown by `allowance` units.
+    pub fn resource(&self, allowance: usize) -> crate::Resource {
+        self.handle.resource(allowance)
+    }
+
     /// For tests: runs a cycle up to `point`, and holds it there. Returns `None` if the collector
     /// has no such point. While a cycle is held, [`collect`](Self::collect) waits for it.
     ///

@@ -9,14 +9,20 @@ mod options;
 
 pub use builder::HeapBuilder;
 pub use chromagc_collectors::{Breakpoint, Collector, ConfigError, Hold};
+pub use chromagc_collectors::{Charge, Resource};
 pub use chromagc_core::{
     Admits, Ephemeron, Gc, GcLock, GcReadGuard, GcWriteGuard, Link, Local, OutOfMemory, Pointee,
     Rebrand, Root, Scope, Shared, Soft, Stats, Trace, Tracer, Weak, rebrand_dyn,
 };
 pub use chromagc_core::{Cause, Event, EventKind, Times, Usage};
+pub use chromagc_core::{FinalizationQueue, PhantomQueue, Pinned};
 pub use chromagc_derive::Trace;
-pub use collections::{ById, GcMap, GcVec};
+pub use collections::{ById, GcMap, GcVec, Interner, WeakMap};
 pub use heap::Heap;
 
 #[doc(hidden)]
 pub use chromagc_core::derive_support as __derive;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/references.md")]
+struct ReferencesPage;

@@ -12,7 +12,7 @@ mod toolkit;
 
 pub use collectors::Collector;
 pub use config_error::ConfigError;
-pub use engine::{Breakpoint, Hold};
+pub use engine::{Breakpoint, Charge, Hold, Resource};
 
 #[doc(hidden)]
 pub use {engine::Handle, settings::Settings, settings::same_name};

@@ -21,7 +21,6 @@ struct Corpse {
 pub(crate) struct Grave {
     storage: Bump,
     corpses: Vec<Corpse>,
-    pub(crate) notices: Vec<Box<dyn FnOnce() + Send>>,
     /// The bytes that are free once it is empty: its own, and its share of those that were owned.
     pub(crate) bytes: usize,
 }
@@ -31,14 +30,13 @@ pub(crate) struct Grave {
 unsafe impl Send for Grave {}
 
 impl Grave {
-    /// Runs each destructor and notice, and calls `progress` after each.
+    /// Runs each destructor, and calls `progress` after each.
     pub(crate) fn empty(self, progress: impl Fn()) {
         for Corpse { drop, value, metadata } in self.corpses {
             // SAFETY: `bury` moved the value into `storage`, and this is its only use.
             contain(|| unsafe { drop(value, metadata) });
             progress();
         }
-        self.notices.into_iter().for_each(contain);
     }
 }
 
@@ -86,14 +84,6 @@ impl Graveyard {
         };
         grave.corpses.push(Corpse { drop, value, metadata });
         grave.bytes += size + size_of::<Corpse>();
-    }
-
-    /// Adds a call that tells the program of a death.
-    pub fn notify(&mut self, notice: Box<dyn FnOnce() + Send>) {
-        match self.0.last_mut() {
-            Some(grave) => grave.notices.push(notice),
-            None => self.0.push(Grave { notices: vec![notice], ..Grave::default() }),
-        }
     }
 
     pub fn append(&mut self, mut other: Self) {

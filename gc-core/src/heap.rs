@@ -188,9 +188,6 @@ impl Core {
             return std::mem::forget(self.clone());
         }
         abandon();
-        // What a watch would have told the program is its own code's to drop.
-        let watches = self.watches.take_all();
-        crate::destructors::contain(|| drop(watches));
         let mut dead = Graveyard::default();
         for page in self
             .space
@@ -205,5 +202,6 @@ impl Core {
         }
         self.destructors.submit(self, dead, 0);
         self.destructors.close(self);
+        self.watches.end_all();
     }
 }

@@ -34,7 +34,7 @@ pub use events::{Cause, Event, EventKind, Usage};
 pub use kind::{Admits, Local, Shared};
 pub use out_of_memory::OutOfMemory;
 pub use pointers::{Gc, GcLock, GcReadGuard, GcWriteGuard, Link, Root};
-pub use references::{Ephemeron, Soft, Weak};
+pub use references::{Ephemeron, FinalizationQueue, PhantomQueue, Pinned, Soft, Weak};
 pub use scope::Scope;
 pub use stats::{Stats, Times};
 pub use trace::{Pointee, Rebrand, Trace};
@@ -56,7 +56,7 @@ pub mod internal {
     pub use crate::object::{MAX_AGE, Object, prefetch};
     pub use crate::phase::{Evacuation, Marking, Phase};
     pub use crate::pointers::{RawRoot, RootBlock};
-    pub use crate::references::{Reference, Strength, Watch};
+    pub use crate::references::{Grip, Reference, Strength, Watch};
     pub use crate::slot::{OpenSlot, Slot};
     pub use crate::sync::{AbortOnPanic, Backoff, Condvar, Mutex};
     pub use crate::threads::{Condemned, Driver, LateScope, MAX_INLINE, Shift, World};

@@ -30,6 +30,8 @@ pub struct Phase {
     pub marking: Marking,
     /// Marking has ended, but weak references to unmarked objects may not be cleared yet.
     pub weak_blocked: bool,
+    /// All that the program can reach has been marked, and what is marked now is for finalizers.
+    pub finalizing: bool,
     /// Pointers into old pages that are candidates for evacuation are remembered like young ones.
     pub tracks_candidates: bool,
     pub evacuation: Evacuation,
@@ -71,6 +73,7 @@ impl Phase {
             mark_epoch: 0,
             marking: Marking::Off,
             weak_blocked: false,
+            finalizing: false,
             tracks_candidates: false,
             evacuation: Evacuation::default(),
         }

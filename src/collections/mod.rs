@@ -11,10 +11,15 @@ mod directory;
 mod elements;
 mod group;
 mod index;
+mod interner;
 mod map;
 pub(crate) mod table;
 mod vec;
+mod weak_map;
+mod weak_table;
 
 pub use by_id::ById;
+pub use interner::Interner;
 pub use map::GcMap;
 pub use vec::GcVec;
+pub use weak_map::WeakMap;

@@ -18,6 +18,7 @@ mod model;
 mod options;
 #[cfg(target_os = "linux")]
 mod process;
+mod references;
 mod relocation;
 mod roots;
 mod scopes;

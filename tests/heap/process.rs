@@ -27,7 +27,7 @@ fn rerun(variables: &[(&str, &str)]) {
     assert!(passed, "the child ended with {}\n{stdout}{stderr}", output.status);
 }
 
-fn isolated(set: impl Iterator<Item = Collector>, test: impl Fn(Collector)) {
+pub fn isolated(set: impl Iterator<Item = Collector>, test: impl Fn(Collector)) {
     for collector in set {
         match env::var_os(CHILD) {
             Some(_) => test(collector),

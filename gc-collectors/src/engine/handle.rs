@@ -1,6 +1,6 @@
 //! The program's side of the engine.
 
-use super::{Breakpoint, Cause, Engine, Hold, Kind};
+use super::{Breakpoint, Cause, Engine, Hold, Kind, Resource};
 use crate::{Collector, Settings, collectors};
 use chromagc_core::internal::Core;
 use chromagc_core::{Scope, Stats};
@@ -62,11 +62,8 @@ impl Handle {
         }
     }
 
-    /// Has the next scope that any thread enters start with a full collection and its destructors.
-    pub fn demand_collection(&self) {
-        if !self.engine.shortage.demanded.swap(true, Relaxed) {
-            self.core.rendezvous.signal_all();
-        }
+    pub fn resource(&self, allowance: usize) -> Resource {
+        Resource::new(Arc::downgrade(&self.engine), allowance)
     }
 
     /// Returns whether work is left.

@@ -14,6 +14,7 @@ mod lane;
 mod pacing;
 mod pool;
 mod report;
+mod resource;
 mod stall;
 
 pub use breakpoints::{Breakpoint, Hold};
@@ -21,6 +22,7 @@ pub(crate) use chromagc_core::Cause;
 pub(crate) use cycle::{Cycle, Kind};
 pub use handle::Handle;
 pub(crate) use job::{Cursor, Job, Worker, each};
+pub use resource::{Charge, Resource};
 
 use breakpoints::Breakpoints;
 use chromagc_core::internal::{AbortOnPanic, Config, Core};

@@ -12,8 +12,8 @@ use super::young::PROMOTE_ALL;
 use crate::engine::{Breakpoint, Cause, Cursor, Cycle, Job, Worker};
 use chromagc_core::internal::*;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 /// Objects wait in a queue of this length for their memory to arrive in the cache.
 const PREFETCHED: usize = 16;
@@ -27,8 +27,6 @@ pub(crate) struct Marker {
     tallies: Mutex<Vec<Vec<usize>>>,
     found_owned: AtomicUsize,
     pub(super) references: References,
-    /// All that the program can reach has been marked, and the rest is for finalizers.
-    pub(super) finalizing: AtomicBool,
 }
 
 /// The pages that were marked. Each knows its live bytes.
@@ -53,7 +51,6 @@ impl Marker {
             tallies: Mutex::default(),
             found_owned: AtomicUsize::new(0),
             references: References::new(cause.is_shortage() || last.live > space.limit / 4 * 3),
-            finalizing: AtomicBool::new(false),
         })
     }
 
@@ -115,7 +112,8 @@ fn try_to_end(world: &mut World) -> bool {
     let core = world.core;
     core.to_mark.is_empty() && {
         world.change_phase(|phase| {
-            (phase.marking, phase.weak_blocked) = (Marking::Off, core.watches.are_needed())
+            (phase.marking, phase.weak_blocked) = (Marking::Off, core.watches.are_needed());
+            phase.finalizing = core.watches.seal();
         });
         verify::after_marking(core);
         true
@@ -134,7 +132,7 @@ impl Job for Marker {
             marker: self,
             phase: core.phase(),
             bad: if core.config.heals { core.phase().bad() } else { 0 },
-            tint: if core.config.heals && self.finalizing.load(Relaxed) { FINALIZABLE } else { 0 },
+            tint: if core.config.heals && core.phase().finalizing { FINALIZABLE } else { 0 },
             worker,
             stack: Listing::default(),
             prefetched: [None; PREFETCHED],

@@ -4,17 +4,17 @@
 //!    marked later. So a chain of ephemerons costs one visit each.
 //! 2. Those that are left are cleared. Meanwhile the program's loads go by the marks.
 //! 3. A flip ends that, so that no load which saw an old key can find it marked in step 4.
-//! 4. Unmarked objects that have finalizers are marked, with all that they lead to.
-//! 5. Phantoms of what is still unmarked are delivered.
+//! 4. Unmarked objects that have finalizers are marked, with all that they lead to. Steps 2 and 3
+//!    are repeated for the references found there, and for interned strings, which waited for this.
+//! 5. Those objects are delivered, and so are the phantoms of what is still unmarked.
 
 use super::mark::Marker;
-use crate::engine::{Cycle, Job, each};
+use crate::engine::{Cycle, Job, Worker, each};
 use chromagc_core::internal::*;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::mem;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 /// Tables that references are spread over, so that none takes long to grow or to clear.
 const SHARDS: usize = 256;
@@ -45,9 +45,8 @@ impl References {
         key: Option<Object>,
         phase: &Phase,
     ) -> bool {
-        let Some(key) =
-            key.filter(|&key| phase.is_unmarked(key) && (self.clears_soft || !reference.soft))
-        else {
+        let may_clear = self.clears_soft || reference.grip != Grip::Soft;
+        let Some(key) = key.filter(|&key| may_clear && phase.is_unmarked(key)) else {
             return true;
         };
         let mut shard = self.shard(key).lock();
@@ -71,39 +70,71 @@ impl References {
         }
     }
 
-    /// The job of clearing the references that are still waiting.
-    fn clearing(&self) -> Arc<dyn Job> {
+    /// Clears the references that are still waiting, and then lets loads go by that.
+    async fn clear(&self, cycle: &mut Cycle<'_>) {
         let shards =
             self.by_key.get().into_iter().flatten().map(|shard| mem::take(&mut *shard.lock()));
-        each(shards.filter(|shard| !shard.is_empty()).collect(), |shard, _| {
-            for part in shard.values().flat_map(|(first, others)| others.iter().chain([first])) {
+        let clearing = consume(shards.filter(|shard| !shard.is_empty()), |shard, worker| {
+            let mut undecided = Batch::default();
+            for &part in shard.values().flat_map(|(first, others)| others.iter().chain([first])) {
                 // SAFETY: marking found the reference, and nothing old has moved or died since.
-                let reference = unsafe { Reference::of(*part) };
-                for slot in [reference.key(), reference.value()] {
-                    slot.store(Word::NULL.with_state(WATCHED));
+                let reference = unsafe { Reference::of(part) };
+                if reference.grip == Grip::Interned && worker.core.phase().finalizing {
+                    undecided.parts.push(part);
+                } else {
+                    for slot in [reference.key(), reference.value()] {
+                        slot.store(Word::NULL.with_state(WATCHED));
+                    }
                 }
             }
-        })
+            worker.core.to_mark.drain_from(&mut undecided);
+        });
+        cycle.run(clearing).await;
+        let unblock = |world: &mut World| world.change_phase(|phase| phase.weak_blocked = false);
+        cycle.flip("Pause References", unblock).await;
     }
 }
 
-/// The watches of one strength whose objects are unmarked. The others are put back.
-async fn take_ended(cycle: &mut Cycle<'_>, strength: Strength) -> Vec<Watch> {
-    let ended = Arc::new(Mutex::new(Vec::new()));
-    let (lists, shared) =
-        (cycle.core().watches.take(strength).into_iter().map(Mutex::new).collect(), ended.clone());
-    let sort = each(lists, move |list: &Mutex<Vec<Watch>>, worker| {
-        for watch in mem::take(&mut *list.lock()) {
-            let word = watch.root.slot().load();
-            if word.has(YOUNG) || !worker.core.phase().is_unmarked(word.object()) {
-                worker.core.watches.add(strength, watch);
-            } else {
-                shared.lock().push(watch);
-            }
+/// [`each`] by value, so that freeing the items is part of the shared work.
+fn consume<T: Default + Send + 'static>(
+    items: impl IntoIterator<Item = T>,
+    visit: impl Fn(T, &mut Worker) + Send + Sync + 'static,
+) -> Arc<dyn Job> {
+    each(items.into_iter().map(Mutex::new).collect(), move |item, worker| {
+        visit(mem::take(&mut *item.lock()), worker)
+    })
+}
+
+/// The job of passing `end` the watches whose objects are unmarked. The others are put back.
+fn ending(
+    core: &Core,
+    strength: Strength,
+    end: impl Fn(Vec<Watch>, &Core) + Send + Sync + 'static,
+) -> Arc<dyn Job> {
+    consume(core.watches.take(strength), move |mut watches, &mut Worker { core, .. }| {
+        watches.retain(Watch::is_wanted);
+        let has_ended = |watch: &mut Watch| {
+            let word = watch.slot().load();
+            !word.has(YOUNG) && core.phase().is_unmarked(word.object())
+        };
+        let ended: Vec<_> = watches.extract_if(.., has_ended).collect();
+        core.watches.extend(strength, watches);
+        if !ended.is_empty() {
+            end(ended, core);
         }
-    });
-    cycle.run(sort).await;
-    mem::take(&mut *ended.lock())
+    })
+}
+
+fn deliver(watches: Vec<Watch>) {
+    watches.into_iter().for_each(Watch::deliver);
+}
+
+/// Ends the marking for finalizers, unless the program has revived an interned string.
+fn try_to_end_finalizing(world: &mut World) -> bool {
+    world.core.to_mark.is_empty() && {
+        world.change_phase(|phase| (phase.finalizing, phase.weak_blocked) = (false, true));
+        true
+    }
 }
 
 impl Marker {
@@ -112,30 +143,31 @@ impl Marker {
             return;
         }
         cycle.phase("Concurrent Process Non-Strong References");
-        cycle.run(self.references.clearing()).await;
-        cycle
-            .flip("Pause References", |world| {
-                world.change_phase(|phase| phase.weak_blocked = false)
-            })
-            .await;
-
-        let mut finalizable = take_ended(cycle, Strength::Final).await;
-        let objects =
-            finalizable.iter().map(|watch| Slot::all_of(watch.root.slot().load().object()));
-        cycle.core().to_mark.push(Batch { slots: objects.collect(), parts: Vec::new() });
-        self.finalizing.store(true, Relaxed);
-        cycle.run(self.clone()).await;
-        cycle.run(self.references.clearing()).await;
-        finalizable.iter_mut().for_each(|watch| watch.root.set_weak(false));
-
-        let mut notices = Graveyard::default();
-        for Watch { root, notice } in take_ended(cycle, Strength::Phantom).await {
-            drop(root);
-            notices.notify(Box::new(|| notice(None)));
+        self.references.clear(cycle).await;
+        if cycle.core().phase().finalizing {
+            self.finalize(cycle).await;
         }
-        for Watch { root, notice } in finalizable {
-            notices.notify(Box::new(|| notice(Some(root))));
+        cycle.run(ending(cycle.core(), Strength::Phantom, |ended, _| deliver(ended))).await;
+    }
+
+    async fn finalize(self: &Arc<Self>, cycle: &mut Cycle<'_>) {
+        let lists = Arc::new(Mutex::new(Vec::new()));
+        let found = lists.clone();
+        // All are chosen before any is marked, so those that lead to each other arrive together.
+        let choosing = ending(cycle.core(), Strength::Final, move |ended, core| {
+            let objects = ended.iter().map(|watch| Slot::all_of(watch.slot().load().object()));
+            core.to_mark.push(Batch { slots: objects.collect(), parts: Vec::new() });
+            found.lock().push(ended);
+        });
+        cycle.run(choosing).await;
+        loop {
+            cycle.run(self.clone()).await;
+            if cycle.flip("Pause Finalizers", try_to_end_finalizing).await {
+                break;
+            }
         }
-        cycle.core().destructors.submit(cycle.core(), notices, 0);
+        self.references.clear(cycle).await;
+        let lists = mem::take(&mut *lists.lock());
+        cycle.run(consume(lists, |ended, _| deliver(ended))).await;
     }
 }

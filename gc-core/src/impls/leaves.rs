@@ -28,6 +28,9 @@ leaves!(sync::Barrier, sync::Condvar, sync::Once);
 leaves!(hash::DefaultHasher, hash::RandomState);
 leaf!([H: 'static] hash::BuildHasherDefault<H>);
 leaf!([T: ?Sized + 'static] &'static T);
+leaf!([T: ?Sized + 'static] crate::FinalizationQueue<T>);
+leaf!([T: 'static] crate::PhantomQueue<T>);
+leaf!([T: ?Sized + 'static] crate::Pinned<T>);
 
 leaf!([] String, |text| text.capacity());
 leaf!([] OsString, |text| text.capacity());

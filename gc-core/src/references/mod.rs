@@ -1,11 +1,15 @@
-//! Pointers that do not keep their targets alive, and notices of death.
+//! Pointers that do not keep their targets alive, notices of death, and pins.
 //!
-//! Only old markings decide on them. A young cycle treats every one as strong.
+//! Only old markings decide who has died. A young cycle treats every pointer as strong.
 
+mod pinned;
+mod queues;
 mod reference;
 mod watch;
 mod weak;
 
-pub use reference::Reference;
+pub use pinned::Pinned;
+pub use queues::{FinalizationQueue, PhantomQueue};
+pub use reference::{Grip, Reference};
 pub use watch::{Strength, Watch, Watches};
 pub use weak::{Ephemeron, Soft, Weak};

@@ -2,7 +2,9 @@
 
 use crate::barrier::load_mutable;
 use crate::color::{Word, YOUNG};
-use crate::phase::Marking;
+use crate::memory::Page;
+use crate::object::Object;
+use crate::phase::{Marking, Phase};
 use crate::slot::{OpenSlot, Slot};
 use crate::threads::Mutator;
 use crate::trace::Trace;
@@ -10,19 +12,30 @@ use crate::tracer::{Listing, Part, PartKind, Tracer};
 use std::ptr;
 use std::sync::atomic::AtomicU64;
 
+/// How long a reference holds on to its key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grip {
+    /// While the program can reach the key.
+    Weak,
+    /// While it can, or memory is not short.
+    Soft,
+    /// While the program or a finalizer can. The key holds no pointer, so handing it out while
+    /// finalizers are being decided on revives nothing else.
+    Interned,
+}
+
 /// A key that is not kept alive, and a value that is kept while the key lives. The collector
 /// empties both when the key dies. It is always an object of its own, so it is under no lock.
 pub struct Reference {
     key: AtomicU64,
     value: AtomicU64,
-    /// The key is kept alive too, while memory is not short.
-    pub soft: bool,
+    pub grip: Grip,
 }
 
 impl Reference {
-    pub(super) fn new(key: Word, value: Word, soft: bool) -> Self {
+    pub(super) fn new(key: Word, value: Word, grip: Grip) -> Self {
         let [key, value] = [key, value].map(|word| AtomicU64::new(word.0));
-        Self { key, value, soft }
+        Self { key, value, grip }
     }
 
     /// # Safety
@@ -45,19 +58,26 @@ impl Reference {
     pub(super) fn load(&self, mutator: &Mutator) -> Option<(Word, Word)> {
         let (core, key) = (mutator.core(), load_mutable(&self.key));
         let phase = core.phase();
-        // Between the end of marking and the clearing of this reference, the marks decide.
-        if key.is_null() || phase.weak_blocked && !key.has(YOUNG) && phase.is_unmarked(key.object())
-        {
+        let revives = phase.finalizing && self.grip == Grip::Interned;
+        if key.is_null() || phase.weak_blocked && !revives && self.is_doomed(key, phase) {
             return None;
         }
         let value = load_mutable(&self.value);
-        if phase.marking != Marking::Off {
+        if phase.marking != Marking::Off || revives {
             // The program may store them where marking has already been.
             mutator.with_workspace(|work| {
                 [key, value].into_iter().for_each(|word| work.log(core, word))
             });
         }
         Some((key.with_state(0), value.with_state(0)))
+    }
+
+    /// Between the end of marking and the clearing of references: whether this one will be cleared.
+    /// One that is newer than the marking never is, though a revived key may not be marked yet.
+    #[cold]
+    fn is_doomed(&self, key: Word, phase: &Phase) -> bool {
+        let home = Page::of(Object::at(ptr::from_ref(self).addr()));
+        home.born() < phase.mark_epoch && !key.has(YOUNG) && phase.is_unmarked(key.object())
     }
 
     /// # Safety

@@ -1,7 +1,8 @@
 //! Weak pointers, soft pointers and ephemerons.
 
-use super::Reference;
+use super::{Grip, Reference};
 use crate::color::Word;
+use crate::out_of_memory::OutOfMemory;
 use crate::pointers::Gc;
 use crate::scope::Scope;
 use crate::trace::{Pointee, Rebrand, Trace};
@@ -9,16 +10,20 @@ use crate::tracer::Tracer;
 use std::fmt;
 use std::marker::PhantomData;
 
-#[track_caller]
-fn allocate<'gc>(scope: Scope<'gc>, key: Word, value: Word, soft: bool) -> Gc<'gc, Reference> {
+fn allocate<'gc>(
+    scope: Scope<'gc>,
+    key: Word,
+    value: Word,
+    grip: Grip,
+) -> Result<Gc<'gc, Reference>, OutOfMemory> {
     scope.mutator().core().watches.note_use();
-    scope.alloc(Reference::new(key, value, soft))
+    scope.try_alloc(Reference::new(key, value, grip))
 }
 
 /// A pointer that does not keep its object alive.
 ///
-/// It is cleared by the first collection of the whole heap that finds no strong or soft path to
-/// the object, and before the object is finalized.
+/// It is cleared once a collection of the old objects finds no strong or soft path to the object,
+/// and before the object is finalized.
 ///
 /// ```
 /// use chromagc::{Heap, Weak};
@@ -39,8 +44,8 @@ pub struct Weak<'gc, T: ?Sized>(Gc<'gc, Reference>, PhantomData<Gc<'gc, T>>);
 /// A pointer that keeps its object alive until memory is short.
 ///
 /// Soft pointers are cleared when live data fills three quarters of `max_heap`, and whenever a
-/// thread has to wait for memory. Nothing is collected under an open scope, so an allocation that
-/// fails for want of their room succeeds in the next scope.
+/// thread has to wait for a full collection to make room. Nothing is collected under an open scope,
+/// so an allocation that fails for want of their room succeeds in the next scope.
 ///
 /// ```
 /// use chromagc::{Heap, Soft};
@@ -72,7 +77,7 @@ pub struct Ephemeron<'gc, K: ?Sized, V: ?Sized>(
 );
 
 macro_rules! pointer_to_key {
-    ($name:ident, soft: $soft:expr) => {
+    ($name:ident) => {
         impl<'gc, T: ?Sized> $name<'gc, T> {
             /// Points to `target`.
             ///
@@ -80,7 +85,19 @@ macro_rules! pointer_to_key {
             /// If the heap is full: the pointer is a small object itself.
             #[track_caller]
             pub fn new<M>(scope: Scope<'gc, M>, target: &Gc<'gc, T>) -> Self {
-                Self(allocate(scope.shared(), Gc::word(target), Word::NULL, $soft), PhantomData)
+                match Self::try_new(scope, target) {
+                    Ok(pointer) => pointer,
+                    Err(error) => error.panic(),
+                }
+            }
+
+            /// [`new`](Self::new), with an error if the heap is full.
+            pub fn try_new<M>(
+                scope: Scope<'gc, M>,
+                target: &Gc<'gc, T>,
+            ) -> Result<Self, OutOfMemory> {
+                let reference = allocate(scope.shared(), Gc::word(target), Word::NULL, Grip::$name);
+                Ok(Self(reference?, PhantomData))
             }
 
             /// The object, unless the pointer has been cleared.
@@ -93,8 +110,8 @@ macro_rules! pointer_to_key {
     };
 }
 
-pointer_to_key!(Weak, soft: false);
-pointer_to_key!(Soft, soft: true);
+pointer_to_key!(Weak);
+pointer_to_key!(Soft);
 
 impl<'gc, K: ?Sized, V: ?Sized> Ephemeron<'gc, K, V> {
     /// Ties `value` to `key`.
@@ -103,7 +120,20 @@ impl<'gc, K: ?Sized, V: ?Sized> Ephemeron<'gc, K, V> {
     /// If the heap is full: an ephemeron is a small object itself.
     #[track_caller]
     pub fn new<M>(scope: Scope<'gc, M>, key: &Gc<'gc, K>, value: &Gc<'gc, V>) -> Self {
-        Self(allocate(scope.shared(), Gc::word(key), Gc::word(value), false), PhantomData)
+        match Self::try_new(scope, key, value) {
+            Ok(ephemeron) => ephemeron,
+            Err(error) => error.panic(),
+        }
+    }
+
+    /// [`new`](Self::new), with an error if the heap is full.
+    pub fn try_new<M>(
+        scope: Scope<'gc, M>,
+        key: &Gc<'gc, K>,
+        value: &Gc<'gc, V>,
+    ) -> Result<Self, OutOfMemory> {
+        let reference = allocate(scope.shared(), Gc::word(key), Gc::word(value), Grip::Weak);
+        Ok(Self(reference?, PhantomData))
     }
 
     /// The key and the value, unless the key has died.
@@ -113,6 +143,22 @@ impl<'gc, K: ?Sized, V: ?Sized> Ephemeron<'gc, K, V> {
         // SAFETY: the words are good, and `new` took them from pointers to a `K` and a `V`. The
         // value is cleared only with a dead key.
         Some(unsafe { (Gc::from_word(key), Gc::from_word(value)) })
+    }
+
+    /// Whether the collector has emptied it. Unlike `get`, this keeps nothing alive.
+    #[doc(hidden)]
+    #[inline]
+    pub fn __is_cleared(&self) -> bool {
+        self.0.key().load().is_null()
+    }
+}
+
+impl<'gc> Ephemeron<'gc, str, str> {
+    /// Ties a string to itself, for as long as the program or a finalizer can reach it.
+    #[doc(hidden)]
+    pub fn __try_interned(scope: Scope<'gc>, string: &Gc<'gc, str>) -> Result<Self, OutOfMemory> {
+        let word = Gc::word(string);
+        Ok(Self(allocate(scope, word, word, Grip::Interned)?, PhantomData))
     }
 }
 

@@ -18,7 +18,7 @@ use mutator::Mutator;
 
 const THREADS: usize = 3;
 
-fn seeds() -> impl Iterator<Item = u64> {
+pub fn seeds() -> impl Iterator<Item = u64> {
     let text = env::var("TEST_SEEDS").unwrap_or_else(|_| "2".to_owned());
     let (start, end) = text.split_once("..").unwrap_or(("0", &text));
     let number = |text: &str| text.trim().parse().expect("TEST_SEEDS is a count or a range");
