@@ -43,6 +43,8 @@ pub struct Core {
     pub(crate) phase: UnsafeCell<Phase>,
     /// An id has been made since the last flip.
     pub(crate) identified: AtomicBool,
+    /// The last epoch in which a guard was forgotten.
+    pub(crate) forgotten_in: AtomicU64,
     /// A thread calls the driver once the space has allocated this much.
     pub pace_at: AtomicUsize,
     /// The most that one scope has allocated. The driver lets it decay.
@@ -87,6 +89,7 @@ impl Core {
                     config.multi_mapped,
                 )),
                 identified: AtomicBool::new(false),
+                forgotten_in: AtomicU64::new(0),
                 pace_at: AtomicUsize::new(0),
                 largest_scope: AtomicUsize::new(0),
                 starved: AtomicBool::new(false),
@@ -187,7 +190,7 @@ impl Core {
         if !quiet {
             return std::mem::forget(self.clone());
         }
-        abandon();
+        crate::destructors::contain(abandon);
         let mut dead = Graveyard::default();
         for page in self
             .space

@@ -56,6 +56,8 @@ pub struct Evacuation {
     pub in_place: bool,
     /// Stress: some copies fail as if no page were free.
     pub sabotage: bool,
+    /// Some page was pinned when the evacuation began.
+    pub minds_pins: bool,
 }
 
 impl Phase {

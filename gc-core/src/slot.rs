@@ -14,6 +14,8 @@ pub struct Slot(usize);
 const MUTABLE: usize = 1;
 const OBJECT: usize = 2;
 const YOUNG_OWNER: usize = 4;
+/// With `OBJECT`, in the work of a marking.
+const MARKED: usize = 4;
 const TAGS: usize = 7;
 
 impl Slot {
@@ -51,6 +53,16 @@ impl Slot {
     #[inline(always)]
     pub fn has_young_owner(self) -> bool {
         self.0 & YOUNG_OWNER != 0
+    }
+
+    /// An object whose mark has been set by a thread that has not listed it.
+    pub(crate) fn already_marked(self) -> Self {
+        Self(self.0 | MARKED)
+    }
+
+    #[inline(always)]
+    pub fn is_already_marked(self) -> bool {
+        self.0 & MARKED != 0
     }
 
     #[inline(always)]

@@ -9,6 +9,8 @@ use std::{mem, ptr, slice};
 const SLICE_STEP: usize = 256;
 /// Containers inside containers that are traced by recursion. Deeper ones wait as a [`Part`].
 const MAX_DEPTH: u32 = 16;
+/// Measuring a new value stops at this depth. Its first collection measures the rest.
+const MAX_MEASURED_DEPTH: u32 = 64;
 
 /// The collector's visitor. Users cannot make one.
 #[repr(transparent)]
@@ -26,7 +28,7 @@ pub enum Goal {
     Slots,
     /// The same, with the name of the field that holds each slot.
     NamedSlots,
-    /// Owned bytes, at any depth, of a value that nothing else can reach yet.
+    /// Owned bytes, those of inner containers included, of a value that nothing else can reach yet.
     Bytes,
     /// The buffers that a value owns directly, in constant time.
     OuterBytes,
@@ -99,6 +101,15 @@ impl Listing {
         matches!(self.goal, Goal::Slots | Goal::NamedSlots)
     }
 
+    #[inline(always)]
+    fn goes_deeper(&self) -> bool {
+        match self.goal {
+            Goal::Slots | Goal::NamedSlots => true,
+            Goal::Bytes => self.depth < MAX_MEASURED_DEPTH,
+            Goal::OuterBytes => false,
+        }
+    }
+
     /// The bytes that `value` owns outside the heap.
     #[inline]
     pub(crate) fn measure<'gc, T: Trace<'gc> + ?Sized>(value: &T, goal: Goal) -> usize {
@@ -151,7 +162,7 @@ impl<'gc> Tracer<'gc> {
             listing.tracer().visit_slice(all);
         }
 
-        if T::is_inert() || size_of::<T>() == 0 || self.listing.goal == Goal::OuterBytes {
+        if T::is_inert() || size_of::<T>() == 0 || !self.listing.goes_deeper() {
             return;
         }
         let mut now = elements;
@@ -189,7 +200,7 @@ impl<'gc> Tracer<'gc> {
             contents(unsafe { &*ptr::with_exposed_provenance(address) }, listing.tracer());
         }
 
-        if self.listing.goal == Goal::OuterBytes {
+        if !self.listing.goes_deeper() {
             return;
         }
         if self.listing.wants_slots() && self.listing.depth >= MAX_DEPTH {

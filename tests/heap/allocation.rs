@@ -184,3 +184,24 @@ fn array_of_ten_million_pointers_is_traced_to_its_end() {
         });
     }
 }
+
+#[test]
+fn value_that_owns_a_long_chain_of_boxes_needs_no_deep_stack() {
+    #[derive(chromagc::Trace)]
+    struct Chain(Option<Box<Chain>>);
+    impl Drop for Chain {
+        fn drop(&mut self) {
+            while let Some(mut next) = self.0.take() {
+                self.0 = next.0.take();
+            }
+        }
+    }
+
+    for collector in collectors::freeing() {
+        let heap = heap(collector);
+        let chain = (0..200_000).fold(Chain(None), |rest, _| Chain(Some(Box::new(rest))));
+        let _root = heap.scope(|s| s.root(&s.alloc(chain)));
+        heap.collect();
+        assert_eq!(heap.stats().owned_bytes, 200_000 * size_of::<Chain>());
+    }
+}

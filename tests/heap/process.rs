@@ -193,3 +193,16 @@ fn options_come_from_the_environment() {
         assert_mentions(HeapBuilder::from_env().unwrap_err(), &["CHROMAGC", "bogus"]);
     }
 }
+
+#[test]
+fn reading_a_root_while_marking_is_held_takes_no_memory() {
+    isolated(collectors::only(Collector::Z), |collector| {
+        let heap = heap(collector);
+        let root = heap.scope(|s| s.root(&s.alloc(1_usize)));
+        heap.collect();
+        let _hold = heap.hold_at(Breakpoint::MarkStarted).unwrap();
+        let sum = heap.scope(|s| (0..8_000_000).map(|_| *root.get(s)).sum::<usize>());
+        assert_eq!(sum, 8_000_000);
+        assert_peak_below(48 * MIB);
+    });
+}

@@ -215,3 +215,16 @@ fn full_heap_is_compacted_with_no_page_to_spare() {
         }
     }
 }
+
+#[test]
+fn large_object_that_dies_just_before_marking_is_left_alone() {
+    for collector in collectors::freeing() {
+        let heap = heap(collector);
+        let list = List::new(&heap, 1);
+        heap.collect();
+        heap.scope(|s| _ = s.alloc_slice((0..100_000).map(|_| Link::<u8>::empty())));
+        drop(heap.hold_at(Breakpoint::MarkStarted));
+        heap.collect();
+        list.check(&heap);
+    }
+}

@@ -1,10 +1,13 @@
 //! Panics and forgotten guards.
 
-use std::mem;
+use std::fmt::{self, Write};
+use std::{mem, thread};
 
 use chromagc::{GcLock, Link};
 
-use crate::support::{Drops, List, MIB, OnDrop, churn, collectors, heap, panic_message};
+use crate::support::{
+    Drops, List, MIB, OnDrop, assert_mentions, churn, collectors, heap, panic_message,
+};
 
 #[test]
 fn heap_goes_on_after_a_panic_in_a_scope() {
@@ -104,5 +107,44 @@ fn contents_behind_a_forgotten_read_guard_are_still_traced() {
                 link.set(s, s.alloc(round + 1));
             });
         }
+    }
+}
+
+#[test]
+fn waiting_for_a_forgotten_guard_is_a_panic_and_the_next_scope_gets_the_lock() {
+    // Each takes a second, so they run side by side.
+    thread::scope(|threads| {
+        for collector in collectors::all() {
+            threads.spawn(move || {
+                let heap = heap(collector);
+                let lock = heap.scope(|s| s.root(&s.alloc(GcLock::new(vec![s.alloc(1)]))));
+                heap.scope(|s| {
+                    let forget = || heap.scope(|s| mem::forget(lock.get(s).write(s)));
+                    thread::scope(|threads| threads.spawn(forget).join().unwrap());
+                    assert_mentions(panic_message(|| lock.get(s).read(s).len()), &["forgotten"]);
+                });
+                assert_eq!(heap.scope(|s| lock.get(s).write(s).len()), 1);
+            });
+        }
+    });
+}
+
+#[test]
+fn writing_a_lock_while_printing_it_is_a_panic() {
+    struct Sink<F>(F);
+    impl<F: Fn(&str)> Write for Sink<F> {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            self.0(text);
+            Ok(())
+        }
+    }
+
+    for collector in collectors::all() {
+        heap(collector).scope(|s| {
+            let output = s.alloc(GcLock::new(String::new()));
+            let mut sink = Sink(|text: &str| output.write(s).push_str(text));
+            assert_mentions(panic_message(|| write!(sink, "{output:?}")), &["already holds"]);
+            assert!(output.try_write(s).is_some());
+        });
     }
 }

@@ -125,9 +125,7 @@ pub(crate) fn engine(settings: &Settings, local: bool) -> Arc<Engine> {
         },
         verify: settings.verify,
         stress: settings.stress,
-        destructor_thread: !local
-            && settings.gc_threads != Some(0)
-            && (threads.in_background > 0 || collector == Parallel),
+        destructor_thread: !local && settings.gc_threads != Some(0) && collector != Serial,
     };
     match collector {
         Epsilon => Engine::new(config, threads, epsilon::Epsilon),

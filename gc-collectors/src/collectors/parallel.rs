@@ -92,7 +92,8 @@ impl State {
 
 impl Parallel {
     pub(super) fn new(settings: &Settings) -> Self {
-        let generations = Generations::new(settings);
+        let mut generations = Generations::new(settings);
+        generations.adapts = false;
         Self(Mutex::new(State {
             generations,
             young: History::new(),

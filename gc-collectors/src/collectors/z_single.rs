@@ -37,11 +37,7 @@ fn start_relocating(world: &mut World) {
     // A buffer's addresses are in the view of one color.
     world.retire_buffers();
     world.begin_epoch();
-    let sabotage = world.core.config.stress > 0;
-    world.change_phase(|phase| {
-        (phase.stale_old, phase.old) = (phase.old, REMAPPED);
-        phase.evacuation.sabotage = sabotage;
-    });
+    world.change_phase(|phase| (phase.stale_old, phase.old) = (phase.old, REMAPPED));
 }
 
 impl ZSingle {

@@ -7,7 +7,7 @@
 use super::mark::Marked;
 use super::walk::Walker;
 use crate::engine::{Cause, Cycle, Worker, each};
-use chromagc_core::internal::{Object, OpenSlot, PAGE, Page, Phase};
+use chromagc_core::internal::{Forwarding, Object, OpenSlot, PAGE, Page, Phase, Slot, Word};
 use std::sync::Arc;
 
 /// Pages at the start that are this full stay as they are.
@@ -16,6 +16,8 @@ const DENSE: usize = PAGE / 32 * 31;
 const MIN_RUN: usize = 16;
 /// Pages in one piece of the updating.
 const UPDATE_STEP: usize = 4;
+/// Slots whose targets are looked up together.
+const UPDATE_BATCH: usize = 64;
 
 impl Marked {
     /// The young generation is empty, and no slot is remembered.
@@ -75,31 +77,50 @@ fn plan(run: &[&Page]) {
     }
 }
 
+/// The table for a word's target, if that is to move.
 #[inline(always)]
-fn update(slot: OpenSlot, phase: &Phase) {
-    let word = slot.load();
-    if word.is_null() {
-        return;
-    }
+fn table_for(word: Word) -> Option<&'static Forwarding> {
     // SAFETY: the tables are retired after the last job of this pause.
-    let place =
-        unsafe { Page::of(word.object()).forwarding() }.and_then(|table| table.find(word.object()));
-    if let Some(place) = place {
+    (!word.is_null()).then(|| unsafe { Page::of(word.object()).forwarding() })?
+}
+
+#[inline(always)]
+fn update(slot: OpenSlot, table: &Forwarding, phase: &Phase) {
+    let word = slot.load();
+    if let Some(place) = table.find(word.object()) {
         slot.store(phase.old_word(place).with_state(word.state()));
     }
 }
 
 fn update_roots(&block: &usize, worker: &mut Worker) {
-    let core = worker.core;
-    core.roots.block(block).slots().for_each(|(slot, _)| update(slot, core.phase()));
+    for (slot, _) in worker.core.roots.block(block).slots() {
+        table_for(slot.load()).inspect(|table| update(slot, table, worker.core.phase()));
+    }
 }
 
+/// Works in passes over a few slots at a time, so that the tables' cache misses overlap.
 fn update_pages(pages: &[&Page], worker: &mut Worker) {
-    let (phase, mut walker) = (worker.core.phase(), Walker::default());
+    let (phase, mut walker, mut batch) = (worker.core.phase(), Walker::default(), Vec::new());
+    let flush = |batch: &mut Vec<(Slot, Object, &Forwarding)>| {
+        batch.iter().for_each(|&(_, target, table)| table.prefetch_entry(target));
+        // SAFETY: nothing has moved yet, and no lock has a writer in a pause.
+        batch.drain(..).for_each(|(slot, _, table)| update(unsafe { slot.open() }, table, phase));
+    };
     for object in pages.iter().flat_map(|page| page.marked()) {
+        let visit = |slot: OpenSlot, _| {
+            let word = slot.load();
+            if let Some(table) = table_for(word) {
+                table.prefetch_rank(word.object());
+                batch.push((slot.slot, word.object(), table));
+            }
+        };
         // SAFETY: the object is marked, and nothing has moved yet.
-        unsafe { walker.walk(object, phase.epoch, |slot, _| update(slot, phase)) };
+        unsafe { walker.walk(object, phase.epoch, visit) };
+        if batch.len() >= UPDATE_BATCH {
+            flush(&mut batch);
+        }
     }
+    flush(&mut batch);
 }
 
 fn slide(run: &[&Page], worker: &mut Worker) {

@@ -10,13 +10,25 @@ use crate::engine::{Cycle, Kind, Triggers};
 use chromagc_core::internal::{Evacuation, Marking, PAGE};
 use std::sync::Arc;
 
+/// The heap grows beyond its live set's share while more than one byte in this many survives.
+const EDEN_PER_SURVIVOR: usize = 32;
+/// It does so up to this size.
+const MAX_FLOOR: usize = 256 << 20;
+
 pub(crate) struct Generations {
     pub settings: Settings,
     /// Eden and both survivor spaces.
     pub young: usize,
+    /// A pause goal may keep the young generation from using all of its size.
+    pub young_cap: usize,
     /// How big the old generation may become before it is collected.
     pub old: usize,
     pub last: Census,
+    /// Sizes follow survival. A collector that sizes for goals of its own turns this off.
+    pub adapts: bool,
+    /// The size of both generations, however little lives.
+    floor: usize,
+    factor: f64,
     tenuring_threshold: u8,
     promoted: Average,
 }
@@ -26,8 +38,12 @@ impl Generations {
         let mut this = Self {
             settings: settings.clone(),
             young: 0,
+            young_cap: usize::MAX,
             old: 0,
             last: Census::default(),
+            adapts: true,
+            floor: settings.floor(),
+            factor: GROWTH,
             tenuring_threshold: settings.oldest_age(),
             promoted: Average::default(),
         };
@@ -43,22 +59,26 @@ impl Generations {
     /// Gives the old generation `factor` times its live size, and the young one its share.
     pub fn resize(&mut self, census: Census, factor: f64) {
         let (settings, ratio) = (&self.settings, self.settings.old_per_young());
-        let (floor, limit) = (settings.floor(), settings.limit());
+        let (floor, limit) = (self.floor, settings.limit());
         let old = (census.live as f64 * factor) as usize;
         let young = settings
             .young_size
             .unwrap_or((old / ratio).clamp(floor / (ratio + 1), limit / (ratio + 1)));
-        self.last = census;
+        (self.last, self.factor) = (census, factor);
         self.young = young.max(2 * PAGE).min(self.young_ceiling());
         self.old = old.max(floor.saturating_sub(self.young)).max(4 * PAGE).min(limit - self.young);
     }
 
+    pub fn young_in_use(&self) -> usize {
+        self.young.min(self.young_cap)
+    }
+
     pub fn survivor_space(&self) -> usize {
-        self.young / (self.settings.survivor_ratio.unwrap_or(8) as usize + 2)
+        self.young_in_use() / (self.settings.survivor_ratio.unwrap_or(8) as usize + 2)
     }
 
     pub fn eden(&self) -> usize {
-        self.young - 2 * self.survivor_space()
+        self.young_in_use() - 2 * self.survivor_space()
     }
 
     /// For an old generation that is collected in a pause.
@@ -112,6 +132,20 @@ impl Generations {
         self.promoted.add(self.promoted.mean() / 2.0);
     }
 
+    /// Copying costs by the survivor, so a bigger eden pays while many survive.
+    fn fit_floor(&mut self, survivors: &Survivors) {
+        let (least, most) = (self.settings.floor(), MAX_FLOOR.min(self.settings.limit()));
+        if self.adapts
+            && self.settings.young_size.is_none()
+            && survivors.condemned >= self.eden() / 2
+        {
+            let dense = survivors.bytes() * EDEN_PER_SURVIVOR > survivors.condemned;
+            self.floor =
+                if dense { self.floor / 2 * 3 } else { self.floor / 16 * 15 }.min(most).max(least);
+            self.resize(self.last, self.factor);
+        }
+    }
+
     /// Dynamic tenuring: the next cycle promotes from the first age at which the survivors, counted
     /// from the youngest, pass their target.
     pub fn end_young(&mut self, survivors: &Survivors) {
@@ -124,5 +158,6 @@ impl Generations {
         };
         self.tenuring_threshold = (1..oldest).find(over_target).unwrap_or(oldest);
         self.promoted.add(survivors.by_age[0] as f64);
+        self.fit_floor(survivors);
     }
 }

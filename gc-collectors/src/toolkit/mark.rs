@@ -179,6 +179,7 @@ impl Session<'_, '_> {
             for _ in 0..STRIDE {
                 if let Some(slot) = self.stack.slots.pop() {
                     match slot.as_object() {
+                        Some(object) if slot.is_already_marked() => self.list_logged(object),
                         Some(object) => self.reach(object),
                         // SAFETY: the slot is under no lock, and nothing old moves while marking.
                         None => self.visit(unsafe { slot.open() }),
@@ -271,11 +272,24 @@ impl Session<'_, '_> {
     #[inline(always)]
     fn mark(&mut self, object: Object, page: &Page) {
         if page.marks().set(object, self.worker.alone) {
-            // SAFETY: the object was reachable when marking began, and nothing old moves or dies.
-            self.tally[page.index()] += unsafe { object.list(&mut self.stack) };
-            if page.is(Flag::Keys) {
-                self.marker.references.wake(object, &mut self.stack.parts);
-            }
+            self.list(object, page);
+        }
+    }
+
+    #[inline(never)]
+    fn list_logged(&mut self, object: Object) {
+        let ahead = self.stack.slots.iter().nth_back(PREFETCHED / 2);
+        ahead.and_then(|slot| slot.as_object()).inspect(|object| object.prefetch());
+        self.list(object, Page::of(object));
+    }
+
+    /// Once for each object, after its mark has been set.
+    #[inline(always)]
+    fn list(&mut self, object: Object, page: &Page) {
+        // SAFETY: the object was reachable when marking began, and nothing old moves or dies.
+        self.tally[page.index()] += unsafe { object.list(&mut self.stack) };
+        if page.is(Flag::Keys) {
+            self.marker.references.wake(object, &mut self.stack.parts);
         }
     }
 }

@@ -189,11 +189,12 @@ impl Regions {
         }
         let evacuate = |page: &&Page, worker: &mut Worker| {
             let objects: Vec<_> = page.marked().collect();
+            let how = Evacuation { tenuring_threshold: 0, ..worker.core.phase().evacuation };
             // From here on a mark means that the object has stayed.
             page.marks().clear_all();
             // SAFETY: the page is condemned, and nothing old has died since it was marked.
             let evacuate =
-                |object| unsafe { worker.core.evacuate(object, worker.work, worker.alone) }.object;
+                |object| unsafe { worker.core.evacuate(object, how, worker.work, worker.alone) }.object;
             let slots = objects.into_iter().map(evacuate).map(Slot::all_of).collect();
             worker.core.gray.push(Batch { slots, parts: Vec::new() });
         };

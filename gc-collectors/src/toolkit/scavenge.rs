@@ -71,11 +71,10 @@ impl Scavenger {
     /// Condemns the young pages. At most `survivor_room` bytes of their objects stay young.
     pub fn begin(
         world: &mut World,
-        mut evacuation: Evacuation,
+        evacuation: Evacuation,
         survivor_room: usize,
         extras: Extras,
     ) -> Arc<Self> {
-        evacuation.sabotage = world.core.config.stress > 0;
         let condemned = world.condemn_young(evacuation, survivor_room);
         extras.old_pages.iter().for_each(|page| page.set(Flag::Condemned));
         let all_roots =
@@ -108,6 +107,7 @@ impl Job for Scavenger {
                 || !self.extras.old_pages.is_empty()
                 || self.extras.regions.is_some(),
             phase,
+            how: phase.evacuation,
             stale: phase.stale_young,
             exclusive: worker.in_pause(),
             worker,
@@ -148,6 +148,7 @@ struct Session<'a, 'w> {
     /// Words that lead to old objects matter.
     unusual: bool,
     phase: &'a Phase,
+    how: Evacuation,
     stale: u64,
     /// The program is stopped, and threads that visit the same slot write the same word.
     exclusive: bool,
@@ -318,7 +319,7 @@ impl Session<'_, '_> {
         let Worker { core, work, alone, .. } = self.worker;
         // SAFETY: the page is condemned, and the word was in a root, a survivor or an old object.
         // Even a dead one of those leads only to what was reachable since the last young cycle.
-        let moved = unsafe { core.evacuate(object, work, *alone) };
+        let moved = unsafe { core.evacuate(object, self.how, work, *alone) };
         if moved.first {
             self.list(moved.object, moved.age);
         }
@@ -340,7 +341,11 @@ impl Session<'_, '_> {
         let size =
             self.push(age != 0 || !self.phase.generational, |stack| unsafe { object.list(stack) });
         self.survivors.by_age[usize::from(age & MAX_AGE)] += size;
-        if self.extras.lists_promoted && age == 0 {
+        // One that was allocated old before marking began is for marking to decide on.
+        if self.extras.lists_promoted
+            && age == 0
+            && Page::of(object).born() >= self.phase.mark_epoch
+        {
             self.survivors.promoted.push(object);
         }
     }
@@ -353,6 +358,14 @@ impl Session<'_, '_> {
         let result = list(stack);
         let slots = &mut stack.slots[slots..];
         slots.reverse();
+        // The last is visited at once, and the others after all that it leads to.
+        for slot in slots.iter().rev().skip(1).take(LOOKAHEAD) {
+            // SAFETY: the slot has just been listed, and is under no lock.
+            let word = unsafe { slot.open() }.load();
+            if word.has(self.stale) {
+                word.object().prefetch();
+            }
+        }
         if young {
             slots.iter_mut().for_each(|slot| *slot = slot.in_young_owner());
             stack.parts[parts..].iter_mut().for_each(|part| part.young_owner = true);

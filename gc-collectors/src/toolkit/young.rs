@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 /// Copies every survivor to the old generation.
 pub(crate) const PROMOTE_ALL: Evacuation =
-    Evacuation { tenuring_threshold: 0, in_place: false, sabotage: false };
+    Evacuation { tenuring_threshold: 0, in_place: false, sabotage: false, minds_pins: false };
 
 /// Ends the evacuation, unless the program has found more to do.
 fn try_to_end(world: &mut World) -> Option<bool> {
@@ -36,14 +36,14 @@ impl Fates {
         let (space, used) = (&worker.core.space, page.used());
         self.used.fetch_add(used, Relaxed);
         let stayers = page.is(Flag::Stayers);
-        if !stayers && !((in_place || page.is(Flag::Large)) && page.marked().next().is_some()) {
+        if !stayers && !(in_place && page.marked().next().is_some()) {
             self.freed.fetch_add(used, Relaxed);
             // SAFETY: nothing in it is marked, so each object has been evacuated or buried.
             return unsafe { space.free(page) };
         }
         page.unset(Flag::Condemned);
         if stayers {
-            self.stayers.fetch_or(!page.is_pinned(), Relaxed);
+            self.stayers.fetch_or(page.is_movable(), Relaxed);
             page.unset(Flag::Stayers);
             // SAFETY: the marked objects stayed, and the evacuation has ended.
             page.marked().for_each(|object| unsafe { object.settle() });

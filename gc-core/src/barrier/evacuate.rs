@@ -5,8 +5,9 @@
 
 use super::Workspace;
 use crate::Core;
-use crate::memory::{Flag, Page};
+use crate::memory::{Flag, MAX_SMALL, Page};
 use crate::object::{Header, Layout, Object};
+use crate::phase::Evacuation;
 use crate::sync::Backoff;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
@@ -26,10 +27,19 @@ impl Core {
     /// # Safety
     /// The object was reachable when the running evacuation condemned its page.
     #[inline(always)]
-    pub unsafe fn evacuate(&self, object: Object, work: &mut Workspace, alone: bool) -> Evacuated {
-        let page = Page::of(object);
-        if self.phase().evacuation.in_place || page.is(Flag::Large) {
-            return Evacuated { object, age: 0, first: page.marks().set(object, alone) };
+    pub unsafe fn evacuate(
+        &self,
+        object: Object,
+        how: Evacuation,
+        work: &mut Workspace,
+        alone: bool,
+    ) -> Evacuated {
+        if how.in_place {
+            return Evacuated {
+                object,
+                age: 0,
+                first: Page::of(object).marks().set(object, alone),
+            };
         }
         // SAFETY: a condemned page is kept until its evacuation has ended.
         let cell = unsafe { object.header_cell() };
@@ -54,7 +64,8 @@ impl Core {
         };
         // SAFETY: the object is present, and the claim keeps other threads from it.
         let (info, layout) = unsafe { (header.info(), object.layout_as(header.info())) };
-        let Some((copy, young)) = self.find_room(page, header, layout, work) else {
+        let Some((copy, young)) = self.find_room(object, header, layout, how, work) else {
+            let page = Page::of(object);
             page.marks().set(object, alone);
             page.set(Flag::Stayers);
             cell.store(header.stayed().0, Release);
@@ -74,18 +85,18 @@ impl Core {
     #[inline(always)]
     fn find_room(
         &self,
-        page: &Page,
+        object: Object,
         header: Header,
         layout: Layout,
+        how: Evacuation,
         work: &mut Workspace,
     ) -> Option<(Object, bool)> {
-        if page.is_pinned() || work.is_sabotaged(self) {
+        // Looking up the page is a good part of the cost of a copy, so it is avoided.
+        let pinned = || how.minds_pins && Page::of(object).is_pinned();
+        if layout.padded_size() > MAX_SMALL || pinned() || how.sabotage && work.is_sabotaged() {
             return None;
         }
-        if header.age() < self.phase().evacuation.tenuring_threshold
-            && !work.survivors_full
-            && !page.is_old()
-        {
+        if header.age() < how.tenuring_threshold && !work.survivors_full {
             match work.survivors.allocate(&self.space, layout) {
                 Some(copy) => return Some((copy, true)),
                 None => work.survivors_full = true,

@@ -6,7 +6,7 @@
 use super::Workspace;
 use crate::Core;
 use crate::memory::{Page, bitmap};
-use crate::object::{HEADER, Object};
+use crate::object::{HEADER, Object, prefetch};
 use crate::sync::Backoff;
 use crossbeam_epoch::{self as epoch, Owned, Shared};
 use std::array;
@@ -75,6 +75,20 @@ impl Forwarding {
                 self.marks[index] & if index == last { u64::MAX >> (63 - bit) } else { u64::MAX };
             Some(Object::at(self.start + (index * 64 + word.checked_ilog2()? as usize) * HEADER))
         })
+    }
+
+    /// Starts to bring into the cache what it takes to find the object's entry.
+    #[inline]
+    pub fn prefetch_rank(&self, object: Object) {
+        let (word, _) = bitmap::position(object.address());
+        prefetch(std::ptr::from_ref(&self.marks[word]).addr());
+        prefetch(std::ptr::from_ref(&self.ranks[word]).addr());
+    }
+
+    /// Starts to bring the object's entry into the cache.
+    #[inline]
+    pub fn prefetch_entry(&self, object: Object) {
+        prefetch(std::ptr::from_ref(self.entry(object)).addr());
     }
 
     /// The object's new place, if it has one.
@@ -180,7 +194,7 @@ impl Core {
         object: Object,
         work: &mut Workspace,
     ) -> Option<Object> {
-        if page.is_pinned() || work.is_sabotaged(self) {
+        if page.is_pinned() || self.config.stress > 0 && work.is_sabotaged() {
             return None;
         }
         // SAFETY: a page is not reused while an entry lacks an address, so the object is present.

@@ -73,7 +73,7 @@ impl Core {
         let (phase, object) = (self.phase(), word.object());
         if word.has(phase.stale_young) {
             // SAFETY: the color says that the page is condemned, and the word was reachable.
-            let moved = unsafe { self.evacuate(object, work, false) };
+            let moved = unsafe { self.evacuate(object, phase.evacuation, work, false) };
             if moved.first {
                 work.gray.slots.push(Slot::all_of(moved.object));
             }

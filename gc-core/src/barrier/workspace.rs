@@ -3,7 +3,8 @@
 use crate::Core;
 use crate::batch::{Batch, FULL};
 use crate::color::{Word, YOUNG};
-use crate::memory::{Allocator, Area};
+use crate::memory::{Allocator, Area, Page};
+use crate::object::Object;
 use crate::slot::Slot;
 use crate::tracer::Part;
 use std::mem;
@@ -43,13 +44,10 @@ impl Default for Workspace {
 }
 
 impl Workspace {
-    /// Whether stress makes the next copy fail.
-    #[inline(always)]
-    pub fn is_sabotaged(&mut self, core: &Core) -> bool {
-        core.phase().evacuation.sabotage && {
-            self.copies = self.copies.wrapping_add(1);
-            self.copies.is_multiple_of(SABOTAGE_PERIOD)
-        }
+    /// Under stress: whether the next copy is to fail.
+    pub(super) fn is_sabotaged(&mut self) -> bool {
+        self.copies = self.copies.wrapping_add(1);
+        self.copies.is_multiple_of(SABOTAGE_PERIOD)
     }
 
     /// Has the next young cycle visit a slot, or an object, that is old and under no lock.
@@ -80,11 +78,17 @@ impl Workspace {
         }
     }
 
-    /// Passes on only what is unmarked, so that an empty queue means that marking is done.
+    /// Marks what is unmarked, and passes only that on. So an object is queued once, and an empty
+    /// queue means that marking is done.
     fn flush_log(&mut self, core: &Core) {
         let (phase, mut log) = (core.phase(), mem::take(&mut self.log));
+        log.iter().for_each(|word| Page::of(word.object()).marks().prefetch(word.object()));
+        let marks = |&object: &Object| {
+            phase.is_unmarked(object) && Page::of(object).marks().set(object, false)
+        };
         let objects = log.drain(..).map(|word| core.heal(word, self).object());
-        let slots = objects.filter(|&object| phase.is_unmarked(object)).map(Slot::all_of).collect();
+        let slots =
+            objects.filter(marks).map(|object| Slot::all_of(object).already_marked()).collect();
         core.to_mark.drain_from(&mut Batch { slots, parts: Vec::new() });
         self.log = log;
     }

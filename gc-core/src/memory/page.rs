@@ -212,10 +212,12 @@ impl Page {
 
     pub fn pin(&self) {
         self.pins.fetch_add(1, Relaxed);
+        self.core().space.pins.fetch_add(1, Relaxed);
     }
 
     pub fn unpin(&self) {
         self.pins.fetch_sub(1, Release);
+        self.core().space.pins.fetch_sub(1, Release);
     }
 
     /// Whether a collection may choose to move the page's objects.

@@ -46,6 +46,8 @@ pub struct Space {
     /// The most that pages in use and owned bytes may add up to.
     pub limit: usize,
     pub owned: Owned,
+    /// The pins of all its pages.
+    pub(crate) pins: AtomicUsize,
     // These are written under the lock, and read without it.
     page_bytes: AtomicUsize,
     hole_bytes: AtomicUsize,
@@ -78,6 +80,7 @@ impl Space {
             poisons: config.verify,
             limit: config.max_heap,
             owned: Owned::default(),
+            pins: AtomicUsize::new(0),
             page_bytes: AtomicUsize::new(0),
             hole_bytes: AtomicUsize::new(0),
             used: AtomicUsize::new(0),
@@ -272,6 +275,10 @@ impl Space {
 
     /// Room for an object in a run of its own.
     pub(crate) fn allocate_large(&self, area: Area, layout: Layout) -> Option<Object> {
+        // The views of a page are only a whole number of pages apart.
+        if self.multi_mapped && layout.align > PAGE {
+            return None;
+        }
         let pages = &mut *self.pages.lock();
         let node = pages.reserve.topology.node();
         let taken = self.take_run(pages, layout.padded_size().next_multiple_of(PAGE), node)?;

@@ -1,10 +1,8 @@
 //! Interior mutability for any traced value.
 
-use super::lock_state::{Blocked, LockState};
-use crate::barrier::prepare_for_write;
-use crate::phase::Marking;
+use super::lock_state::LockState;
+use super::lock_wait::{Peek, take_to_write, wait_to_read};
 use crate::scope::Scope;
-use crate::sync::Backoff;
 use crate::threads::Mutator;
 use crate::trace::{Brand, Rebrand, Trace};
 use crate::tracer::{Goal, Listing, Part, PartKind, Tracer};
@@ -12,14 +10,14 @@ use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::panic::RefUnwindSafe;
-use std::time::Instant;
 use std::{fmt, mem, ptr};
 
 /// A reader-writer lock around a value that may hold pointers.
 ///
 /// The first write in each phase of a concurrent collection visits all of the contents, so keep
 /// large collections in a `GcVec` or a `GcMap`. The lock is never poisoned. A guard that is
-/// forgotten holds it until shortly after its scope ends.
+/// forgotten holds it until every open scope has ended, so a thread that waits for it meanwhile
+/// panics after a second.
 ///
 /// ```
 /// use chromagc::{GcLock, Heap};
@@ -128,59 +126,6 @@ impl<'gc, T: Trace<'gc>> GcLock<'gc, T> {
     }
 }
 
-#[cold]
-#[track_caller]
-fn relocked() -> ! {
-    panic!("this thread already holds this GcLock, so waiting for it would never end")
-}
-
-/// Returns whether the lock is watched.
-#[cold]
-#[track_caller]
-fn wait_to_read(state: &LockState, mutator: &Mutator) -> bool {
-    let mut backoff = Backoff::default();
-    loop {
-        match state.try_read(mutator.epoch(), mutator.is_reading(state)) {
-            Ok(taken) => return taken.is_watched(),
-            Err(Blocked::Writer(thread)) if thread == mutator.number() => relocked(),
-            Err(_) => backoff.wait(),
-        }
-    }
-}
-
-/// Returns whether the lock was taken, which it always is if the caller will `wait`.
-#[inline(never)]
-#[track_caller]
-fn take_to_write(state: &LockState, lock: Part, mutator: &Mutator, wait: bool) -> bool {
-    let (core, mut backoff, mut held_up) = (mutator.core(), Backoff::default(), None);
-    let taken = loop {
-        match state.try_write(mutator.epoch(), mutator.number()) {
-            Ok(taken) => break taken,
-            Err(Blocked::Collector) => drop(held_up.get_or_insert_with(Instant::now)),
-            Err(_) if !wait => return false,
-            Err(Blocked::Writer(thread)) if thread == mutator.number() => relocked(),
-            Err(Blocked::Readers) if mutator.is_reading(state) => relocked(),
-            Err(Blocked::Readers) => state.queue(mutator.epoch()),
-            Err(Blocked::Writer(_)) => {}
-        }
-        backoff.wait();
-    };
-    if taken.is_watched() {
-        mutator.with_workspace(|work| work.remember_lock(core, lock));
-    } else if taken.is_nested() {
-        mutator.remember_held_locks();
-    }
-    if !taken.is_prepared() && (core.phase().heals || core.phase().marking != Marking::Off) {
-        // SAFETY: the lock was taken above.
-        let long_since = unsafe { prepare_for_write(mutator, lock) };
-        held_up = held_up.or(long_since);
-    }
-    if let Some(since) = held_up {
-        core.stats.held_up(since.elapsed());
-    }
-    true
-}
-
 /// The value of a [`GcLock`], lent to read.
 pub struct GcReadGuard<'a, 'gc, T> {
     lock: &'a GcLock<'gc, T>,
@@ -267,17 +212,7 @@ impl<'gc, T: Trace<'gc>> From<T> for GcLock<'gc, T> {
 
 impl<T: fmt::Debug> fmt::Debug for GcLock<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        struct Peek<'a>(&'a LockState);
-        impl Drop for Peek<'_> {
-            fn drop(&mut self) {
-                self.0.end_peek();
-            }
-        }
-
-        if !self.state.try_peek() {
-            return f.write_str("GcLock(<locked>)");
-        }
-        let _peek = Peek(&self.state);
+        let Some(_peek) = Peek::begin(&self.state) else { return f.write_str("GcLock(<locked>)") };
         // SAFETY: a peek keeps writers out.
         f.debug_tuple("GcLock").field(unsafe { &*self.value.get() }).finish()
     }

@@ -6,6 +6,7 @@ mod gc_traits;
 mod link;
 mod lock;
 mod lock_state;
+mod lock_wait;
 mod root;
 mod root_table;
 

@@ -20,6 +20,8 @@ pub(super) const RENDEZVOUS: u8 = 1;
 pub(super) const PACE: u8 = 2;
 /// In `signal`: stress wants a collection.
 pub(super) const STRESS: u8 = 4;
+/// In `signal`: the last scope forgot a guard.
+pub(super) const FORGOT: u8 = 8;
 
 /// A lock that the thread reads.
 struct Reading {

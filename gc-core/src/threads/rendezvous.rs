@@ -215,7 +215,7 @@ impl Rendezvous {
     /// Whether a flip is waiting, so that shifts should end.
     #[inline]
     pub fn is_pending(&self) -> bool {
-        self.pending.load(Relaxed)
+        self.pending.load(SeqCst)
     }
 
     /// Starts a shift, unless a flip is waiting.
@@ -285,7 +285,8 @@ impl Rendezvous {
         }
         state.members.iter_mut().for_each(Member::release);
         (state.stage, state.budget) = (Stage::Idle, (state.budget * 7 / 8).max(FIRST_BUDGET));
-        self.pending.store(false, Relaxed);
+        // A worker that leaves either sees this, or is seen to have left by this thread.
+        self.pending.store(false, SeqCst);
         self.wake(state);
         true
     }

@@ -1,13 +1,16 @@
 //! Entering and leaving a scope, where a thread meets the collector.
 
-use super::mutator::{Mutator, PACE, RENDEZVOUS, STRESS};
+use super::mutator::{FORGOT, Mutator, PACE, RENDEZVOUS, STRESS};
 use super::registry::{self, Lease};
 use crate::Core;
 use crate::barrier::MASK;
 use std::panic::Location;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use std::{ptr, thread};
+
+/// A thread that has forgotten a guard waits this long for the flip that frees its lock.
+const RELEASE_WAIT: Duration = Duration::from_millis(200);
 
 /// What runs a heap's collections. It is called between scopes.
 pub trait Driver {
@@ -106,6 +109,8 @@ impl Mutator {
         self.with_workspace(|work| core.gray.drain_from(&mut work.gray));
         if self.guards.get() != 0 {
             self.forget_guards();
+            core.forgotten_in.store(self.epoch(), Relaxed);
+            self.signal.fetch_or(FORGOT, Relaxed);
             // A new epoch frees the locks whose guards were forgotten.
             core.rendezvous
                 .request("Release Locks", |world| world.change_phase(|phase| phase.epoch += 1));
@@ -125,7 +130,8 @@ impl Mutator {
     fn safepoint(&self, driver: &dyn Driver, entering: bool) {
         let (core, since) = (self.core(), Instant::now());
         let signal = self.signal.fetch_and(RENDEZVOUS, Relaxed);
-        let flipped = signal & RENDEZVOUS != 0 && core.rendezvous.attend(core, self, entering);
+        let mut flipped = signal & FORGOT != 0 && core.rendezvous.await_flips(core, RELEASE_WAIT);
+        flipped |= signal & RENDEZVOUS != 0 && core.rendezvous.attend(core, self, entering);
         if signal & STRESS != 0 {
             driver.stress();
         }

@@ -9,7 +9,7 @@ use crate::events::{Span, Tag};
 use crate::memory::Page;
 use crate::phase::{Evacuation, Phase};
 use crate::pointers::RootBlock;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::time::Instant;
 
 /// Sole access to a heap.
@@ -87,9 +87,11 @@ impl<'a> World<'a> {
     pub fn condemn_young(&mut self, evacuation: Evacuation, survivor_room: usize) -> Condemned {
         self.retire_buffers();
         self.begin_epoch();
+        let (sabotage, minds_pins) =
+            (self.core.config.stress > 0, self.core.space.pins.load(Acquire) > 0);
         self.change_phase(|phase| {
             (phase.stale_young, phase.young) = (phase.young, phase.young ^ YOUNG);
-            phase.evacuation = evacuation;
+            phase.evacuation = Evacuation { sabotage, minds_pins, ..evacuation };
         });
         let Core { space, roots, remembered, .. } = self.core;
         Condemned {

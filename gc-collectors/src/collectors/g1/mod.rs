@@ -40,8 +40,7 @@ enum Stage {
 
 struct State {
     generations: Generations,
-    /// The young size that the live set allows. The pause goal may ask for less.
-    young_ceiling: usize,
+
     director: Director,
     predictor: Predictor,
     stage: Stage,
@@ -51,7 +50,7 @@ pub(super) struct G1(Mutex<State>);
 
 impl State {
     fn capacity(&self) -> usize {
-        self.generations.old + self.young_ceiling
+        self.generations.old + self.generations.young
     }
 
     fn budget(&self) -> usize {
@@ -61,7 +60,6 @@ impl State {
     fn resize(&mut self, census: Census) {
         self.director.last = census;
         self.generations.resize(census, GROWTH);
-        self.young_ceiling = self.generations.young;
         self.fit_young_to_goal();
     }
 
@@ -70,8 +68,8 @@ impl State {
         if self.generations.settings.young_size.is_none() {
             let budget = self.budget() / if matches!(self.stage, Stage::Mixed(_)) { 2 } else { 1 };
             let fits = (budget as f64 / self.predictor.eden_cost()) as usize;
-            self.generations.young =
-                fits.min(2 * self.generations.young).min(self.young_ceiling).max(2 * PAGE);
+            self.generations.young_cap =
+                fits.min(2 * self.generations.young_in_use()).max(2 * PAGE);
         }
     }
 
@@ -149,9 +147,8 @@ impl State {
 impl G1 {
     pub(super) fn new(settings: &Settings) -> Self {
         let (generations, director) = (Generations::new(settings), Director::new(settings.limit()));
-        let (young_ceiling, predictor) = (generations.young, Predictor::default());
-        let mut state =
-            State { generations, young_ceiling, director, predictor, stage: Stage::Young };
+        let predictor = Predictor::default();
+        let mut state = State { generations, director, predictor, stage: Stage::Young };
         state.fit_young_to_goal();
         Self(Mutex::new(state))
     }
@@ -208,7 +205,7 @@ impl G1 {
 impl Plan for G1 {
     fn triggers(&self) -> Triggers {
         let state = self.0.lock();
-        let State { generations, director, stage, young_ceiling, .. } = &*state;
+        let State { generations, director, stage, .. } = &*state;
         let goal = match generations.settings.initiating_occupancy {
             None if director.cycles() >= ADAPTS_AFTER => generations.old,
             percent => state.capacity() / 100 * percent.unwrap_or(45) as usize,
@@ -216,7 +213,7 @@ impl Plan for G1 {
         let old_at = if matches!(stage, Stage::Mixed(_)) {
             usize::MAX
         } else {
-            director.trigger(goal, *young_ceiling)
+            director.trigger(goal, generations.young)
         };
         Triggers { eden: generations.eden(), old_at }
     }
