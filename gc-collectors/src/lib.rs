@@ -4,6 +4,8 @@
 //! The `engine` decides when cycles run and on which threads. The `toolkit` has the mechanisms,
 //! and each of the `collectors` is a list of phases over them, with a policy.
 
+#![expect(clippy::await_holding_lock, reason = "nothing waits inside a pause")]
+
 mod collectors;
 mod config_error;
 mod engine;

@@ -159,7 +159,8 @@ impl<'gc> Tracer<'gc> {
             // SAFETY: `visit_slice` took both from a slice, which `Part::list`'s caller keeps.
             let all =
                 unsafe { slice::from_raw_parts(ptr::with_exposed_provenance::<T>(address), len) };
-            listing.tracer().visit_slice(all);
+            let tracer: &mut Tracer<'gc> = listing.tracer();
+            tracer.visit_slice(all);
         }
 
         if T::is_inert() || size_of::<T>() == 0 || !self.listing.goes_deeper() {

@@ -29,6 +29,8 @@ const STRESS_LIMIT: Duration = Duration::from_millis(100);
 struct Runway {
     start: AtomicUsize,
     length: AtomicUsize,
+    /// What had been allocated at the start.
+    allocated: AtomicUsize,
 }
 
 pub(super) struct Pacing {
@@ -66,6 +68,7 @@ impl Engine {
             Kind::Old | Kind::Full => space.old_footprint().max(MIN_RUNWAY),
         };
         let room = space.headroom().saturating_sub(self.wanted_headroom());
+        pacing.runway(kind).allocated.store(space.allocated(), Relaxed);
         pacing.runway(kind).start.store(space.footprint(), Relaxed);
         pacing.runway(kind).length.store(allowed.min(room).max(STEP), Relaxed);
     }
@@ -75,7 +78,7 @@ impl Engine {
         pacing.eden.store(triggers.eden, Relaxed);
         pacing.old_at.store(triggers.old_at, Relaxed);
         pacing.runway(kind).length.store(0, Relaxed);
-        self.note_room(kind);
+        self.note_room(kind, core.space.allocated() - pacing.runway(kind).allocated.load(Relaxed));
         core.destructors.dispatch(core);
         core.pace_at.store(0, Relaxed);
     }

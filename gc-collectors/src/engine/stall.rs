@@ -46,16 +46,18 @@ impl Shortage {
 }
 
 impl Engine {
-    /// At the end of a cycle.
-    pub(super) fn note_room(&self, kind: Kind) {
+    /// At the end of a cycle, during which the program `allocated` some of the room that it made.
+    pub(super) fn note_room(&self, kind: Kind, allocated: usize) {
         let (core, best) = (&self.core, &self.shortage.best_headroom);
-        let headroom = core.space.headroom() + core.destructors.backlog();
+        let headroom = core.space.headroom() + core.destructors.backlog() + allocated;
         best.update(Relaxed, Relaxed, |best| {
             if kind == Kind::Full { headroom } else { best.max(headroom) }
         });
         if kind != Kind::Young {
-            let eighths = if kind == Kind::Full { 4 } else { 7 };
-            core.largest_scope.update(Relaxed, Relaxed, |bytes| bytes / 8 * eighths);
+            // A size that even a full collection cannot make room for is soon forgotten.
+            let decay =
+                |bytes| bytes / 8 * if kind == Kind::Full && headroom < bytes { 4 } else { 7 };
+            core.largest_scope.update(Relaxed, Relaxed, decay);
         }
     }
     /// Helps the running cycles until `done`. Returns false if the deadline came first.

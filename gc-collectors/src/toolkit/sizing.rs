@@ -29,7 +29,7 @@ impl Census {
     /// `margin` below the limit. There is room to grow however full the heap is.
     pub fn trigger(self, limit: usize, goal: usize, margin: usize) -> usize {
         let room = limit.saturating_sub(self.footprint).min(self.footprint);
-        goal.min(limit.saturating_sub(margin)).max(self.footprint + (room / 8).max(PAGE))
+        goal.min(limit.saturating_sub(margin)).max(self.footprint + (room / 3).max(PAGE))
     }
 }
 
