@@ -192,11 +192,11 @@ impl<'gc> Tracer<'gc> {
     pub fn visit_contents<C>(&mut self, container: &C, contents: fn(&C, &mut Self)) {
         /// # Safety
         /// A `C` lies at `address`, and `contents` is the address of a function for it.
-        unsafe fn list<'gc, C>(address: usize, contents: usize, listing: &mut Listing) {
+        unsafe fn list<C>(address: usize, contents: usize, listing: &mut Listing) {
             let contents = ptr::with_exposed_provenance::<()>(contents);
             // SAFETY: `visit_contents` exposed a function pointer of exactly this type.
             let contents =
-                unsafe { mem::transmute::<*const (), fn(&C, &mut Tracer<'gc>)>(contents) };
+                unsafe { mem::transmute::<*const (), fn(&C, &mut Tracer<'_>)>(contents) };
             // SAFETY: `Part::list`'s caller keeps the container in place.
             contents(unsafe { &*ptr::with_exposed_provenance(address) }, listing.tracer());
         }

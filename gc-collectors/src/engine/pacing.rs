@@ -85,7 +85,7 @@ impl Engine {
 
     /// The part of its runway that a lane's cycle has used.
     pub(super) fn pressure(&self, kind: Kind) -> f64 {
-        let Runway { start, length } = self.pacing.runway(kind);
+        let Runway { start, length, .. } = self.pacing.runway(kind);
         match length.load(Relaxed) {
             0 => 0.0,
             length => {
