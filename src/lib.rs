@@ -4,11 +4,13 @@
 mod builder;
 mod collections;
 mod heap;
+mod inspect;
 mod observe;
 mod options;
 
 pub use builder::HeapBuilder;
 pub use chromagc_collectors::{Breakpoint, Collector, ConfigError, Hold};
+pub use chromagc_collectors::{Census, PathStep, RootPath, TypeCount};
 pub use chromagc_collectors::{Charge, Resource};
 pub use chromagc_core::{
     Admits, Ephemeron, Gc, GcLock, GcReadGuard, GcWriteGuard, Link, Local, OutOfMemory, Pointee,

@@ -9,12 +9,14 @@
 mod collectors;
 mod config_error;
 mod engine;
+mod inspect;
 mod settings;
 mod toolkit;
 
 pub use collectors::Collector;
 pub use config_error::ConfigError;
 pub use engine::{Breakpoint, Charge, Hold, Resource};
+pub use inspect::{Census, PathStep, RootPath, TypeCount};
 
 #[doc(hidden)]
 pub use {engine::Handle, settings::Settings, settings::same_name};

@@ -41,8 +41,9 @@ pub struct Listing {
     pub parts: Vec<Part>,
     /// Bytes owned outside the heap.
     pub owned: usize,
-    /// For [`Goal::NamedSlots`]: each field, with the lengths of `slots` and `parts` at its start.
-    pub fields: Vec<(&'static str, usize, usize)>,
+    /// For [`Goal::NamedSlots`]: the start of each field and its end, which has no name, with the
+    /// lengths of `slots` and `parts` then.
+    pub fields: Vec<(Option<&'static str>, usize, usize)>,
     pub(crate) goal: Goal,
     depth: u32,
 }
@@ -137,14 +138,18 @@ impl<'gc> Tracer<'gc> {
     #[doc(hidden)]
     #[inline(always)]
     pub fn visit_field<T: Trace<'gc> + ?Sized>(&mut self, name: &'static str, value: &T) {
-        if self.listing.goal == Goal::NamedSlots {
-            self.name_field(name);
+        let named = self.listing.goal == Goal::NamedSlots;
+        if named {
+            self.name_field(Some(name));
         }
         value.trace_pointers(self);
+        if named {
+            self.name_field(None);
+        }
     }
 
     #[cold]
-    fn name_field(&mut self, name: &'static str) {
+    fn name_field(&mut self, name: Option<&'static str>) {
         let listing = &mut self.listing;
         listing.fields.push((name, listing.slots.len(), listing.parts.len()));
     }

@@ -43,6 +43,11 @@ const OPTIONS: &[(&str, Apply)] = &[
         Ok(builder.full_collections_before_compaction(value.count()?))
     }),
     ("region-size", |builder, value| Ok(builder.region_size(value.size()?))),
+    ("log", |builder, value| match value.path()? {
+        path if path.eq_ignore_ascii_case("stderr") => Ok(builder.log_to_stderr()),
+        path => Ok(builder.log(path)),
+    }),
+    ("timeline", |builder, value| Ok(builder.timeline(value.path()?))),
 ];
 
 impl HeapBuilder {
@@ -83,7 +88,8 @@ impl HeapBuilder {
     /// If an option is unknown or its value is malformed. Values that are out of range, and options
     /// that the collector does not have, are reported by [`build`](Self::build).
     pub fn options(self, text: &str) -> Result<Self, ConfigError> {
-        let mut items: Vec<_> = text.split(',').flat_map(split_at_spaces).collect();
+        let mut items: Vec<_> =
+            text.split(unquoted(|c| c == ',')).flat_map(split_at_spaces).collect();
         items.sort_by_key(|item| hotspot::refines_collector(item));
         items.iter().try_fold(self, |builder, item| match hotspot::is_flag(item) {
             true => hotspot::apply(builder, item),
@@ -101,21 +107,38 @@ impl FromStr for HeapBuilder {
     }
 }
 
-/// A space ends an option, except around its `=` and before the unit of its number.
+/// A pattern for the separators that are not between double quotes.
+fn unquoted(is_separator: fn(char) -> bool) -> impl FnMut(char) -> bool {
+    let mut quoted = false;
+    move |c| {
+        quoted ^= c == '"';
+        !quoted && is_separator(c)
+    }
+}
+
+/// A space ends an option, except around its `=`, before the unit of its number, and in a path.
 fn split_at_spaces(text: &str) -> Vec<String> {
     let starts_option =
-        |word: &str| word.starts_with('-') || word.contains('=') || find(word).is_some();
+        |word: &str| hotspot::is_flag(word) || word.contains('=') || find(word).is_some();
+    let has_path = |item: &str| matches!(find(Value::split(item).0), Some(("log" | "timeline", _)));
     let mut items = Vec::<String>::new();
-    for word in text.split_whitespace() {
+    let mut gap = 0;
+    for word in text.split(unquoted(char::is_whitespace)) {
+        gap += 1;
+        if word.is_empty() {
+            continue;
+        }
         let continues = |last: &&mut String| {
             last.ends_with('=')
                 || word.starts_with('=')
-                || last.ends_with(|end: char| end.is_ascii_digit()) && !starts_option(word)
+                || (last.ends_with(|end: char| end.is_ascii_digit()) || has_path(last))
+                    && !starts_option(word)
         };
         match items.last_mut().filter(continues) {
-            Some(last) => last.extend([" ", word]),
+            Some(last) => last.extend([&" ".repeat(gap), word]),
             None => items.push(word.to_owned()),
         }
+        gap = 0;
     }
     items
 }

@@ -24,6 +24,13 @@ impl<'a> Value<'a> {
             .ok_or_else(|| one_of(Collector::ALL.iter().map(|collector| collector.name())))
     }
 
+    pub fn path(self) -> Result<String, String> {
+        let text = self.0.unwrap_or_default();
+        let path = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(text);
+        let valid = !path.is_empty() && !path.contains('"');
+        valid.then(|| path.to_owned()).ok_or_else(|| "a path, bare or in double quotes".to_owned())
+    }
+
     pub fn size(self) -> Result<usize, String> {
         self.0
             .and_then(|text| parse_size::Config::new().with_binary().parse_size(text).ok())

@@ -43,7 +43,7 @@ fn recursive_interpreter_is_collected_at_any_depth() {
             s.root(&numbers.reduce(|left, right| s.alloc(Term::Product(left, right))).unwrap())
         });
         let result = reduce(&heap, factorial);
-        assert_eq!(heap.scope(|s| number(&result.get(s))), (1..=20).product());
+        assert_eq!(heap.scope(|s| number(&result.get(s))), (1..=20).product::<u64>());
     }
 }
 

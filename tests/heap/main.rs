@@ -13,9 +13,11 @@ mod debug;
 mod destructors;
 mod events;
 mod idioms;
+mod inspection;
 mod limits;
 mod model;
 mod options;
+mod outputs;
 #[cfg(target_os = "linux")]
 mod process;
 mod references;

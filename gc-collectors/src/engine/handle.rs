@@ -2,10 +2,10 @@
 
 use super::{Breakpoint, Cause, Engine, Hold, Kind, Resource};
 use crate::{Collector, Settings, collectors};
-use chromagc_core::internal::Core;
+use chromagc_core::internal::{Core, World};
 use chromagc_core::{Scope, Stats};
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 /// Owns a heap. Dropping it runs every destructor.
@@ -42,7 +42,7 @@ impl Handle {
     }
 
     #[track_caller]
-    fn assert_outside_scope(&self, method: &str) {
+    pub(crate) fn assert_outside_scope(&self, method: &str) {
         let reason = "nothing is collected until every scope has ended";
         assert!(
             !self.core.is_in_scope(),
@@ -64,6 +64,24 @@ impl Handle {
 
     pub fn resource(&self, allowance: usize) -> Resource {
         Resource::new(Arc::downgrade(&self.engine), allowance)
+    }
+
+    /// Runs `look` for `method` in a flip of its own, which any thread may run.
+    #[track_caller]
+    pub(crate) fn stop<R, F>(&self, method: &str, name: &'static str, look: F) -> R
+    where
+        R: Send + 'static,
+        F: FnOnce(&World) -> R + Send + 'static,
+    {
+        self.assert_outside_scope(method);
+        let ((sender, results), mut result) = (mpsc::channel(), None);
+        self.core.rendezvous.request(name, move |world| _ = sender.send(look(world)));
+        self.engine.wait_until(None, || {
+            result = results.try_recv().ok();
+            result.is_some()
+        });
+        self.core.events.attend(&self.core);
+        result.expect("the wait had no deadline")
     }
 
     /// Returns whether work is left.

@@ -41,7 +41,7 @@ impl Report {
     pub(super) async fn cover(self, engine: &Engine, kind: Kind, cause: Cause, cycle: BoxedCycle) {
         let Engine { core, history, .. } = engine;
         let (span, collections) = (Span::begin(core), core.stats.collections());
-        if let Some(facts) = &self.0 {
+        if let (Some(facts), Some(span)) = (&self.0, &span) {
             let had_no_race = cause == Cause::LostRace && !history.concurrent.load(Relaxed);
             let cause = if had_no_race { Cause::Stall } else { cause };
             facts.tag.get_or_init(|| (history.cycles.fetch_add(1, Relaxed), cause));
@@ -52,6 +52,7 @@ impl Report {
                     self.tag(),
                 );
             }
+            span.announce(core, EventKind::Cycle, "Collection", self.tag());
         }
         cycle.await;
         core.measure_rates();
@@ -76,6 +77,7 @@ impl Report {
         name: &'static str,
     ) -> Option<ConcurrentPhase> {
         let (core, span) = (&engine.core, Span::begin(&engine.core)?);
+        span.announce(core, EventKind::Concurrent, name, self.tag());
         engine.history.concurrent.store(true, Relaxed);
         core.events.dispatch(core);
         Some(ConcurrentPhase { core: core.clone(), name, tag: self.tag(), span: Some(span) })

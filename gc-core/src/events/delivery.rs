@@ -20,16 +20,25 @@ const CAPACITY: usize = 1 << 14;
 
 /// Where events go. It is dropped with the heap.
 pub trait Sink: Send {
+    /// A cycle or a concurrent phase has begun.
+    fn announce(&mut self, _: &Event) {}
+
     fn record(&mut self, event: &Event);
 
     /// Writes out what it has held back.
     fn flush(&mut self) {}
 }
 
+/// A call to each sink.
+pub(super) enum Item {
+    Announce(Event),
+    Record(Event),
+    Flush,
+}
+
 #[derive(Default)]
 struct State {
-    /// `None` asks for a flush.
-    queue: VecDeque<Option<Event>>,
+    queue: VecDeque<Item>,
     /// Taken by the thread that is delivering.
     sinks: Option<Vec<Box<dyn Sink>>>,
     delivered: u64,
@@ -70,17 +79,17 @@ impl Events {
     }
 
     /// Only queues the event, so it may be called in a flip and under any lock.
-    pub(super) fn push(&self, event: Event) {
+    pub(super) fn push(&self, item: Item) {
         let Some(mail) = self.mail.get() else { return };
         let state = &mut *mail.state.lock();
         if state.queue.len() < CAPACITY {
-            self.enqueue(state, Some(event));
-        } else {
+            self.enqueue(state, item);
+        } else if let Item::Record(_) = item {
             self.lost.fetch_add(1, Relaxed);
         }
     }
 
-    fn enqueue(&self, state: &mut State, item: Option<Event>) {
+    fn enqueue(&self, state: &mut State, item: Item) {
         if !state.closed {
             state.queue.push_back(item);
             state.queued += 1;
@@ -142,15 +151,16 @@ impl Events {
         let mut state = mail.state.lock();
         let idle = state.queue.is_empty();
         let Some(mut sinks) = state.sinks.take_if(|_| !idle) else { return false };
-        let item = state.queue.pop_front().flatten();
+        let item = state.queue.pop_front();
         self.unattended.store(!state.queue.is_empty() && !state.has_thread, Relaxed);
         let last = state.closed && state.queue.is_empty();
         drop(state);
         as_destructor(|| {
             for sink in &mut sinks {
                 contain(|| match &item {
-                    Some(event) => sink.record(event),
-                    None => sink.flush(),
+                    Some(Item::Announce(event)) => sink.announce(event),
+                    Some(Item::Record(event)) => sink.record(event),
+                    Some(Item::Flush) | None => sink.flush(),
                 });
             }
             if last {
@@ -168,8 +178,8 @@ impl Events {
     pub fn flush(&self, core: &Core, deadline: Option<Instant>) -> bool {
         let Some(mail) = self.mail.get() else { return true };
         let mut state = mail.state.lock();
-        if !matches!(state.queue.back(), Some(None)) {
-            self.enqueue(&mut state, None);
+        if !matches!(state.queue.back(), Some(Item::Flush)) {
+            self.enqueue(&mut state, Item::Flush);
         }
         let end = state.queued;
         drop(state);
@@ -189,7 +199,7 @@ impl Events {
     pub(crate) fn close(&self) {
         let Some(mail) = self.mail.get() else { return };
         let mut state = mail.state.lock();
-        self.enqueue(&mut state, None);
+        self.enqueue(&mut state, Item::Flush);
         state.closed = true;
         drop(state);
         loop {

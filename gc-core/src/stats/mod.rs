@@ -68,7 +68,7 @@ pub struct Stats {
     pub stalls: Times,
     /// The time since the heap was made.
     pub uptime: Duration,
-    /// Events that no listener got, because 16,384 were waiting for a slow one.
+    /// Events that no listener got, because thousands were waiting for a slow one.
     pub lost_events: u64,
 }
 

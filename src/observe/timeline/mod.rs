@@ -1,0 +1,54 @@
+//! A page that shows a heap's history. It needs no script, and no other file.
+
+mod chart;
+mod history;
+mod page;
+
+use super::output::Output;
+use crate::{Collector, Event};
+use chromagc_core::internal::Sink;
+use history::History;
+use page::Page;
+use std::time::{Duration, Instant};
+
+/// While events come, the page is written again this often.
+const PERIOD: Duration = Duration::from_secs(2);
+
+pub(super) struct Timeline {
+    file: Output,
+    collector: Collector,
+    limit: usize,
+    history: History,
+    written: Instant,
+    /// The file lacks some event.
+    is_stale: bool,
+}
+
+impl Timeline {
+    pub fn start(file: Output, collector: Collector, limit: usize) -> Self {
+        let (history, written) = (History::new(), Instant::now());
+        let mut timeline = Self { file, collector, limit, history, written, is_stale: true };
+        timeline.flush();
+        timeline
+    }
+}
+
+impl Sink for Timeline {
+    fn record(&mut self, event: &Event) {
+        self.history.add(event);
+        self.is_stale = true;
+        if self.written.elapsed() >= PERIOD {
+            self.flush();
+        }
+    }
+
+    fn flush(&mut self) {
+        if self.is_stale {
+            let Self { collector, limit, ref history, .. } = *self;
+            let page = Page { collector, limit, history }.to_string();
+            self.file.clear();
+            self.file.append(&page);
+            (self.written, self.is_stale) = (Instant::now(), false);
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! The log, the timeline and `tracing`.
+
+use std::path::Path;
+use std::sync::mpsc;
+use std::{fs, thread};
+
+use chromagc::{Breakpoint, Collector, EventKind, Heap, HeapBuilder};
+use tempfile::tempdir;
+
+use crate::support::{Events, List, MIB, assert_mentions, builder, churn, collectors, wait_until};
+
+fn read(path: &Path) -> String {
+    fs::read_to_string(path).unwrap()
+}
+
+/// Each number becomes `#`, and each unit of size `M`.
+fn shape(line: &str) -> String {
+    let mut shape = String::new();
+    for c in line.chars() {
+        match c {
+            '0'..='9' if shape.ends_with('#') => {}
+            '0'..='9' if !shape.ends_with('G') => shape.push('#'),
+            'K' if shape.ends_with('#') => shape.push('M'),
+            _ => shape.push(c),
+        }
+    }
+    shape
+}
+
+/// Has a thread of this name keep a collection waiting. Returns the line that opened its scope.
+fn be_late(heap: &Heap, events: &Events, name: &str) -> u32 {
+    let (entered, has_entered) = mpsc::channel();
+    let linger = || {
+        entered.send(()).unwrap();
+        wait_until("it is reported", || !events.of_kind(EventKind::LateScope).is_empty());
+    };
+    thread::scope(|threads| {
+        let thread = thread::Builder::new().name(name.into());
+        let thread = thread.spawn_scoped(threads, || (heap.scope(|_| linger()), line!()).1);
+        has_entered.recv().unwrap();
+        heap.collect();
+        thread.unwrap().join().unwrap()
+    })
+}
+
+#[test]
+fn the_log_has_hotspots_lines() {
+    for collector in collectors::all() {
+        let folder = tempdir().unwrap();
+        let path = folder.path().join("gc.log");
+        fs::write(&path, "an earlier run\n").unwrap();
+        let (heap, events) = Events::of(builder(collector, 64 * MIB).log(&path));
+        let _list = List::new(&heap, 1000);
+        drop(heap.hold_at(Breakpoint::MarkStarted));
+        heap.collect();
+        let log = read(&path);
+        assert!(log.starts_with("[0.000s][info][gc] Using "), "{log}");
+        let expected: &[&str] = match collector {
+            Collector::Epsilon => &["[gc] Using Epsilon"],
+            Collector::Z | Collector::ZSingle => &[
+                "[gc] Using The Z Garbage Collector",
+                "[gc,start] GC(#) Garbage Collection (Explicit Request)",
+                "[gc,phases] GC(#) Pause Mark Start #.#ms",
+                "[gc,phases] GC(#) Concurrent Mark #.#ms",
+                "[gc] GC(#) Garbage Collection (Explicit Request) #M(#%)->#M(#%)",
+            ],
+            Collector::Cms | Collector::G1 => &[
+                "[gc] GC(#) Concurrent Mark",
+                "[gc] GC(#) Concurrent Mark #.#ms",
+                "[gc] GC(#) Pause Remark (Stress) #M->#M(#M) #.#ms",
+            ],
+            _ => &["[gc] GC(#) Pause Full (Explicit Request) #M->#M(#M) #.#ms"],
+        };
+        let mut shapes = log.lines().map(shape);
+        for line in expected {
+            assert!(shapes.any(|it| it == format!("[#.#s][info]{line}")), "no {line} in\n{log}");
+        }
+        assert_eq!(log.matches(") Pause ").count(), events.of_kind(EventKind::Pause).len());
+    }
+}
+
+#[test]
+fn a_late_scope_is_shown_with_its_place_and_its_threads_name_as_text() {
+    for collector in collectors::freeing() {
+        let folder = tempdir().unwrap();
+        let [log, page] = ["gc.log", "gc.html"].map(|name| folder.path().join(name));
+        let (heap, events) = Events::of(builder(collector, 64 * MIB).log(&log).timeline(&page));
+        let line = be_late(&heap, &events, "<script>\"a\"&\nb");
+        drop(heap);
+        let logged = format!(r#"Late Scope (<script>"a"&\nb) opened at {}:{line}:"#, file!());
+        assert_mentions(read(&log), &[&logged]);
+        let page = read(&page);
+        assert_mentions(
+            &page,
+            &["&lt;script&gt;&quot;a&quot;&amp;", &format!("outputs.rs:{line}:")],
+        );
+        assert!(!page.contains("<script"));
+    }
+}
+
+#[test]
+fn the_timeline_is_whole_after_each_collect_and_stays_small() {
+    for collector in collectors::freeing() {
+        let folder = tempdir().unwrap();
+        let path = folder.path().join("gc.html");
+        let (heap, events) = Events::of(builder(collector, 64 * MIB).stress(1).timeline(&path));
+        assert_mentions(read(&path), &["Nothing has been collected"]);
+        for scopes in [1, 1000] {
+            (0..scopes).for_each(|_| heap.scope(|s| _ = s.root(&s.alloc(7))));
+            heap.collect();
+            let (page, cycles) = (read(&path), events.of_kind(EventKind::Cycle).len());
+            assert_mentions(&page, &[&format!("<dt>Cycles</dt><dd>{cycles}</dd>"), "<polygon"]);
+            assert_eq!((page.matches("<html").count(), page.matches("</html>").count()), (1, 1));
+            assert!(page.len() < MIB / 2 && !page.contains("NaN") && !page.contains("://"));
+            let concurrent = !events.of_kind(EventKind::Concurrent).is_empty();
+            assert_eq!(page.contains("Concurrent phases"), concurrent);
+        }
+    }
+}
+
+#[test]
+fn a_file_that_cannot_be_opened_is_refused_and_the_other_is_kept() {
+    let folder = tempdir().unwrap();
+    let [kept, missing] = ["kept", "no/such"].map(|name| folder.path().join(name));
+    fs::write(&kept, "precious").unwrap();
+    let error = |builder: HeapBuilder| builder.build().unwrap_err();
+    let builder = Heap::builder();
+    assert_mentions(error(builder.clone().log(&missing).timeline(&kept)), &["log", "such"]);
+    assert_mentions(error(builder.clone().log(&kept).timeline(&missing)), &["timeline", "such"]);
+    assert_mentions(error(builder.clone().log(folder.path())), &["cannot write the log"]);
+    assert_mentions(error(builder.clone().log(&kept).timeline(&kept)), &["different files"]);
+    assert_mentions(error(builder.log(&kept).max_heap(1)), &["max-heap"]);
+    assert_eq!(read(&kept), "precious");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_harms_neither_the_heap_nor_the_other_listeners() {
+    for collector in collectors::freeing() {
+        for option in ["log=/dev/full", "timeline=/dev/full"] {
+            let (heap, events) = Events::of(builder(collector, 8 * MIB).options(option).unwrap());
+            let list = List::new(&heap, 1000);
+            churn(&heap, 16 * MIB);
+            heap.collect();
+            list.check(&heap);
+            assert!(events.of_kind(EventKind::Cycle).len() > 1);
+        }
+    }
+}
+
+#[test]
+fn paths_in_options_may_have_spaces_and_in_quotes_anything() {
+    let same = |text: &str, expected: HeapBuilder| {
+        assert_eq!(format!("{:?}", text.parse::<HeapBuilder>().unwrap()), format!("{expected:?}"));
+    };
+    let builder = Heap::builder;
+    same(" log = My  Logs/a - b.log , verify", builder().log("My  Logs/a - b.log").verify(true));
+    same(
+        "log=a b.log timeline=c d.html -Xmx1g",
+        builder().log("a b.log").timeline("c d.html").max_heap(1 << 30),
+    );
+    same(r#"log="a, verify b=c" verify"#, builder().log("a, verify b=c").verify(true));
+    same("log=a.log,LOG=StdErr", builder().log_to_stderr());
+    same("log=./stderr", builder().log("./stderr"));
+    let error = |text: &str| text.parse::<HeapBuilder>().unwrap_err();
+    assert_mentions(error("log=a,b.log"), &["unknown option \"b.log\""]);
+    for text in ["log", "log=", "log=\"\"", "log=\"a,verify"] {
+        assert_mentions(error(text), &["for log", "a path"]);
+    }
+}
+
+#[cfg(feature = "tracing")]
+#[test]
+fn events_reach_the_subscriber_that_was_set_when_the_heap_was_built() {
+    for collector in collectors::freeing() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let subscriber = tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG);
+        let subscriber = subscriber.with_writer(file.reopen().unwrap()).finish();
+        let build = || builder(collector, 64 * MIB).build().unwrap();
+        tracing::subscriber::with_default(subscriber, build).collect();
+        let text = read(file.path());
+        assert_mentions(&text, &["DEBUG chromagc: Major Collection", "cycle=0 cause=Request"]);
+        assert!(!text.contains("Pause"), "{text}");
+    }
+}
