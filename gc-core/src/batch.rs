@@ -33,6 +33,9 @@ impl Batch {
 #[derive(Default)]
 pub struct Queue {
     batches: Mutex<Vec<Batch>>,
+    /// Empty buffers. Without them the program's threads would keep growing and shrinking the
+    /// process's own heap, and take page faults for it.
+    spare: Mutex<Vec<Vec<Slot>>>,
     /// Written under the lock. A hint to others, and exact once the writers have stopped.
     filled: AtomicBool,
 }
@@ -62,11 +65,27 @@ impl Queue {
                 last.slots.extend_from_slice(&batch.slots);
                 last.parts.extend_from_slice(&batch.parts);
             }
-            None => batches.push(Batch { slots: batch.slots.clone(), parts: batch.parts.clone() }),
+            None => {
+                let mut slots = self.spare.lock().pop().unwrap_or_else(|| Vec::with_capacity(FULL));
+                slots.extend_from_slice(&batch.slots);
+                batches.push(Batch { slots, parts: batch.parts.clone() });
+            }
         }
         self.filled.store(true, Relaxed);
         batch.slots.clear();
         batch.parts.clear();
+    }
+
+    /// Takes back the buffer of a batch that has been dealt with.
+    pub fn recycle(&self, mut slots: Vec<Slot>) {
+        if slots.capacity() == FULL {
+            slots.clear();
+            self.spare.lock().push(slots);
+        }
+    }
+
+    pub(crate) fn trim(&self) {
+        mem::take(&mut *self.spare.lock());
     }
 
     pub fn pop(&self) -> Option<Batch> {
@@ -83,7 +102,7 @@ impl Queue {
     pub fn take(&self) -> Self {
         let mut batches = self.batches.lock();
         let filled = AtomicBool::new(self.filled.swap(false, Relaxed));
-        Self { batches: Mutex::new(mem::take(&mut batches)), filled }
+        Self { batches: Mutex::new(mem::take(&mut batches)), spare: Mutex::default(), filled }
     }
 
     pub fn for_each(&self, visit: impl FnMut(&Batch)) {

@@ -142,9 +142,12 @@ impl Core {
         driver: &dyn Driver,
         body: impl for<'gc> FnOnce(Scope<'gc, M>) -> R,
     ) -> R {
-        let open = OpenScope::enter(self, driver, Location::caller());
+        let mut lease = None;
+        let open = OpenScope::enter(self, driver, Location::caller(), &mut lease);
         // SAFETY: `body` takes any brand, so it cannot tie this one to anything that outlives it.
-        body(unsafe { Scope::new(open.mutator) })
+        let result = body(unsafe { Scope::new(open.mutator) });
+        open.close();
+        result
     }
 
     /// Whether this thread has a scope of the heap open.
@@ -171,6 +174,12 @@ impl Core {
         work.flush(self);
         self.idle_workspaces.lock().push(work);
         result
+    }
+
+    /// Gives the system the memory that is kept for reuse.
+    pub fn trim(&self) {
+        self.space.trim(0);
+        [&self.gray, &self.to_mark, &self.remembered].into_iter().for_each(Queue::trim);
     }
 
     pub(crate) fn next_id(&self) -> u64 {

@@ -16,7 +16,7 @@ const TURN: Duration = Duration::from_millis(20);
 const FLIP_WAIT: Duration = Duration::from_millis(1);
 /// A heap that has allocated nothing for this long is idle.
 const IDLE: Duration = Duration::from_secs(2);
-/// Free memory that is kept touched, since the first touch of a huge page can take milliseconds.
+/// The least free memory that is kept touched, since the first touch of a huge page can take milliseconds.
 const WARM: usize = 6 << 20;
 /// A smaller heap has no huge pages.
 const WARMED_FROM: usize = 2 << 20;
@@ -72,7 +72,7 @@ impl Engine {
 
     fn needs_warming(&self) -> bool {
         let space = &self.core.space;
-        space.warm() < WARM
+        space.warm() < (space.committed() / 32).clamp(WARM, 8 * WARM)
             && (WARMED_FROM..space.limit.saturating_sub(WARM)).contains(&space.committed())
     }
 
@@ -148,7 +148,7 @@ impl Engine {
                 engine.request(Kind::Full, Cause::Idle);
                 engine.look_again(now, true);
             } else {
-                engine.core.space.trim(0);
+                engine.core.trim();
                 engine.crew.watching.store(false, Relaxed);
             }
             engine.call_crew();

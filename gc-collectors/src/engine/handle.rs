@@ -56,7 +56,7 @@ impl Handle {
         self.assert_outside_scope("collect");
         let ticket = self.engine.request(Kind::Full, Cause::Request);
         self.engine.wait_until(deadline, || ticket.is_done()) && {
-            self.core.space.trim(0);
+            self.core.trim();
             self.core.destructors.finish(&self.core, deadline)
                 && self.core.events.flush(&self.core, deadline)
         }

@@ -211,6 +211,7 @@ impl Session<'_, '_> {
             }
             self.visit_slot(slot);
         }
+        self.worker.core.remembered.recycle(slots);
         for lock in parts {
             // What it owns has been counted as it changed.
             self.visit_lock(lock, locks);

@@ -8,7 +8,10 @@ pub(super) const STRIDE: usize = 128;
 
 /// Fills an empty stack. Returns whether there was anything to take.
 pub(super) fn refill(stack: &mut Listing, queue: &Queue) -> bool {
-    queue.pop().map(|batch| Batch { slots: stack.slots, parts: stack.parts } = batch).is_some()
+    let Some(batch) = queue.pop() else { return false };
+    queue.recycle(mem::replace(&mut stack.slots, batch.slots));
+    stack.parts = batch.parts;
+    true
 }
 
 /// Leaves the older half of a stack for other threads to take, if they have nothing.
@@ -24,5 +27,8 @@ pub(super) fn offer(stack: &mut Listing, queue: &Queue) {
 }
 
 pub(super) fn put_back(stack: &mut Listing, queue: &Queue) {
+    if stack.slots.is_empty() {
+        queue.recycle(mem::take(&mut stack.slots));
+    }
     queue.push(Batch { slots: mem::take(&mut stack.slots), parts: mem::take(&mut stack.parts) });
 }

@@ -26,7 +26,7 @@ struct Own {
 }
 
 /// A thread's hold on a mutator. Another thread may adopt it afterwards.
-pub(super) struct Lease(Arc<Mutator>);
+pub(crate) struct Lease(Arc<Mutator>);
 
 impl Drop for Lease {
     fn drop(&mut self) {

@@ -7,7 +7,7 @@ use crate::barrier::MASK;
 use std::panic::Location;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use std::time::{Duration, Instant};
-use std::{ptr, thread};
+use std::{mem, ptr, thread};
 
 /// A thread that has forgotten a guard waits this long for the flip that frees its lock.
 const RELEASE_WAIT: Duration = Duration::from_millis(200);
@@ -26,7 +26,6 @@ pub trait Driver {
 pub(crate) struct OpenScope<'a> {
     pub(crate) mutator: &'a Mutator,
     driver: &'a dyn Driver,
-    _lease: Option<Lease>,
 }
 
 impl<'a> OpenScope<'a> {
@@ -35,14 +34,9 @@ impl<'a> OpenScope<'a> {
         core: &'a Core,
         driver: &'a dyn Driver,
         at: &'static Location<'static>,
+        lease: &mut Option<Lease>,
     ) -> Self {
-        let (mutator, lease) = match registry::last_used(core) {
-            Some(mutator) => (mutator, None),
-            None => {
-                let mut lease = None;
-                (registry::find(core, &mut lease), lease)
-            }
-        };
+        let mutator = registry::last_used(core).unwrap_or_else(|| registry::find(core, lease));
         if mutator.depth.get() == 0 {
             // Either a flip sees this thread active, or this thread sees the flip's signal.
             mutator.active.swap(true, SeqCst);
@@ -55,13 +49,17 @@ impl<'a> OpenScope<'a> {
         }
         mutator.depth.update(|depth| depth + 1);
         MASK.set(mutator.load_mask.get());
-        Self { mutator, driver, _lease: lease }
+        Self { mutator, driver }
     }
-}
 
-impl Drop for OpenScope<'_> {
+    /// The same as dropping it, but inlined.
     #[inline(always)]
-    fn drop(&mut self) {
+    pub(crate) fn close(self) {
+        mem::ManuallyDrop::new(self).leave();
+    }
+
+    #[inline(always)]
+    fn leave(&self) {
         let mutator = self.mutator;
         mutator.depth.update(|depth| depth - 1);
         if mutator.depth.get() != 0 {
@@ -79,6 +77,14 @@ impl Drop for OpenScope<'_> {
         if mutator.signal.load(Relaxed) != 0 && !thread::panicking() {
             mutator.safepoint(self.driver, false);
         }
+    }
+}
+
+impl Drop for OpenScope<'_> {
+    #[cold]
+    #[inline(never)]
+    fn drop(&mut self) {
+        self.leave();
     }
 }
 
