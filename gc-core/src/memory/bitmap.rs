@@ -66,6 +66,12 @@ impl Bitmap {
         word.fetch_and(!bit, Relaxed);
     }
 
+    /// Takes the page fault of an empty bitmap now. If a read came first, the system would map its
+    /// shared page of zeros, and interrupt every other core to replace that at the first write.
+    pub(super) fn touch(&self) {
+        self.0[0].store(0, Relaxed);
+    }
+
     /// Writes only where bits are set, so that untouched memory stays untouched.
     pub fn clear_all(&self) {
         self.0

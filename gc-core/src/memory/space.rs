@@ -255,6 +255,7 @@ impl Space {
         let page = Page::of(Object::at(run.start));
         page.run.store(run.len() / PAGE, Relaxed);
         page.set(Flag::InUse);
+        page.marks().touch();
         self.page_bytes.fetch_add(run.len(), Relaxed);
         if old {
             self.enlist_old(pages, page);
@@ -382,6 +383,7 @@ impl Space {
         drop(pages);
         // SAFETY: the run is out of the reserve, so nothing else uses it.
         unsafe { os::touch(run.clone()) };
+        run.clone().step_by(PAGE).for_each(|start| Page::of(Object::at(start)).marks().touch());
         self.put_back(run, true);
         true
     }
