@@ -15,6 +15,8 @@ const PATIENCE: Duration = Duration::from_secs(1);
 const DESTRUCTOR_PATIENCE: Duration = Duration::from_millis(100);
 /// The most memory that may wait for destructors.
 const MAX_BACKLOG: usize = 32 << 20;
+/// With less headroom than this after a collection, taking one buffer can call for the next.
+const ROOMY: usize = 2 * PAGE;
 
 /// A cycle that has used this much of its runway is waited for, so that the heap stays in proportion
 /// to its live set even if the worker is not scheduled.
@@ -26,7 +28,7 @@ const OVERRUN_PATIENCE: Duration = Duration::from_millis(10);
 pub(super) struct Shortage {
     /// The most headroom that cycles have left since the last full one, that one included.
     best_headroom: AtomicUsize,
-    /// Scopes entered in a row with no page free.
+    /// Scopes entered in a row with less headroom than [`ROOMY`].
     full_entries: AtomicU64,
     /// How many destructors had run when a thread last gave up waiting for them.
     gave_up_at: AtomicU64,
@@ -136,7 +138,7 @@ impl Engine {
             entries.store(0, Relaxed);
         } else if self.is_short() {
             // Objects can die with nothing allocated, so a full heap is tried ever more rarely.
-            if core.space.headroom() >= PAGE
+            if core.space.headroom() >= ROOMY
                 || (entries.fetch_add(1, Relaxed) + 1).is_power_of_two()
             {
                 self.make_room();
@@ -150,11 +152,10 @@ impl Engine {
         if let Some(span) = span {
             span.end(core, EventKind::Stall, "Allocation Stall", None);
         }
-        let full = core.space.headroom() < PAGE;
-        if !full {
+        if core.space.headroom() >= ROOMY {
             entries.store(0, Relaxed);
         }
-        full
+        core.space.headroom() < PAGE
     }
 
     /// Tries ever more thorough ways to free memory.
