@@ -33,7 +33,7 @@ mod type_info;
 pub use events::{Cause, Event, EventKind, Usage};
 pub use kind::{Admits, Local, Shared};
 pub use out_of_memory::OutOfMemory;
-pub use pointers::{Gc, GcLock, GcReadGuard, GcWriteGuard, Link, Root};
+pub use pointers::{Gc, GcLock, GcReadGuard, GcWriteGuard, Link, Root, ValueRoot};
 pub use references::{Ephemeron, FinalizationQueue, PhantomQueue, Pinned, Soft, Weak};
 pub use scope::Scope;
 pub use stats::{Stats, Times};

@@ -39,6 +39,7 @@ pub(crate) type Brand<'gc, T> = PhantomData<fn(&'gc (), *mut T) -> (&'gc (), *mu
 /// # Safety
 /// 1. `trace_pointers` visits every pointer that the value owns, once and in place: the collector
 ///    keeps the addresses after the call, so it must never be shown a copy or a temporary.
+///    While the value is unchanged, so is the order, even if the value is moved.
 /// 2. It may run on any thread, beside the program, even if `Self` is not `Sync`. So it reads
 ///    nothing that can change through `&self` outside a `Link` or `GcLock`.
 /// 3. It never blocks, panics, enters a scope or calls code that does not share these duties.

@@ -2,7 +2,7 @@
 
 use super::elements::Elements;
 use crate::{Admits, GcLock, OutOfMemory, Scope, Trace};
-use std::{fmt, mem};
+use std::{fmt, mem, vec};
 
 /// A growable array whose elements lie in the heap. It changes through `&self`, from any thread.
 ///
@@ -108,6 +108,20 @@ impl<'gc, T: Trace<'gc>> GcVec<'gc, T> {
         let _resizing = self.resizing.write(scope);
         self.elements.reserve(scope)?.fill(scope, value);
         Ok(())
+    }
+
+    /// Appends values until there are no more, or the heap is full. None is lost.
+    pub(crate) fn take_from<M: Admits<T>>(
+        &self,
+        scope: Scope<'gc, M>,
+        values: &mut vec::IntoIter<T>,
+    ) {
+        let _resizing = self.resizing.write(scope);
+        while let Ok(room) = self.elements.reserve(scope)
+            && let Some(value) = values.next()
+        {
+            room.fill(scope, value);
+        }
     }
 
     /// Removes the last element. Memory is given back as the vector shrinks.

@@ -9,6 +9,7 @@
 
 mod allocation;
 mod behavior;
+mod collections;
 mod debug;
 mod destructors;
 mod events;
@@ -28,3 +29,4 @@ mod support;
 mod threads;
 mod tuning;
 mod unwinding;
+mod values;

@@ -9,6 +9,7 @@ mod lock_state;
 mod lock_wait;
 mod root;
 mod root_table;
+mod value_root;
 
 pub use gc::Gc;
 pub(crate) use gc::metadata_of;
@@ -18,3 +19,4 @@ pub(crate) use lock_state::{LockState, MAX_HOLDERS};
 pub use root::Root;
 pub(crate) use root_table::RootCursor;
 pub use root_table::{RawRoot, RootBlock, RootTable};
+pub use value_root::ValueRoot;

@@ -121,6 +121,12 @@ impl Mutator {
         self.epoch.get()
     }
 
+    /// The number of its heap.
+    #[inline(always)]
+    pub(crate) fn heap(&self) -> u64 {
+        self.heap
+    }
+
     /// Unique among the heap's threads.
     #[inline(always)]
     pub(crate) fn number(&self) -> u64 {
@@ -155,6 +161,7 @@ impl Mutator {
         result
     }
 
+    #[inline]
     pub(crate) fn with_listing(&self, use_it: impl FnOnce(&mut Listing)) {
         // SAFETY: the cell is the caller's, and tracing takes no lock, so it cannot come back here.
         use_it(unsafe { &mut *self.listing.get() });
