@@ -1,0 +1,32 @@
+//! From text to lists.
+
+use chromagc::Scope;
+
+use crate::Result;
+use crate::value::Value;
+
+/// The list of all the expressions in `source`. A comment runs from `;` to the end of its line.
+pub fn read<'gc>(s: Scope<'gc>, source: &str) -> Result<Value<'gc>> {
+    let code = source.lines().flat_map(|line| line.split(';').next());
+    let spaced = code.collect::<Vec<_>>().join(" ").replace('(', " ( ").replace(')', " ) ");
+    let (mut items, mut outer) = (Vec::new(), Vec::new());
+    for token in spaced.split_whitespace() {
+        match token {
+            "(" => outer.push(std::mem::take(&mut items)),
+            ")" => {
+                let list = Value::list(s, items.into_iter())?;
+                items = outer.pop().ok_or("a ) has no (")?;
+                items.push(list);
+            }
+            _ => items.push(match token.parse() {
+                Ok(number) => Value::Number(number),
+                Err(_) => Value::Symbol(s.try_alloc_str(token)?),
+            }),
+        }
+    }
+    if outer.is_empty() {
+        Ok(Value::list(s, items.into_iter())?)
+    } else {
+        Err("a ( has no )".into())
+    }
+}
