@@ -1,8 +1,6 @@
 //! The shared graph. Each method is one short scope, and takes and returns roots.
 
-use std::iter;
-
-use chromagc::{Gc, GcMap, Heap, Link, PhantomQueue, Root, Trace};
+use chromagc::{Gc, GcMap, Heap, Link, Root, Trace};
 
 /// How many others a member follows.
 pub const FOLLOWS: usize = 4;
@@ -20,20 +18,18 @@ pub type Handle = Root<Member<'static>>;
 pub struct Graph {
     heap: Heap,
     seats: Root<GcMap<'static, u32, Gc<'static, Member<'static>>>>,
-    freed: PhantomQueue<()>,
 }
 
 impl Graph {
     pub fn new(heap: Heap) -> Self {
         let seats = heap.scope(|s| s.root(&s.alloc(GcMap::<u32, Gc<'_, Member<'_>>>::new())));
-        Self { heap, seats, freed: PhantomQueue::new() }
+        Self { heap, seats }
     }
 
     /// Seats a new member. The one who leaves is freed once no follower or task holds them.
     pub fn join(&self, seat: u32, name: &str) -> Handle {
         self.heap.scope(|s| {
             let member = s.alloc(Member { name: s.alloc_str(name), follows: Default::default() });
-            self.freed.register(s, &member, ());
             if let Some(leaver) = self.seats.get(s).insert(s, seat, member.clone()) {
                 leaver.follows.iter().for_each(|link| link.set(s, None));
             }
@@ -55,11 +51,6 @@ impl Graph {
 
     pub fn followed(&self, member: &Handle, place: usize) -> Option<Handle> {
         self.heap.scope(|s| member.get(s).follows[place].get().map(|other| s.root(&other)))
-    }
-
-    /// How many members have been freed since the last call.
-    pub fn take_freed(&self) -> usize {
-        iter::from_fn(|| self.freed.pop()).count()
     }
 
     /// Empties every seat, and leaves the cycles among the members to the collector.

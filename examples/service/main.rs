@@ -23,7 +23,7 @@ use graph::{FOLLOWS, Graph};
 
 const THREADS: usize = 4;
 const CLIENTS: u64 = 100;
-const REQUESTS: usize = 2000;
+const REQUESTS: usize = 5000;
 const SEATS: u32 = 10_000;
 const HOPS: usize = 3;
 
@@ -47,31 +47,31 @@ async fn serve(graph: &Graph, name: &str, rng: &mut Rng) {
     assert_eq!(graph.name(&member), name);
 }
 
-/// Returns how many freed members it has heard of.
-async fn client(graph: Arc<Graph>, number: u64) -> usize {
-    let (mut rng, mut freed) = (Rng::with_seed(number), 0);
+async fn client(graph: Arc<Graph>, number: u64) {
+    let mut rng = Rng::with_seed(number);
     for request in 0..REQUESTS {
         serve(&graph, &format!("member {request} of client {number}"), &mut rng).await;
-        freed += graph.take_freed();
     }
-    freed
 }
 
 fn run() -> Result<(), Box<dyn Error>> {
     let heap = HeapBuilder::from_env()?.build()?;
     let graph = Arc::new(Graph::new(heap.clone()));
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(THREADS).build()?;
-    let freed_early: usize = runtime.block_on(async {
+    runtime.block_on(async {
         let clients: JoinSet<_> = (0..CLIENTS).map(|it| client(graph.clone(), it)).collect();
-        clients.join_all().await.into_iter().sum()
+        clients.join_all().await;
     });
-    let (joined, stats) = (CLIENTS as usize * REQUESTS, heap.stats());
-    println!("{joined} members joined through {CLIENTS} tasks on {THREADS} threads");
-    println!("{freed_early} were freed meanwhile; the longest pause was {:?}", stats.max_pause);
+    let stats = heap.stats();
+    println!("{CLIENTS} tasks on {THREADS} threads served {REQUESTS} requests each");
+    println!("the collector moved {} KiB meanwhile", stats.moved_bytes >> 10);
+    println!("the longest pause was {:?}", stats.max_pause);
 
+    heap.collect();
+    let before = heap.stats().freed_bytes;
     graph.close();
     heap.collect();
-    println!("{} are left after closing", joined - freed_early - graph.take_freed());
+    println!("closing the graph freed {} KiB", (heap.stats().freed_bytes - before) >> 10);
     Ok(())
 }
 

@@ -44,13 +44,15 @@ impl Marker {
         world.change_phase(|phase| phase.marking = barrier);
         let young_owned =
             if config.generational { 0 } else { space.owned.condemn(&space.owned.young) };
+        let pages = world.take_old();
+        let clears_soft = cause.is_shortage() || last.live > space.limit / 4 * 3;
         Arc::new(Self {
-            pages: world.take_old(),
+            references: References::new(pages.len(), clears_soft),
+            pages,
             owned: space.owned.condemn(&space.owned.old) + young_owned,
             roots: Cursor::new(roots.block_count()),
             tallies: Mutex::default(),
             found_owned: AtomicUsize::new(0),
-            references: References::new(cause.is_shortage() || last.live > space.limit / 4 * 3),
         })
     }
 

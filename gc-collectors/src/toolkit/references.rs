@@ -11,30 +11,47 @@
 use super::mark::Marker;
 use crate::engine::{Cycle, Job, Worker, each};
 use chromagc_core::internal::*;
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
 use std::mem;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-/// Tables that references are spread over, so that none takes long to grow or to clear.
-const SHARDS: usize = 256;
+/// Tables that one page's keys are spread over, so that none takes long to grow.
+const TABLES: usize = 16;
 
-/// The references to one key. Nearly always there is one.
-type Waiting = (Part, Vec<Part>);
+/// For each key, the references that wait for it. Nearly always there is one.
+type Table = FxHashMap<Object, (Part, Vec<Part>)>;
+
+/// The references to the keys in one page. They are a unit of the work of clearing.
+#[derive(Default)]
+struct Waiting(Vec<Table>);
+
+impl Waiting {
+    fn table(&mut self, key: Object) -> &mut Table {
+        self.0.resize_with(TABLES, Table::default);
+        &mut self.0[key.address() % PAGE * TABLES / PAGE]
+    }
+
+    fn parts(&self) -> impl Iterator<Item = &Part> {
+        self.0.iter().flat_map(Table::values).flat_map(|(first, rest)| rest.iter().chain([first]))
+    }
+}
 
 pub(super) struct References {
     clears_soft: bool,
-    by_key: std::sync::OnceLock<Box<[Mutex<HashMap<Object, Waiting>>]>>,
+    pages: usize,
+    /// By page index.
+    waiting: OnceLock<Box<[Mutex<Waiting>]>>,
 }
 
 impl References {
-    pub(super) fn new(clears_soft: bool) -> Self {
-        Self { clears_soft, by_key: Default::default() }
+    pub(super) fn new(pages: usize, clears_soft: bool) -> Self {
+        Self { clears_soft, pages, waiting: OnceLock::new() }
     }
 
-    fn shard(&self, key: Object) -> &Mutex<HashMap<Object, Waiting>> {
-        let shards = self.by_key.get_or_init(|| (0..SHARDS).map(|_| Mutex::default()).collect());
-        &shards[key.address() / 4096 % SHARDS]
+    fn waiting_in(&self, page: &Page) -> &Mutex<Waiting> {
+        let all = self.waiting.get_or_init(|| (0..self.pages).map(|_| Mutex::default()).collect());
+        &all[page.index()]
     }
 
     /// Whether the reference is to be traced now. `key` is its key, if that is old.
@@ -49,11 +66,12 @@ impl References {
         let Some(key) = key.filter(|&key| may_clear && phase.is_unmarked(key)) else {
             return true;
         };
-        let mut shard = self.shard(key).lock();
+        let page = Page::of(key);
+        let mut waiting = self.waiting_in(page).lock();
         // Whoever marks the key after the look below sees the flag, and then waits for the lock.
-        Page::of(key).set(Flag::Keys);
+        page.set(Flag::Keys);
         !phase.is_unmarked(key) || {
-            match shard.entry(key) {
+            match waiting.table(key).entry(key) {
                 Entry::Occupied(mut others) => others.get_mut().1.push(part),
                 Entry::Vacant(vacant) => _ = vacant.insert((part, Vec::new())),
             }
@@ -64,7 +82,8 @@ impl References {
     /// Gives back the references that were waiting for `key`, which has been marked.
     #[cold]
     pub(super) fn wake(&self, key: Object, parts: &mut Vec<Part>) {
-        if let Some((first, others)) = self.shard(key).lock().remove(&key) {
+        if let Some((first, others)) = self.waiting_in(Page::of(key)).lock().table(key).remove(&key)
+        {
             parts.push(first);
             parts.extend(others);
         }
@@ -72,11 +91,10 @@ impl References {
 
     /// Clears the references that are still waiting, and then lets loads go by that.
     async fn clear(&self, cycle: &mut Cycle<'_>) {
-        let shards =
-            self.by_key.get().into_iter().flatten().map(|shard| mem::take(&mut *shard.lock()));
-        let clearing = consume(shards.filter(|shard| !shard.is_empty()), |shard, worker| {
+        let pages = self.waiting.get().into_iter().flatten().map(|it| mem::take(&mut *it.lock()));
+        let clearing = consume(pages.filter(|waiting| !waiting.0.is_empty()), |waiting, worker| {
             let mut undecided = Batch::default();
-            for &part in shard.values().flat_map(|(first, others)| others.iter().chain([first])) {
+            for &part in waiting.parts() {
                 // SAFETY: marking found the reference, and nothing old has moved or died since.
                 let reference = unsafe { Reference::of(part) };
                 if reference.grip == Grip::Interned && worker.core.phase().finalizing {
