@@ -67,7 +67,11 @@ pub struct Graph {
 
 impl Graph {
     pub fn new() -> Self {
-        let records = (0..MAX_VERTICES).map(|_| Record::default()).collect();
+        Self::with_room_for(MAX_VERTICES)
+    }
+
+    pub fn with_room_for(vertices: usize) -> Self {
+        let records = (0..vertices).map(|_| Record::default()).collect();
         Self { records, created: AtomicUsize::new(0) }
     }
 
@@ -148,7 +152,7 @@ impl Graph {
         }
     }
 
-    fn check_reachable<M>(&self, heap: &Heap<M>, anchors: &[Anchor]) -> HashSet<Name> {
+    pub fn check_reachable<M>(&self, heap: &Heap<M>, anchors: &[Anchor]) -> HashSet<Name> {
         heap.scope(|s| {
             let s = s.shared();
             let mut names_by_id = HashMap::new();

@@ -16,7 +16,7 @@ pub struct Mutator<'a> {
     /// The roots through which threads find each other's vertices.
     exchange: &'a Mutex<Vec<Anchor>>,
     pub anchors: Vec<Anchor>,
-    rng: Rng,
+    pub rng: Rng,
 }
 
 impl<'a> Mutator<'a> {

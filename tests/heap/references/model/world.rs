@@ -33,6 +33,8 @@ pub struct World {
     drops: Drops,
     /// How often the program has met a cleared pointer, a finalized vertex and a phantom.
     pub met: [usize; 3],
+    /// Set for a heap that runs short, since the model does not expect a soft pointer to be cleared.
+    pub avoids_soft: bool,
 }
 
 impl World {
@@ -129,7 +131,7 @@ impl World {
                 owner.strong.set(s, target);
                 record.edges[0] = Some(key);
             }
-            2 => {
+            2 if !self.avoids_soft => {
                 owner.soft.set(s, s.alloc(Soft::new(s, &target)));
                 record.edges[1] = Some(key);
             }
