@@ -39,3 +39,7 @@ struct InterpretersPage;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/references.md")]
 struct ReferencesPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/guide.md")]
+struct GuidePage;
