@@ -250,7 +250,10 @@ impl Object {
         // can overwrite it, and the old header, which other threads may poll, is not read.
         unsafe {
             if layout.before != 0 {
-                to.metadata_place().write(self.metadata_place().read());
+                // Not as an integer, which would lose a vtable's provenance.
+                to.metadata_place()
+                    .cast::<Unit>()
+                    .write(self.metadata_place().cast::<Unit>().read());
             }
             to.write_header(header);
             match words {

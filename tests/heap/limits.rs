@@ -12,13 +12,13 @@ use crate::support::{
 #[test]
 fn live_data_past_the_limit_is_an_error_until_it_is_released() {
     for collector in collectors::freeing() {
-        let heap = verified(collector, 16 * MIB);
+        let heap = verified(collector, 8 * MIB);
         for _ in 0..2 {
             let mut list = List::new(&heap, 1);
             let error = list.grow_to(&heap, usize::MAX).unwrap_err();
-            assert_mentions(error, &["16.0 MiB", "live"]);
-            // A collector may keep half of the heap to copy into.
-            assert!((6 * MIB..=16 * MIB).contains(&list.bytes()), "{} bytes fit", list.bytes());
+            assert_mentions(error, &["8.0 MiB", "live"]);
+
+            assert!((6 * MIB..=8 * MIB).contains(&list.bytes()), "{} bytes fit", list.bytes());
             list.check(&heap);
             drop(list);
             churn(&heap, 32 * MIB);

@@ -198,7 +198,7 @@ fn read_within_all(heaps: &[(Heap, List)], read_outer: &dyn Fn()) {
 fn full_heap_is_compacted_with_no_page_to_spare() {
     for collector in collectors::moving() {
         for on_request in [true, false] {
-            let heap = verified(collector, 16 * MIB);
+            let heap = verified(collector, 8 * MIB);
             let mut list = List::new(&heap, 1);
             list.grow_to(&heap, usize::MAX).unwrap_err();
             let (full, moved) = (list.bytes(), heap.stats().moved_bytes);

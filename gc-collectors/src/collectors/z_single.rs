@@ -9,15 +9,22 @@
 use crate::Settings;
 use crate::engine::{Cause, Cycle, Kind, Plan, Triggers};
 use crate::toolkit::{Census, Director, Marker, RelocationSet};
-use chromagc_core::internal::{MARKED0, MARKED1, Marking, Mutex, REMAPPED, World};
+use chromagc_core::internal::{Core, MARKED0, MARKED1, Marking, Mutex, REMAPPED, World};
 use std::mem;
 use std::sync::Arc;
 
 struct State {
     director: Director,
     relocated: RelocationSet,
-    /// What the heap had allocated when the last cycle began.
+    /// What the heap had allocated when the director was last told.
     allocated: usize,
+}
+
+impl State {
+    fn observe(&mut self, core: &Core) {
+        let allocated = core.space.allocated();
+        self.director.observe(allocated - mem::replace(&mut self.allocated, allocated));
+    }
 }
 
 pub(super) struct ZSingle {
@@ -58,10 +65,10 @@ impl Plan for ZSingle {
     }
 
     async fn run(self: Arc<Self>, _: Kind, mut cycle: Cycle<'static>) {
-        let (cause, allocated) = (cycle.cause, cycle.core().space.allocated());
+        let cause = cycle.cause;
         let (last, mut set) = {
             let state = &mut *self.state.lock();
-            state.director.observe(allocated - mem::replace(&mut state.allocated, allocated));
+            state.observe(cycle.core());
             (state.director.begin_cycle(cycle.core()), mem::take(&mut state.relocated))
         };
         let marker =
@@ -73,6 +80,7 @@ impl Plan for ZSingle {
 
         let state = &mut *self.state.lock();
         state.relocated = set;
+        state.observe(cycle.core());
         state.director.end_cycle(Census::take(marked.live, cycle.core()));
     }
 }

@@ -65,7 +65,9 @@ impl Engine {
         let (space, pacing) = (&self.core.space, &self.pacing);
         let allowed = match kind {
             Kind::Young => pacing.eden.load(Relaxed).saturating_mul(4).max(MIN_RUNWAY),
-            Kind::Old | Kind::Full => space.old_footprint().max(MIN_RUNWAY),
+            Kind::Old | Kind::Full => {
+                space.old_footprint().min(pacing.old_at.load(Relaxed)).max(MIN_RUNWAY)
+            }
         };
         let room = space.headroom().saturating_sub(self.wanted_headroom());
         pacing.runway(kind).allocated.store(space.allocated(), Relaxed);

@@ -40,7 +40,8 @@ impl Resource {
         Self(Arc::new(Account { engine, allowance, growth: AtomicUsize::new(0) }))
     }
 
-    /// Counts `units` as in use until the charge is dropped. It never waits, and needs no scope.
+    /// Counts `units` as in use until the charge is dropped. It needs no scope, and does not wait
+    /// for the collection that it may call for.
     pub fn charge(&self, units: usize) -> Charge {
         let Account { engine, allowance, growth } = &*self.0;
         let within = |before: usize| before.checked_add(units).filter(|sum| sum < allowance);

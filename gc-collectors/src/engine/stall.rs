@@ -97,6 +97,10 @@ impl Engine {
         let wanted = ((largest + largest / 4).saturating_mul(core.rendezvous.threads()))
             .min(limit / 2)
             + limit / 16;
+        if self.is_busy() {
+            // The cycle may free more, and may need the last pages itself.
+            return wanted;
+        }
         // When live data leaves less than that, collecting at every scope would not help.
         wanted.min((self.shortage.best_headroom.load(Relaxed) / 2).max(largest)).max(PAGE)
     }
@@ -130,19 +134,21 @@ impl Engine {
     pub(super) fn stall(&self) -> bool {
         let (core, since, entries) = (&*self.core, Instant::now(), &self.shortage.full_entries);
         let (span, starved) = (Span::begin(core), core.starved.swap(false, Relaxed));
+        let demanded = self.shortage.demanded.swap(false, Relaxed);
+        // Objects can die with nothing allocated, so a full heap is tried ever more rarely.
+        let is_full = core.space.headroom() < ROOMY;
+        let backs_off = is_full && !(entries.fetch_add(1, Relaxed) + 1).is_power_of_two();
+        if backs_off && !(starved || demanded || self.is_busy() || self.destructors_lag()) {
+            return core.space.headroom() < PAGE;
+        }
         self.await_destructors(|| self.destructors_lag());
-        if starved | self.shortage.demanded.swap(false, Relaxed) {
+        if starved || demanded {
             let cause = if starved { Cause::Stall } else { Cause::Request };
             self.await_cycle(self.request(Kind::Full, cause), PATIENCE, || false);
             self.await_destructors(|| core.destructors.backlog() > 0 && !in_destructor());
             entries.store(0, Relaxed);
         } else if self.is_short() {
-            // Objects can die with nothing allocated, so a full heap is tried ever more rarely.
-            if core.space.headroom() >= ROOMY
-                || (entries.fetch_add(1, Relaxed) + 1).is_power_of_two()
-            {
-                self.make_room();
-            }
+            self.make_room();
         } else if let Some(lane) = self.overrun().map(|kind| self.lane(kind)) {
             self.await_cycle(Ticket(lane, lane.enqueued()), OVERRUN_PATIENCE, || {
                 self.overrun().is_none()

@@ -46,6 +46,8 @@ pub(crate) struct Director {
     observed: Instant,
     seconds_per_byte: Average,
     cycle_start: (Instant, usize),
+    /// Bytes that have become old since then.
+    grown: usize,
     pub last: Census,
 }
 
@@ -58,26 +60,30 @@ impl Director {
             observed: now,
             seconds_per_byte: unknown,
             cycle_start: (now, 0),
+            grown: 0,
             last: Census::default(),
         }
     }
 
     /// Notes the bytes that have become old since the last call.
     pub fn observe(&mut self, grown: usize) {
+        self.grown += grown;
         let then = std::mem::replace(&mut self.observed, Instant::now());
         self.growth.add(grown as f64 / (self.observed - then).as_secs_f64().max(1e-6));
     }
 
     /// Returns the last census.
     pub fn begin_cycle(&mut self, core: &Core) -> Census {
-        self.cycle_start = (Instant::now(), core.space.old_footprint());
+        (self.cycle_start, self.grown) = ((Instant::now(), core.space.old_footprint()), 0);
         self.last
     }
 
     pub fn end_cycle(&mut self, census: Census) {
         let (since, size) = self.cycle_start;
         self.seconds_per_byte.add(since.elapsed().as_secs_f64() / size.max(16 * PAGE) as f64);
-        self.last = census;
+        // Counting what the cycle could not judge would make each cycle start later than the last.
+        let footprint = census.footprint.saturating_sub(self.grown).max(census.live);
+        self.last = Census { footprint, ..census };
     }
 
     pub fn cycles(&self) -> u32 {

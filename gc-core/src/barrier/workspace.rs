@@ -83,12 +83,16 @@ impl Workspace {
     fn flush_log(&mut self, core: &Core) {
         let (phase, mut log) = (core.phase(), mem::take(&mut self.log));
         log.iter().for_each(|word| Page::of(word.object()).marks().prefetch(word.object()));
-        let marks = |&object: &Object| {
-            phase.is_unmarked(object) && Page::of(object).marks().set(object, false)
+        let entry = |object: Object| match phase.weak_blocked {
+            // The marks decide which references are cleared, so they must not change meanwhile.
+            true => Some(Slot::all_of(object)),
+            false => Page::of(object)
+                .marks()
+                .set(object, false)
+                .then(|| Slot::all_of(object).already_marked()),
         };
         let objects = log.drain(..).map(|word| core.heal(word, self).object());
-        let slots =
-            objects.filter(marks).map(|object| Slot::all_of(object).already_marked()).collect();
+        let slots = objects.filter(|&object| phase.is_unmarked(object)).filter_map(entry).collect();
         core.to_mark.drain_from(&mut Batch { slots, parts: Vec::new() });
         self.log = log;
     }

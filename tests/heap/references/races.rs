@@ -1,6 +1,8 @@
 //! Pointers that the program gets hold of in the middle of a cycle, and hides where marking has been.
 
-use chromagc::{Breakpoint, Ephemeron, FinalizationQueue, Heap, PhantomQueue, Soft, Weak};
+use chromagc::{
+    Breakpoint, Ephemeron, FinalizationQueue, Heap, Interner, PhantomQueue, Soft, Weak, WeakMap,
+};
 
 use super::{Parcel, RootedParcel, quiet_heap};
 use crate::support::{Drops, MIB, churn, collectors};
@@ -151,5 +153,32 @@ fn young_cycles_run_while_old_marking_holds_references_to_young_objects() {
                 assert_eq!(queue.pop().unwrap().get(s).next.get().unwrap().number(), 2);
             });
         }
+    }
+}
+
+#[test]
+fn interned_key_that_is_revived_after_marking_gives_no_dead_value() {
+    for collector in collectors::freeing() {
+        let (heap, drops, queue) =
+            (quiet_heap(collector), Drops::default(), FinalizationQueue::<u8>::new());
+        let (tables, key) = heap.scope(|s| {
+            let tables = s.alloc((Interner::new(), WeakMap::new(), s.alloc(0_u8)));
+            let key = tables.0.intern(s, "key");
+            tables.1.insert(s, &key, &s.alloc(drops.token()));
+            queue.register(s, &tables.2);
+            (s.root(&tables), s.root(&key))
+        });
+        heap.collect();
+        drop(key);
+        let hold = heap.hold_at(Breakpoint::MarkEnded);
+        let value = heap.scope(|s| {
+            let tables = tables.get(s);
+            // Often enough that the thread hands on what it has logged.
+            let key = (0..1000).fold(None, |_, _| tables.0.get(s, "key"))?;
+            tables.1.get(s, &key).map(|value| s.root(&value))
+        });
+        drop(hold);
+        heap.collect();
+        assert_eq!(drops.alive(), usize::from(value.is_some()));
     }
 }

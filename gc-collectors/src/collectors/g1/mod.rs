@@ -198,7 +198,7 @@ impl G1 {
         let (census, state) = (Census::take(marked.live, cycle.core()), &mut *self.0.lock());
         state.stage = if tracks { Stage::Mixed(regions) } else { Stage::Young };
         state.director.end_cycle(census);
-        state.resize(census);
+        state.resize(state.director.last);
     }
 }
 
