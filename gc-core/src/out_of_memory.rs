@@ -32,6 +32,7 @@ enum Cause {
     Refused(io::ErrorKind),
     Late(LateScope),
     LongScope(usize),
+    Fragmented(usize),
     LiveData,
 }
 
@@ -47,6 +48,7 @@ impl OutOfMemory {
             (Some(error), _) => Cause::Refused(error),
             _ if in_this_scope > used / 2 => Cause::LongScope(in_this_scope),
             (_, Some(late)) => Cause::Late(late),
+            _ if core.space.holes() >= requested => Cause::Fragmented(core.space.holes()),
             _ => Cause::LiveData,
         };
         Self(Box::new(Details { requested, used, limit, cause }))
@@ -78,6 +80,9 @@ impl fmt::Display for OutOfMemory {
                     "one long scope has allocated {}, and nothing is collected until it ends",
                     size(*bytes)
                 )
+            }
+            Cause::Fragmented(bytes) => {
+                write!(f, "the {} between live objects is in pieces too small for it", size(*bytes))
             }
             Cause::LiveData => write!(f, "the heap is full of live data"),
         }

@@ -127,8 +127,15 @@ impl Space {
             + self.owned.old.get()
     }
 
+    /// The room for new objects. Young ones cannot use holes.
     pub fn headroom(&self) -> usize {
-        self.limit.saturating_sub(self.footprint())
+        self.limit
+            .saturating_sub(self.footprint() + if self.generational { self.holes() } else { 0 })
+    }
+
+    /// Bytes between live objects that old ones can use.
+    pub(crate) fn holes(&self) -> usize {
+        self.hole_bytes.load(Relaxed)
     }
 
     pub fn committed(&self) -> usize {
