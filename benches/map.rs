@@ -23,7 +23,7 @@ use chromagc::{Gc, GcMap, HeapBuilder};
 
 const ENTRIES: u64 = 10_000_000;
 const BATCH: u64 = 100;
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 2;
 const LONG: Duration = Duration::from_millis(1);
 
 #[derive(Default)]

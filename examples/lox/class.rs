@@ -29,12 +29,9 @@ pub struct Member {
     method: Option<u32>,
 }
 
-/// The last lookup at one place in the code.
+/// The last two lookups at one place in the code, each with the version of its class.
 #[derive(Clone, Default)]
-pub struct Cache {
-    version: u64,
-    member: Member,
-}
+pub struct Cache([(u64, Member); 2]);
 
 #[derive(Trace)]
 pub struct Instance<'gc> {
@@ -82,16 +79,18 @@ impl<'gc> Class<'gc> {
 
     #[inline]
     pub fn member(&self, s: Scope<'gc>, name: Name, cache: &mut Cache) -> Member {
-        if cache.version != self.version.load(Relaxed) {
-            self.refill(s, name, cache);
+        let version = self.version.load(Relaxed);
+        match cache.0.iter().find(|entry| entry.0 == version) {
+            Some(&(_, member)) => member,
+            None => self.refill(s, name, cache),
         }
-        cache.member
     }
 
     #[cold]
-    fn refill(&self, s: Scope<'gc>, name: Name, cache: &mut Cache) {
+    fn refill(&self, s: Scope<'gc>, name: Name, cache: &mut Cache) -> Member {
         let member = self.members.get(s, &name).unwrap_or_default();
-        *cache = Cache { version: self.version.load(Relaxed), member };
+        cache.0 = [(self.version.load(Relaxed), member), cache.0[0]];
+        member
     }
 
     #[inline]
@@ -114,9 +113,9 @@ impl<'gc> Instance<'gc> {
         Self { class, fields: Link::empty() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn field(&self, s: Scope<'gc>, member: Member) -> Option<Value<'gc>> {
-        self.fields.get_ref()?.get(member.field? as usize)?.read(s).clone()
+        Some(self.fields.get_ref()?.get(member.field? as usize)?.read(s).as_ref()?.clone())
     }
 
     #[inline]

@@ -11,10 +11,14 @@ use crate::class::{BoundMethod, Class, Instance};
 pub type Variable<'gc> = Gc<'gc, GcLock<'gc, Value<'gc>>>;
 
 /// None of the objects owns memory outside the heap, so none needs a destructor.
-#[derive(Clone, Trace)]
+///
+/// The tag and every payload are whole words, so that the compiler keeps a value in two registers.
+#[derive(Trace)]
+#[repr(u64)]
 pub enum Value<'gc> {
     Nil,
-    Bool(bool),
+    False,
+    True,
     Number(f64),
     String(Gc<'gc, str>),
     Closure(Gc<'gc, Closure<'gc>>),
@@ -35,15 +39,20 @@ pub struct Closure<'gc> {
 }
 
 impl Value<'_> {
+    pub fn bool(truth: bool) -> Self {
+        if truth { Self::True } else { Self::False }
+    }
+
     pub fn is_truthy(&self) -> bool {
-        !matches!(self, Self::Nil | Self::Bool(false))
+        !matches!(self, Self::Nil | Self::False)
     }
 
     pub fn print(&self, program: &Program, out: &mut dyn Write) -> io::Result<()> {
         let name = |closure: &Closure| program.name(program.functions[closure.function].name);
         match self {
             Self::Nil => writeln!(out, "nil"),
-            Self::Bool(value) => writeln!(out, "{value}"),
+            Self::False => writeln!(out, "false"),
+            Self::True => writeln!(out, "true"),
             Self::Number(value) => writeln!(out, "{value}"),
             Self::String(value) => writeln!(out, "{value}"),
             Self::Closure(closure) => writeln!(out, "<fn {}>", name(closure)),
@@ -56,11 +65,30 @@ impl Value<'_> {
     }
 }
 
+/// As derived, but always inlined: most instructions clone a value.
+impl Clone for Value<'_> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        match self {
+            Self::Nil => Self::Nil,
+            Self::False => Self::False,
+            Self::True => Self::True,
+            Self::Number(it) => Self::Number(*it),
+            Self::String(it) => Self::String(it.clone()),
+            Self::Closure(it) => Self::Closure(it.clone()),
+            Self::Native(it) => Self::Native(it.clone()),
+            Self::Class(it) => Self::Class(it.clone()),
+            Self::Instance(it) => Self::Instance(it.clone()),
+            Self::Method(it) => Self::Method(it.clone()),
+            Self::Captured(it) => Self::Captured(it.clone()),
+        }
+    }
+}
+
 impl PartialEq for Value<'_> {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Nil, Self::Nil) => true,
-            (Self::Bool(a), Self::Bool(b)) => a == b,
+            (Self::Nil, Self::Nil) | (Self::False, Self::False) | (Self::True, Self::True) => true,
             (Self::Number(a), Self::Number(b)) => a == b,
             (Self::String(a), Self::String(b)) => a == b,
             (Self::Closure(a), Self::Closure(b)) => Gc::ptr_eq(a, b),

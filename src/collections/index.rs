@@ -9,6 +9,7 @@ use super::directory::Directory;
 use crate::{Gc, OutOfMemory, Scope, Trace};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::{hint, iter};
 
 /// The places in the first shard when it is new.
 const SMALLEST: usize = 8;
@@ -49,7 +50,7 @@ impl<'gc> Index<'gc> {
         let last = self.splits.load(Relaxed);
         let mask = (last + 1).next_power_of_two() - 1;
         let number = hash as usize & mask;
-        std::hint::select_unpredictable(number <= last, number, number & mask >> 1)
+        hint::select_unpredictable(number <= last, number, number & mask >> 1)
     }
 
     #[inline]
@@ -61,8 +62,11 @@ impl<'gc> Index<'gc> {
     #[inline]
     pub(super) fn positions(&self, hash: u32) -> impl Iterator<Item = usize> {
         let shard = self.shard(self.number(hash));
-        let mut place = shard.map_or(0, |shard| shard.home(hash));
-        std::iter::from_fn(move || {
+        let mut place = shard.map_or(0, |shard| {
+            shard.fetch(hash);
+            shard.home(hash)
+        });
+        iter::from_fn(move || {
             loop {
                 let record = shard?.get(place)?;
                 place += 1;
@@ -191,6 +195,13 @@ impl<'gc> Shard<'gc> {
     #[inline]
     fn home(self, hash: u32) -> usize {
         (hash as usize * self.places.len()) >> 32
+    }
+
+    /// Loads the home of `hash` in a shard of the usual size. Its address does not depend on the
+    /// shard's length, so the two cache misses overlap.
+    #[inline]
+    fn fetch(self, hash: u32) {
+        hint::black_box(self.places.get((hash as usize * USUAL) >> 32).map(|it| it.load(Relaxed)));
     }
 
     #[inline]

@@ -36,7 +36,7 @@ impl<'p, 'gc> Machine<'_, 'p, 'gc> {
         let poll = |()| Flow::Poll;
         match *op {
             Op::Nil => self.stack.push(Value::Nil),
-            Op::Bool(value) => self.stack.push(Value::Bool(value)),
+            Op::Bool(value) => self.stack.push(Value::bool(value)),
             Op::Number(value) => self.stack.push(Value::Number(value)),
             Op::String(index) => {
                 self.stack.push(Value::String(self.strings[index as usize].clone()))
@@ -70,13 +70,13 @@ impl<'p, 'gc> Machine<'_, 'p, 'gc> {
 
             Op::Equal => {
                 let operands = self.stack.top(2);
-                operands[0] = Value::Bool(operands[0] == operands[1]);
+                operands[0] = Value::bool(operands[0] == operands[1]);
                 self.stack.pop();
             }
-            Op::Less => self.arithmetic(|a, b| Value::Bool(a < b))?,
-            Op::LessOrEqual => self.arithmetic(|a, b| Value::Bool(a <= b))?,
-            Op::Greater => self.arithmetic(|a, b| Value::Bool(a > b))?,
-            Op::GreaterOrEqual => self.arithmetic(|a, b| Value::Bool(a >= b))?,
+            Op::Less => self.arithmetic(|a, b| Value::bool(a < b))?,
+            Op::LessOrEqual => self.arithmetic(|a, b| Value::bool(a <= b))?,
+            Op::Greater => self.arithmetic(|a, b| Value::bool(a > b))?,
+            Op::GreaterOrEqual => self.arithmetic(|a, b| Value::bool(a >= b))?,
             Op::Add => match self.stack.top(2) {
                 [Value::Number(_), Value::Number(_)] => {
                     self.arithmetic(|a, b| Value::Number(a + b))?
@@ -86,7 +86,7 @@ impl<'p, 'gc> Machine<'_, 'p, 'gc> {
             Op::Subtract => self.arithmetic(|a, b| Value::Number(a - b))?,
             Op::Multiply => self.arithmetic(|a, b| Value::Number(a * b))?,
             Op::Divide => self.arithmetic(|a, b| Value::Number(a / b))?,
-            Op::Not => *self.peek(0) = Value::Bool(!self.peek(0).is_truthy()),
+            Op::Not => *self.peek(0) = Value::bool(!self.peek(0).is_truthy()),
             Op::Negate => match self.peek(0) {
                 Value::Number(value) => *value = -*value,
                 _ => return error("Operand must be a number."),
