@@ -95,13 +95,13 @@ fn main() -> Result<(), Box<dyn Error>> {
             true => gc_map!(heap, Gc<'_, u64>, |s, key| s.alloc(key)),
             false => gc_map!(heap, u64, |_, key| key),
         };
+        ours.print("GcMap");
         let (collector, stats) = (heap.collector(), heap.stats());
         drop(heap);
         let hasher = RandomState::new();
         let compute = |keys: Range<u64>| keys.for_each(|key| _ = black_box(hasher.hash_one(key)));
         let noise = Timing::of(|_, time| time < ours.total, compute);
         let theirs = if objects { std_map(Box::new) } else { std_map(|key| key) };
-        ours.print("GcMap");
         theirs.print("HashMap");
         noise.print("noise");
         println!(

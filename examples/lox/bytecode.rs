@@ -40,6 +40,10 @@ pub enum Op {
     Subtract,
     Multiply,
     Divide,
+    /// `Number` and an operator in one, for the commonest pairs.
+    LessThan(f64),
+    Plus(f64),
+    Minus(f64),
     Not,
     Negate,
     Print,

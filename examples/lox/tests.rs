@@ -163,6 +163,8 @@ fn run_time_errors_name_their_cause() {
         ("fun f() {\n-nil;\n}\nf();", "must be a number.\n[line 2] in f\n[line 4] in script"),
         ("1 < \"2\";", "Operands must be numbers."),
         ("1 + \"2\";", "two numbers or two strings"),
+        ("nil + 1;", "two numbers or two strings"),
+        ("nil - 1;", "Operands must be numbers."),
         ("print a;", "Undefined variable 'a'."),
         ("a = 1;", "Undefined variable 'a'."),
         ("nil();", "Can only call"),

@@ -65,10 +65,14 @@ impl Value<'_> {
     }
 }
 
-/// As derived, but always inlined: most instructions clone a value.
+/// As derived, but always inlined, and with no jump table for a number. Most instructions clone.
 impl Clone for Value<'_> {
     #[inline(always)]
     fn clone(&self) -> Self {
+        if let Self::Number(number) = *self {
+            return Self::Number(number);
+        }
+        std::hint::cold_path();
         match self {
             Self::Nil => Self::Nil,
             Self::False => Self::False,

@@ -27,6 +27,16 @@ fn binary_operator(text: &str) -> Option<(Power, &'static [Op])> {
     })
 }
 
+/// One instruction that does the work of both, if there is one.
+fn fuse(operand: Op, operator: Op) -> Option<Op> {
+    match (operand, operator) {
+        (Op::Number(right), Op::Less) => Some(Op::LessThan(right)),
+        (Op::Number(right), Op::Add) => Some(Op::Plus(right)),
+        (Op::Number(right), Op::Subtract) => Some(Op::Minus(right)),
+        _ => None,
+    }
+}
+
 impl Compiler<'_> {
     pub(super) fn expression(&mut self) -> Parsed {
         self.operand(ASSIGNMENT)?;
@@ -46,8 +56,12 @@ impl Compiler<'_> {
                     this.operand(power)?;
                     this.land(jump);
                 } else {
+                    let right = this.here() as usize;
                     this.operand(power)?;
-                    ops.iter().for_each(|&op| _ = this.emit(op));
+                    match (&mut this.draft().function.code[right..], ops) {
+                        ([op], &[operator]) if let Some(both) = fuse(*op, operator) => *op = both,
+                        _ => ops.iter().for_each(|&op| _ = this.emit(op)),
+                    }
                 }
             }
             Ok(())

@@ -22,6 +22,10 @@ fn check_arity(arity: u8, count: u8) -> Step {
 impl<'p, 'gc> Machine<'_, 'p, 'gc> {
     #[inline(always)]
     pub(super) fn call(&mut self, frame: &mut Frame<'p>, count: u8) -> Step {
+        if let Value::Closure(closure) = self.peek(count.into()) {
+            let closure = closure.clone();
+            return self.enter(frame, closure, count);
+        }
         let callee = self.peek(count.into()).clone();
         self.call_value(frame, callee, count)
     }

@@ -4,6 +4,9 @@ use super::{Fault, Frame, Machine, Step, error};
 use crate::bytecode::{Name, Op};
 use crate::value::{Value, Variable};
 
+const NOT_NUMBERS: &str = "Operands must be numbers.";
+pub(super) const NOT_ADDABLE: &str = "Operands must be two numbers or two strings.";
+
 /// What comes after an instruction.
 enum Flow {
     Next,
@@ -86,11 +89,11 @@ impl<'p, 'gc> Machine<'_, 'p, 'gc> {
             Op::Subtract => self.arithmetic(|a, b| Value::Number(a - b))?,
             Op::Multiply => self.arithmetic(|a, b| Value::Number(a * b))?,
             Op::Divide => self.arithmetic(|a, b| Value::Number(a / b))?,
+            Op::LessThan(b) => self.unary(NOT_NUMBERS, |a| Value::bool(a < b))?,
+            Op::Plus(b) => self.unary(NOT_ADDABLE, |a| Value::Number(a + b))?,
+            Op::Minus(b) => self.unary(NOT_NUMBERS, |a| Value::Number(a - b))?,
             Op::Not => *self.peek(0) = Value::bool(!self.peek(0).is_truthy()),
-            Op::Negate => match self.peek(0) {
-                Value::Number(value) => *value = -*value,
-                _ => return error("Operand must be a number."),
-            },
+            Op::Negate => self.unary("Operand must be a number.", |a| Value::Number(-a))?,
             Op::Print => self.print()?,
 
             Op::Jump(target) => frame.next = target as usize,
@@ -113,7 +116,7 @@ impl<'p, 'gc> Machine<'_, 'p, 'gc> {
             Op::Invoke(site, count) => return self.invoke(frame, site, count).map(poll),
             Op::InvokeSuper(site, count) => return self.invoke_super(frame, site, count).map(poll),
             Op::Return => {
-                let result = self.peek(0).clone();
+                let result = self.stack.pop().expect("the result is on the stack");
                 self.stack.truncate(frame.base);
                 self.stack.push(result);
                 match self.state.frames.pop() {
@@ -171,10 +174,18 @@ impl<'p, 'gc> Machine<'_, 'p, 'gc> {
     fn arithmetic(&mut self, operator: impl FnOnce(f64, f64) -> Value<'gc>) -> Step {
         let operands = self.stack.top(2);
         let [Value::Number(a), Value::Number(b)] = *operands else {
-            return error("Operands must be numbers.");
+            return error(NOT_NUMBERS);
         };
         operands[0] = operator(a, b);
         self.stack.pop();
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn unary(&mut self, refusal: &str, operator: impl FnOnce(f64) -> Value<'gc>) -> Step {
+        let operand = self.peek(0);
+        let Value::Number(a) = *operand else { return error(refusal) };
+        *operand = operator(a);
         Ok(())
     }
 

@@ -5,6 +5,7 @@
 
 use chromagc::{Gc, GcLock, Link};
 
+use super::dispatch::NOT_ADDABLE;
 use super::{Frame, Machine, Step, error};
 use crate::bytecode::{Name, Place, Site};
 use crate::class::{BoundMethod, Class, Instance, Member};
@@ -13,7 +14,7 @@ use crate::value::{Closure, Value, Variable};
 impl<'gc> Machine<'_, '_, 'gc> {
     pub(super) fn concatenate(&mut self) -> Step {
         let [Value::String(left), Value::String(right)] = &*self.stack.top(2) else {
-            return error("Operands must be two numbers or two strings.");
+            return error(NOT_ADDABLE);
         };
         let buffer = &mut self.state.buffer;
         buffer.clear();
