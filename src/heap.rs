@@ -62,7 +62,8 @@ impl<M> Heap<M> {
     /// Returns once all that was unreachable at the call is freed and its destructors have run. It
     /// also compacts the heap, and gives free memory back to the operating system.
     ///
-    /// It waits for destructors, so do not call it while holding a mutex that one of them takes.
+    /// It waits for destructors and [listeners](HeapBuilder::listener), so do not call it while
+    /// holding a mutex that one of them takes.
     /// It waits for other threads' scopes to end. From a destructor it does not wait for destructors.
     ///
     /// # Panics

@@ -2,6 +2,7 @@
 
 use super::names::{Label, Labels};
 use super::object_set::ObjectSet;
+use crate::toolkit::present_place;
 use chromagc_core::internal::*;
 use rustc_hash::FxHashMap;
 use std::mem;
@@ -113,18 +114,9 @@ impl<'w> Graph<'w> {
 
     /// Where the target of a root, or of a reachable object's slot, is now.
     fn locate(&self, word: Word) -> Option<Node> {
-        let (phase, object) = (self.core.phase(), word.object());
-        let moved = if word.is_null() {
-            return None;
-        } else if word.has(phase.stale_old) {
-            Page::of(object).with_forwarding(|table| table.find(object)).flatten()
-        } else if word.has(phase.stale_young) {
-            // SAFETY: a condemned page is kept until its evacuation has ended.
-            unsafe { object.header() }.forwarded().map(|(place, _)| place)
-        } else {
-            None
-        };
-        let object = moved.unwrap_or(object);
+        // SAFETY: the graph borrows a flip's world, and reads only such words.
+        let object =
+            (!word.is_null()).then(|| unsafe { present_place(word, self.core.phase()) })?;
         Some(Node(Object::at(Page::of(object).in_view(object.address(), 0))))
     }
 

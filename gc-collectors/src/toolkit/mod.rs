@@ -25,4 +25,5 @@ pub(crate) use relocate::RelocationSet;
 pub(crate) use scavenge::{Extras, Scavenger, Survivors};
 pub(crate) use sizing::{Census, Director, GROWTH};
 pub(crate) use sweep::Sweep;
+pub(crate) use walk::present_place;
 pub(crate) use young::PROMOTE_ALL;

@@ -1,6 +1,6 @@
 //! A second, simple trace that checks the collector's work, and aborts the process at a fault.
 
-use super::walk::{Site, Walker};
+use super::walk::{Site, Walker, present_place};
 use crate::engine::Cycle;
 use chromagc_core::internal::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -106,17 +106,13 @@ impl<'a> Verifier<'a> {
             (word.0 & (YOUNG | OLD)).is_power_of_two() && word.has(colors),
             "{word:x?} has a wrong color"
         );
-        let page = Page::holding(word.object().address())
-            .unwrap_or_else(|| panic!("{word:x?} leads outside the heap"));
-        let (mut object, mut old) = (word.object(), !word.has(YOUNG));
-        if word.has(phase.stale_old) {
-            assert!(!self.checks_marks, "marking left {word:x?} stale");
-            object = page.with_forwarding(|table| table.find(object)).flatten().unwrap_or(object);
-        } else if word.has(phase.stale_young) {
-            // SAFETY: a condemned page is kept until its evacuation has ended.
-            (object, old) =
-                (unsafe { object.header() }.forwarded().map_or(object, |(place, _)| place), false);
-        }
+        assert!(
+            Page::holding(word.object().address()).is_some(),
+            "{word:x?} leads outside the heap"
+        );
+        assert!(!(self.checks_marks && word.has(phase.stale_old)), "marking left {word:x?} stale");
+        // SAFETY: this is a flip, and the word is in a root or a reachable object.
+        let (object, old) = (unsafe { present_place(word, phase) }, !word.has(YOUNG));
         let page = Page::of(object);
         let address = page.in_view(object.address(), 0);
         let (seen, bit) = (self.seen.entry(address / 512).or_default(), 1 << (address / 8 % 64));

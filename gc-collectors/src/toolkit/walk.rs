@@ -1,6 +1,25 @@
 //! Visiting every slot of one object, in one go.
 
-use chromagc_core::internal::{Listing, LockScan, Object, OpenSlot, Part, PartKind};
+use chromagc_core::internal::{
+    Listing, LockScan, Object, OpenSlot, Page, Part, PartKind, Phase, Word,
+};
+
+/// Where the target of a word is now, though the word may be stale. It moves nothing.
+///
+/// # Safety
+/// The caller is in a flip, and has read the word from a root or a reachable object. It is not null.
+pub(crate) unsafe fn present_place(word: Word, phase: &Phase) -> Object {
+    let object = word.object();
+    let moved = if word.has(phase.stale_old) {
+        Page::of(object).with_forwarding(|table| table.find(object)).flatten()
+    } else if word.has(phase.stale_young) {
+        // SAFETY: a condemned page is kept until its evacuation has ended.
+        unsafe { object.header() }.forwarded().map(|(place, _)| place)
+    } else {
+        None
+    };
+    moved.unwrap_or(object)
+}
 
 /// Where in its owner a slot is.
 #[derive(Clone, Copy)]

@@ -77,7 +77,7 @@ impl Page<'_> {
             ("Peak use", ByteSize(peak as u64).to_string()),
             ("Cycles", cycles.count.to_string()),
             ("Longest pause", format!("{:.1?}", pauses.longest)),
-            ("Time paused", format!("{:.2}%", 100.0 * pauses.sum.div_duration_f64(history.end))),
+            ("All pauses", format!("{:.1?}", pauses.sum)),
             ("Stalls", stalls.count.to_string()),
         ] {
             writeln!(f, "<div><dt>{term}</dt><dd>{value}</dd></div>")?;
