@@ -12,7 +12,7 @@ use std::fmt;
 /// For any other signature, declare a trait and use [`alloc_dyn!`](crate::alloc_dyn).
 ///
 /// ```
-/// use chromagc::{Gc, GcFn, Heap};
+/// use chromagc::{GcFn, Heap};
 ///
 /// let heap = Heap::new();
 /// let greet = heap.scope(|s| {
