@@ -92,8 +92,9 @@ pub enum EventKind {
 /// ```
 /// use chromagc::{Cause, Event, Heap};
 ///
-/// let listener = |event: &Event| assert_eq!(event.cause, Some(Cause::Request));
-/// Heap::builder().listener(listener).build()?.collect();
+/// let (sender, causes) = std::sync::mpsc::channel();
+/// Heap::builder().listener(move |event: &Event| _ = sender.send(event.cause)).build()?.collect();
+/// assert_eq!(causes.recv(), Ok(Some(Cause::Request)));
 /// # Ok::<(), chromagc::ConfigError>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
