@@ -10,6 +10,7 @@ use crate::object::{HEADER, Object, prefetch};
 use crate::sync::Backoff;
 use crossbeam_epoch::{self as epoch, Owned, Shared};
 use std::array;
+use std::sync::LazyLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
@@ -121,10 +122,21 @@ impl Forwarding {
     }
 }
 
+/// Pins this thread. A pin can run deferred functions, so the tables have a collector to themselves:
+/// the default one would run the program's inside a barrier.
+#[inline]
+fn pin() -> epoch::Guard {
+    static TABLES: LazyLock<epoch::Collector> = LazyLock::new(epoch::Collector::new);
+    thread_local! {
+        static HANDLE: epoch::LocalHandle = TABLES.register();
+    }
+    HANDLE.try_with(epoch::LocalHandle::pin).unwrap_or_else(|_| TABLES.register().pin())
+}
+
 impl Page {
     /// Makes a table for the page's marked objects.
     pub fn start_forwarding(&self) {
-        let (table, pin) = (Owned::new(Forwarding::new(self)), epoch::pin());
+        let (table, pin) = (Owned::new(Forwarding::new(self)), pin());
         let before = self.forwarding.swap(table, AcqRel, &pin);
         assert!(before.is_null(), "a forwarding table outlived a marking");
     }
@@ -136,7 +148,7 @@ impl Page {
         if self.forwarding.load(Relaxed, unsafe { epoch::unprotected() }).is_null() {
             return None;
         }
-        let pin = epoch::pin();
+        let pin = pin();
         // SAFETY: a table is destroyed only after every thread that was pinned has let go.
         unsafe { self.forwarding.load(Acquire, &pin).as_ref() }.map(read)
     }
@@ -154,7 +166,7 @@ impl Page {
     /// Frees the page's table, once no thread is reading it.
     pub fn retire_forwarding(&self) {
         if self.with_forwarding(|_| ()).is_some() {
-            let pin = epoch::pin();
+            let pin = pin();
             let table = self.forwarding.swap(Shared::null(), AcqRel, &pin);
             // SAFETY: the swap unlinked the table, so only threads that are pinned can hold it.
             unsafe { pin.defer_destroy(table) };
