@@ -22,6 +22,8 @@ mod outputs;
 #[cfg(target_os = "linux")]
 mod process;
 mod references;
+#[cfg(target_os = "linux")]
+mod refusals;
 mod relocation;
 mod roots;
 mod scopes;

@@ -36,7 +36,7 @@ pub fn isolated(set: impl Iterator<Item = Collector>, test: impl Fn(Collector)) 
     }
 }
 
-fn status() -> Status {
+pub fn status() -> Status {
     Process::myself().unwrap().status().unwrap()
 }
 
@@ -45,7 +45,7 @@ fn resident_bytes() -> usize {
 }
 
 #[track_caller]
-fn assert_peak_below(limit: usize) {
+pub fn assert_peak_below(limit: usize) {
     let peak = status().vmhwm.unwrap() as usize * KIB;
     assert!(peak < limit, "the resident set peaked at {} MiB", peak / MIB);
 }
@@ -113,7 +113,7 @@ fn barely_used_heap_starts_no_thread() {
     });
 }
 
-fn assert_collects_with_no_thread(builder: HeapBuilder) {
+pub fn assert_collects_with_no_thread(builder: HeapBuilder) {
     let before = status().threads;
     let (heap, drops) = (builder.build().unwrap(), Drops::default());
     let list = List::new(&heap, 100_000);

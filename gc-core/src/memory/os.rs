@@ -8,7 +8,8 @@ use std::sync::LazyLock;
 /// No supported system has bigger base pages than this.
 const MAX_OS_PAGE: usize = 64 << 10;
 
-/// Zeroed, readable and writable address space, whose provenance is exposed.
+/// Zeroed, readable and writable address space, whose provenance is exposed. Windows charges all
+/// of it to the commit limit at once, and every system supplies memory only where it is touched.
 pub(super) struct Mapping(MmapRaw);
 
 impl Mapping {
@@ -30,27 +31,40 @@ impl Mapping {
             self.0.advise_range(memmap2::Advice::HugePage, range.start - self.start(), range.len());
     }
 
+    /// Refuses huge pages, which Linux may otherwise supply unasked.
+    pub(super) fn avoid_huge_pages(&self) {
+        #[cfg(target_os = "linux")]
+        let _ = self.0.advise(memmap2::Advice::NoHugePage);
+    }
+
     /// Asks that the mapping's memory come from one NUMA node. The system is free to refuse.
     #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
     pub(super) fn prefer_node(&self, node: usize) {
         #[cfg(target_os = "linux")]
         if let Some(mask) = 1u64.checked_shl(node as u32) {
-            let (start, len, mode) = (self.0.as_ptr(), self.0.len(), libc::MPOL_PREFERRED);
+            // `syscall` reads each argument as a `long`.
+            let (start, len, mode) = (self.0.as_ptr(), self.0.len(), libc::MPOL_PREFERRED as usize);
             // SAFETY: `mbind` reads 64 bits of the mask, and changes no contents.
             unsafe {
-                libc::syscall(libc::SYS_mbind, start, len, mode, &raw const mask, 65usize, 0u32)
+                libc::syscall(libc::SYS_mbind, start, len, mode, &raw const mask, 65usize, 0usize)
             };
         }
     }
 
-    /// Makes `views` consecutive ranges of `len` bytes, from `start` on, show one memory file.
+    /// Makes `views` consecutive ranges of `len` bytes, from `start` on, show one memory file. A
+    /// forked child gets none of them, since its writes would reach this process.
     ///
     /// # Safety
     /// The ranges are inside the mapping, and not in use.
     #[cfg(target_os = "linux")]
     pub(super) unsafe fn alias(&self, start: usize, len: usize, views: usize) -> io::Result<()> {
         use rustix::fs::{MemfdFlags, ftruncate, memfd_create};
-        use rustix::mm::{MapFlags, ProtFlags, mmap};
+        use rustix::mm::{Advice, MapFlags, ProtFlags, madvise, mmap};
+        use rustix::process::{Resource, getrlimit};
+        // `ftruncate` would kill the process with `SIGXFSZ`.
+        if getrlimit(Resource::Fsize).current.is_some_and(|limit| len as u64 > limit) {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
         let file = memfd_create("chromagc", MemfdFlags::CLOEXEC)?;
         ftruncate(&file, len as u64)?;
         for view in 0..views {
@@ -59,6 +73,8 @@ impl Mapping {
                 (ProtFlags::READ | ProtFlags::WRITE, MapFlags::SHARED | MapFlags::FIXED);
             // SAFETY: this replaces only an unused part of our own mapping, which unmaps it later.
             unsafe { mmap(at, len, access, flags, &file, 0) }?.expose_provenance();
+            // SAFETY: the advice changes nothing in this process.
+            unsafe { madvise(at, len, Advice::LinuxDontFork) }?;
         }
         Ok(())
     }
@@ -83,20 +99,23 @@ pub(super) unsafe fn decommit(range: Range<usize>, aliased: bool) {
         return;
     };
     let at = std::ptr::with_exposed_provenance_mut(start);
-    #[cfg(unix)]
-    {
-        use rustix::mm::{Advice, madvise};
-        let advice = cfg_select! {
-            target_os = "linux" => if aliased { Advice::LinuxRemove } else { Advice::LinuxDontNeed },
-            _ => Advice::DontNeed,
-        };
-        // SAFETY: the caller's promise. On failure the memory is merely kept.
-        let _ = unsafe { madvise(at, len, advice) };
+    cfg_select! {
+        any(target_os = "linux", target_os = "android") => {
+            let advice = if aliased { libc::MADV_REMOVE } else { libc::MADV_DONTNEED };
+            // SAFETY: the caller's promise. On failure the memory is merely kept.
+            unsafe { libc::madvise(at, len, advice) };
+        }
+        unix => {
+            // Here `MADV_DONTNEED` would keep the contents, and so the memory.
+            // SAFETY: the caller's promise. On failure the memory is merely kept.
+            unsafe { libc::madvise(at, len, libc::MADV_FREE) };
+        }
+        windows => {
+            // SAFETY: the caller's promise. Unlocking pages that are not locked takes them out of
+            // the working set, and keeps their contents.
+            unsafe { windows_sys::Win32::System::Memory::VirtualUnlock(at, len) };
+        }
     }
-    #[cfg(windows)]
-    // SAFETY: the caller's promise. Unlocking pages that are not locked takes them out of the
-    // working set, and keeps their contents.
-    let _ = unsafe { windows_sys::Win32::System::Memory::VirtualUnlock(at, len) };
     let _ = aliased;
 }
 
@@ -111,7 +130,19 @@ pub(super) unsafe fn touch(range: Range<usize>) {
     }
 }
 
-/// The bytes of memory that the machine, or the process's cgroup, allows, if that is known.
+/// The limit that `ulimit -v` or `ulimit -d` puts on all mappings, the allocator's included.
+pub(super) fn mapping_limit() -> Option<usize> {
+    cfg_select! {
+        any(target_os = "linux", target_os = "android") => {
+            use rustix::process::{Resource, getrlimit};
+            let limits = [Resource::As, Resource::Data].map(|it| getrlimit(it).current);
+            limits.into_iter().flatten().min().map(|bytes| bytes as usize)
+        }
+        _ => None,
+    }
+}
+
+/// The bytes of memory that the machine, the cgroup and `ulimit` allow, if that is known.
 pub fn memory_limit() -> Option<usize> {
     use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
     static LIMIT: LazyLock<Option<u64>> = LazyLock::new(|| {
@@ -128,7 +159,7 @@ pub fn memory_limit() -> Option<usize> {
         });
         Some(cgroup.map_or(u64::MAX, |limits| limits.total_memory).min(system.total_memory()))
     });
-    LIMIT.map(|bytes| bytes as usize)
+    LIMIT.map(|bytes| bytes as usize).into_iter().chain(mapping_limit()).min()
 }
 
 /// The machine's NUMA nodes.
@@ -167,11 +198,14 @@ impl Topology {
     }
 }
 
-/// Tells the scheduler that waking this thread should not take the core from the waker.
+/// Tells the scheduler that waking this thread should not take the core from the waker. A policy
+/// that the program has chosen, and this thread has inherited, is kept.
 pub fn run_in_background() {
     #[cfg(target_os = "linux")]
     // SAFETY: all zeros is a valid parameter, and the call only reads it.
     unsafe {
-        libc::sched_setscheduler(0, libc::SCHED_BATCH, &std::mem::zeroed());
+        if libc::sched_getscheduler(0) == libc::SCHED_OTHER {
+            libc::sched_setscheduler(0, libc::SCHED_BATCH, &std::mem::zeroed());
+        }
     }
 }

@@ -7,11 +7,17 @@ use super::runs::Runs;
 use crate::color::ADDRESS_BITS;
 use std::io;
 use std::ops::Range;
+use std::time::{Duration, Instant};
 
 pub(super) const HUGE_PAGE: usize = 2 << 20;
 const FIRST_CHUNK: usize = 2 << 20;
 /// Chunks double up to this size. After that they grow by a sixteenth of the total.
 const DOUBLING_ENDS: usize = 128 << 20;
+/// Under a limit on mappings, a heap leaves this much, and half of its own size, to the allocator.
+/// The collector's tables come from there, and a refusal would abort the process.
+const SPARE: usize = 16 << 20;
+/// How long a refusal stands. An evacuation would otherwise ask again for each object.
+const RETRY_AFTER: Duration = Duration::from_millis(5);
 
 /// One mapping: its pages, once for each view, and then their bitmaps. Those keep the runs of
 /// different chunks apart.
@@ -47,7 +53,9 @@ pub(super) struct Reserve {
     /// Bytes in use or warm.
     committed: usize,
     /// Why the last mapping failed, if it did.
-    pub(super) refusal: Option<io::ErrorKind>,
+    refusal: Option<io::ErrorKind>,
+    /// When a single page was refused, unless the program has been told since.
+    refused_at: Option<Instant>,
 }
 
 impl Reserve {
@@ -61,7 +69,15 @@ impl Reserve {
             reserved: 0,
             committed: 0,
             refusal: None,
+            refused_at: None,
         }
+    }
+
+    /// Why the last mapping failed, for the program. It may remove the cause, so the next request
+    /// goes to the system.
+    pub(super) fn report_refusal(&mut self) -> Option<io::ErrorKind> {
+        self.refused_at = None;
+        self.refusal
     }
 
     pub(super) fn committed(&self) -> usize {
@@ -125,11 +141,15 @@ impl Reserve {
 
     /// Maps a chunk of at least `bytes`, settling for less than the usual size if it must.
     fn grow(&mut self, bytes: usize, node: usize) {
+        if bytes == PAGE && self.refused_at.is_some_and(|at| at.elapsed() < RETRY_AFTER) {
+            return;
+        }
         let usual = self.reserved.clamp(FIRST_CHUNK, DOUBLING_ENDS).max(self.reserved / 16);
         let mut len = usual.max(bytes).next_multiple_of(HUGE_PAGE);
         loop {
             self.refusal = self.map_chunk(len, node).err().map(|error| error.kind());
             if self.refusal.is_none() || len == bytes {
+                self.refused_at = (self.refusal.is_some() && len == PAGE).then(Instant::now);
                 return;
             }
             len = (len / 2).next_multiple_of(PAGE).max(bytes);
@@ -141,6 +161,8 @@ impl Reserve {
         let huge = self.reserved + len > 2 * FIRST_CHUNK;
         let align = if huge { HUGE_PAGE } else { PAGE };
         let bitmaps_len = len / PAGE * size_of::<Bitmaps>();
+        let spare = || Mapping::new(SPARE + (self.reserved + len) / 2);
+        let _held_back = os::mapping_limit().map(|_| spare()).transpose()?;
         let mapping = Mapping::new(align + self.views * len + bitmaps_len)?;
         let start = mapping.start().next_multiple_of(align);
         let span = start..start + self.views * len;
@@ -153,6 +175,8 @@ impl Reserve {
         }
         if huge {
             mapping.prefer_huge_pages(span.clone());
+        } else {
+            mapping.avoid_huge_pages();
         }
         if self.nodes.len() > 1 {
             mapping.prefer_node(node);

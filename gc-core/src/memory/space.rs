@@ -162,7 +162,7 @@ impl Space {
 
     /// Why the system last refused to map memory, if it did.
     pub(crate) fn refusal(&self) -> Option<io::ErrorKind> {
-        self.pages.lock().reserve.refusal
+        self.pages.lock().reserve.report_refusal()
     }
 
     /// Whether `bytes` more would pass the limit.
