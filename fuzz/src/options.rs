@@ -20,7 +20,7 @@ fn may_name_a_file(text: &str) -> bool {
 }
 
 fn exercise(heap: &Heap) {
-    let root = heap.scope(|s| s.root(&s.alloc(s.alloc_slice(0..200_u64))));
+    let root = heap.scope(|s| s.root(&s.alloc(s.alloc_slice(0..200_u32))));
     for _ in 0..2 {
         heap.scope(|s| _ = s.alloc(String::from("garbage")));
     }
