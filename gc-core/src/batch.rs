@@ -1,10 +1,10 @@
 //! Tracing work, and the queues that pass it between threads.
 
+use crate::primitive::AtomicBool;
 use crate::slot::Slot;
 use crate::sync::Mutex;
 use crate::tracer::Part;
 use std::mem;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// A thread hands its batch on when it has this many entries.

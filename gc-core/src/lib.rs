@@ -20,6 +20,7 @@ mod object;
 mod out_of_memory;
 mod phase;
 mod pointers;
+mod primitive;
 mod references;
 mod scope;
 mod slot;
@@ -56,6 +57,8 @@ pub mod internal {
     pub use crate::object::{MAX_AGE, Object, prefetch};
     pub use crate::phase::{Evacuation, Marking, Phase};
     pub use crate::pointers::{RawRoot, RootBlock};
+    #[cfg(loom)]
+    pub use crate::primitive::model;
     pub use crate::references::{Grip, Reference, Strength, Watch};
     pub use crate::slot::{OpenSlot, Slot};
     pub use crate::sync::{AbortOnPanic, Backoff, Condvar, Mutex};

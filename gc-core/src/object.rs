@@ -10,10 +10,10 @@
 
 use crate::color::ADDRESS_BITS;
 use crate::memory::Page;
+use crate::primitive::AtomicUsize;
 use crate::tracer::Listing;
 use crate::type_info::{Shape, TypeInfo};
 use std::ptr;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 /// The size of a header, and the alignment of every object.
@@ -187,7 +187,7 @@ impl Object {
     #[inline(always)]
     pub(crate) unsafe fn write_header(self, header: Header) {
         // SAFETY: the caller's promise.
-        unsafe { ptr::with_exposed_provenance_mut::<usize>(self.0).write(header.0) }
+        unsafe { ptr::with_exposed_provenance_mut::<AtomicUsize>(self.0).write(header.0.into()) }
     }
 
     /// The word before the header, which exists unless the shape is `Sized`.

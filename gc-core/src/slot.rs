@@ -2,8 +2,8 @@
 
 use crate::color::Word;
 use crate::object::Object;
+use crate::primitive::AtomicU64;
 use std::ptr;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
 /// The address of a slot, or of an object whose slots are yet to be listed.

@@ -1,18 +1,19 @@
 //! Locks and waiting.
 
-use std::sync::{self, PoisonError, TryLockError};
+use crate::primitive::{self, sleep, spin_loop, yield_now};
+use std::sync::{PoisonError, TryLockError};
+use std::thread;
 use std::time::Duration;
-use std::{hint, thread};
 
-pub use std::sync::MutexGuard;
+pub(crate) use primitive::MutexGuard;
 
 /// A mutex that is never poisoned. No user code runs under any of these.
 #[derive(Debug, Default)]
-pub struct Mutex<T>(sync::Mutex<T>);
+pub struct Mutex<T>(primitive::Mutex<T>);
 
 impl<T> Mutex<T> {
     pub const fn new(value: T) -> Self {
-        Self(sync::Mutex::new(value))
+        Self(primitive::Mutex::new(value))
     }
 
     pub fn lock(&self) -> MutexGuard<'_, T> {
@@ -30,11 +31,11 @@ impl<T> Mutex<T> {
 
 /// A condition variable for [`Mutex`], whose every wait has a limit.
 #[derive(Debug, Default)]
-pub struct Condvar(sync::Condvar);
+pub struct Condvar(primitive::Condvar);
 
 impl Condvar {
     pub const fn new() -> Self {
-        Self(sync::Condvar::new())
+        Self(primitive::Condvar::new())
     }
 
     pub fn wait<'a, T>(&self, guard: MutexGuard<'a, T>, limit: Duration) -> MutexGuard<'a, T> {
@@ -57,9 +58,9 @@ pub struct Backoff(u32);
 impl Backoff {
     pub fn wait(&mut self) {
         match self.0 {
-            0..8 => (0..1 << self.0).for_each(|_| hint::spin_loop()),
-            8..40 => thread::yield_now(),
-            round => thread::sleep(Duration::from_micros(u64::from(round - 39).min(50) * 10)),
+            0..8 => (0..1 << self.0).for_each(|_| spin_loop()),
+            8..40 => yield_now(),
+            round => sleep(Duration::from_micros(u64::from(round - 39).min(50) * 10)),
         }
         self.0 = self.0.saturating_add(1);
     }

@@ -7,11 +7,11 @@ use super::Workspace;
 use crate::Core;
 use crate::memory::{Page, bitmap};
 use crate::object::{HEADER, Object, prefetch};
+use crate::primitive::AtomicUsize;
 use crate::sync::Backoff;
 use crossbeam_epoch::{self as epoch, Owned, Shared};
 use std::array;
 use std::sync::LazyLock;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 const EMPTY: usize = 0;

@@ -6,9 +6,9 @@ use crate::Core;
 use crate::color::{CODE, Word, YOUNG};
 use crate::memory::Page;
 use crate::phase::Marking;
+use crate::primitive::{AtomicU64, thread_local};
 use crate::slot::{OpenSlot, Slot};
 use std::cell::Cell;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 thread_local! {

@@ -7,10 +7,10 @@
 use crate::color::{NESTED, WATCHED, Word, YOUNG};
 use crate::memory::{Flag, Page};
 use crate::phase::Marking;
+use crate::primitive::AtomicU64;
 use crate::slot::{OpenSlot, Slot};
 use crate::threads::Mutator;
 use crate::tracer::{Listing, Part};
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::time::Instant;
 

@@ -3,6 +3,7 @@
 use crate::barrier::load_fixed;
 use crate::color::Word;
 use crate::object::Object;
+use crate::primitive::AtomicU64;
 use crate::slot::Slot;
 use crate::trace::{Brand, Pointee, Rebrand, Trace};
 use crate::tracer::Tracer;
@@ -11,7 +12,6 @@ use std::marker::PhantomData;
 use std::mem;
 use std::ops::Deref;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
 /// A pointer to an object in the heap, usable during the scope `'gc`.
 ///

@@ -4,13 +4,13 @@ use super::Gc;
 use super::gc::value_of;
 use crate::barrier::{load_mutable, store};
 use crate::color::Word;
+use crate::primitive::AtomicU64;
 use crate::scope::Scope;
 use crate::slot::Slot;
 use crate::trace::{Pointee, Rebrand, Trace};
 use crate::tracer::Tracer;
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Acquire;
 
 /// A pointer field that can be empty and can change, in one word and with no lock.

@@ -11,10 +11,10 @@
 //! one, so its holders have forgotten their guards, and whoever comes next drops them. While `X` is
 //! set in the current epoch, only the writer changes the word.
 
+use crate::primitive::AtomicU64;
 use crate::sync::Backoff;
 use crate::tracer::Part;
 use std::ptr;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// X: held for writing. `holders` is then the writing thread's number, not a count of readers.

@@ -4,6 +4,7 @@
 //! when the count is zero. One thread at a time fills a block's free slots.
 
 use crate::color::Word;
+use crate::primitive::{AtomicBool, AtomicU64, AtomicUsize};
 use crate::slot::OpenSlot;
 use crate::sync::Mutex;
 use std::cell::Cell;
@@ -11,10 +12,10 @@ use std::collections::VecDeque;
 use std::mem;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 const BLOCK: usize = 4096;
-const SLOTS: usize = BLOCK / size_of::<RootSlot>() - 1;
+/// A model has few, so that it reuses slots and exchanges blocks.
+const SLOTS: usize = if cfg!(loom) { 4 } else { BLOCK / size_of::<RootSlot>() - 1 };
 /// In a count: old marking does not start from this slot.
 const WEAK: usize = 1 << 63;
 /// A block is filled again if it has this many free slots.

@@ -5,12 +5,12 @@ use crate::color::{Word, YOUNG};
 use crate::memory::Page;
 use crate::object::Object;
 use crate::phase::{Marking, Phase};
+use crate::primitive::AtomicU64;
 use crate::slot::{OpenSlot, Slot};
 use crate::threads::Mutator;
 use crate::trace::Trace;
 use crate::tracer::{Listing, Part, PartKind, Tracer};
 use std::ptr;
-use std::sync::atomic::AtomicU64;
 
 /// How long a reference holds on to its key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,12 +7,12 @@ use crate::batch::FULL;
 use crate::color::Word;
 use crate::phase::{Marking, Phase};
 use crate::pointers::{LockState, RawRoot, RootCursor};
+use crate::primitive::{AtomicBool, AtomicPtr, AtomicU8};
 use crate::tracer::{Listing, Part};
 use std::cell::{Cell, UnsafeCell};
 use std::panic::Location;
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8};
 
 /// In `signal`: a flip is waiting for this thread.
 pub(super) const RENDEZVOUS: u8 = 1;

@@ -4,6 +4,7 @@ use super::mutator::Mutator;
 use crate::Core;
 use crate::barrier::MASK;
 use crate::color::CODE;
+use crate::primitive::thread_local;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -11,14 +11,14 @@ use super::mutator::{Mutator, PACE, RENDEZVOUS};
 use super::world::World;
 use crate::Core;
 use crate::pointers::MAX_HOLDERS;
+use crate::primitive::{AtomicBool, AtomicUsize, spin_loop};
 use crate::sync::{AbortOnPanic, Condvar, Mutex, MutexGuard};
 use std::panic::Location;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
-use std::{fmt, hint, mem};
+use std::{fmt, mem};
 
 const FIRST_BUDGET: Duration = Duration::from_micros(500);
 /// The longest budget in an empty heap. It doubles for each eighth of the limit that is in use.
@@ -361,7 +361,7 @@ impl Rendezvous {
             drop(state);
             let until = Instant::now() + (SPIN / 5).min(left);
             while self.is_pending() && Instant::now() < until {
-                hint::spin_loop();
+                spin_loop();
             }
             return self.lock_soon(since);
         }
@@ -376,7 +376,7 @@ impl Rendezvous {
         loop {
             match self.state.try_lock() {
                 Some(state) => return state,
-                None if since.elapsed() < SPIN => hint::spin_loop(),
+                None if since.elapsed() < SPIN => spin_loop(),
                 None => return self.state.lock(),
             }
         }
