@@ -8,6 +8,7 @@
 #![forbid(unsafe_code)]
 
 mod allocation;
+mod barriers;
 mod behavior;
 mod collections;
 mod debug;
