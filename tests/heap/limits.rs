@@ -137,3 +137,17 @@ fn longest_pause_is_recorded_until_it_is_reset() {
         assert!(maxima().iter().all(|maximum| maximum.is_zero()), "{:?}", heap.stats());
     }
 }
+
+#[test]
+fn failed_allocation_has_the_next_scope_of_any_thread_collect_first() {
+    for collector in collectors::freeing() {
+        let heap = builder(collector, 8 * MIB).build().unwrap();
+        heap.scope(|_| ());
+        std::thread::scope(|threads| {
+            // Unwinding keeps this thread from collecting as it leaves.
+            let fill = || heap.scope(|s| litter(s, 16 * MIB).unwrap());
+            threads.spawn(fill).join().unwrap_err();
+        });
+        heap.scope(|s| litter(s, MIB)).unwrap();
+    }
+}

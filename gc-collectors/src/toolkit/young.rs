@@ -36,7 +36,8 @@ impl Fates {
         let (space, used) = (&worker.core.space, page.used());
         self.used.fetch_add(used, Relaxed);
         let stayers = page.is(Flag::Stayers);
-        if !stayers && !(in_place && page.marked().next().is_some()) {
+        let occupied = stayers || in_place && page.marked().next().is_some();
+        if !occupied {
             self.freed.fetch_add(used, Relaxed);
             // SAFETY: nothing in it is marked, so each object has been evacuated or buried.
             return unsafe { space.free(page) };

@@ -131,7 +131,7 @@ impl Mutator {
     #[cold]
     pub(crate) fn out_of_memory(&self, requested: usize) -> OutOfMemory {
         self.core().starved.store(true, Relaxed);
-        self.signal.fetch_or(PACE, Relaxed);
+        self.core().rendezvous.signal_all();
         OutOfMemory::new(self.core(), requested, self.with_eden(|eden| eden.scope_bytes))
     }
 
