@@ -55,6 +55,12 @@ impl Word {
         Self(((object.address() + HEADER) as u64) << ADDRESS_SHIFT | color)
     }
 
+    /// The word of the same color for an object `bytes` further on.
+    #[inline(always)]
+    pub(crate) fn plus(self, bytes: usize) -> Self {
+        Self(self.0 + ((bytes as u64) << ADDRESS_SHIFT))
+    }
+
     /// Where the target was when the word got its color.
     #[inline(always)]
     pub fn object(self) -> Object {

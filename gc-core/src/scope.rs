@@ -2,7 +2,7 @@
 
 use crate::color::Word;
 use crate::kind::{Admits, Local, Shared};
-use crate::object::Header;
+use crate::object::{Header, Object};
 use crate::out_of_memory::OutOfMemory;
 use crate::pointers::{Gc, Root, metadata_of};
 use crate::threads::{MAX_INLINE, Mutator};
@@ -124,9 +124,9 @@ impl<'gc, M> Scope<'gc, M> {
 
         let mut items = items.into_iter();
         let len = items.len();
-        let word = self.reserve(InfoOf::<T>::SLICE, len)?;
+        let (object, word) = self.reserve(InfoOf::<T>::SLICE, len)?;
         let (mut filling, elements) =
-            (Filling(word.object().metadata_place(), 0), word.object().value().cast::<T>());
+            (Filling(object.metadata_place(), 0), object.value().cast::<T>());
         while filling.1 < len {
             let item = items.next().expect("the iterator gave fewer items than it promised");
             // SAFETY: the object has room for `len` elements.
@@ -155,11 +155,11 @@ impl<'gc, M> Scope<'gc, M> {
 
     /// [`alloc_str`](Self::alloc_str), with an error if the heap is full.
     pub fn try_alloc_str(self, text: &str) -> Result<Gc<'gc, str>, OutOfMemory> {
-        let word = self.reserve(&STR, text.len())?;
+        let (object, word) = self.reserve(&STR, text.len())?;
         // SAFETY: the new object has room for the length and the bytes, which make it a `str`.
         unsafe {
-            word.object().metadata_place().write(text.len());
-            word.object().value().copy_from_nonoverlapping(text.as_ptr(), text.len());
+            object.metadata_place().write(text.len());
+            object.value().copy_from_nonoverlapping(text.as_ptr(), text.len());
             Ok(Gc::from_word(word))
         }
     }
@@ -191,27 +191,25 @@ impl<'gc, M> Scope<'gc, M> {
     #[inline(always)]
     fn put<T: Trace<'gc>>(self, value: T, info: &'static TypeInfo) -> Result<Word, OutOfMemory> {
         self.charge(&value)?;
-        let word = self.reserve(info, 0)?;
+        let (object, word) = self.reserve(info, 0)?;
         // SAFETY: the new object has room for a `T`, and no other thread knows of it.
-        unsafe { word.object().value().cast::<T>().write(value) };
+        unsafe { object.value().cast::<T>().write(value) };
         Ok(word)
     }
 
     /// A new object with a header. The caller must write the rest before the scope ends.
     #[inline(always)]
-    fn reserve(self, info: &'static TypeInfo, len: usize) -> Result<Word, OutOfMemory> {
+    fn reserve(self, info: &'static TypeInfo, len: usize) -> Result<(Object, Word), OutOfMemory> {
+        let with_object = |word: Word| (word.object(), word);
         let inline = info.drop.is_none() && (1..=MAX_INLINE).contains(&info.plain_size);
-        let word = match inline.then(|| self.mutator.bump(info.plain_size)) {
-            Some(Some(word)) => word,
-            Some(None) => {
-                std::hint::cold_path();
-                self.mutator.reserve(info, len)?
-            }
-            None => self.mutator.reserve(info, len)?,
+        let (object, word) = match inline.then(|| self.mutator.bump(info.plain_size)) {
+            Some(Some(place)) => place,
+            Some(None) => with_object(self.mutator.refill(info)?),
+            None => with_object(self.mutator.reserve(info, len)?),
         };
         // SAFETY: the place is new.
-        unsafe { word.object().write_header(Header::new(info)) };
-        Ok(word)
+        unsafe { object.write_header(Header::new(info)) };
+        Ok((object, word))
     }
 
     #[inline(always)]

@@ -49,15 +49,22 @@ impl Mutator {
 
     /// A place for a plain object of at most `MAX_INLINE` bytes, if the buffer has one.
     #[inline(always)]
-    pub(crate) fn bump(&self, size: usize) -> Option<Word> {
+    pub(crate) fn bump(&self, size: usize) -> Option<(Object, Word)> {
         self.with_eden(|eden| {
             let buffer = &mut eden.allocator.current;
             let object = Object::at(buffer.start);
             (buffer.start + size <= buffer.end).then(|| {
                 buffer.start += size;
-                Word::new(object, self.fresh_color.get())
+                (object, self.fresh_origin.get().plus(object.address()))
             })
         })
+    }
+
+    /// `reserve` after `bump` has failed, which is rare.
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn refill(&self, info: &TypeInfo) -> Result<Word, OutOfMemory> {
+        self.reserve(info, 0)
     }
 
     /// A place for any object. The caller must give it a header and a value before the scope ends.

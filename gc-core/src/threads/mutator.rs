@@ -5,6 +5,7 @@ use crate::Core;
 use crate::barrier::{Workspace, load_fixed};
 use crate::batch::FULL;
 use crate::color::Word;
+use crate::object::Object;
 use crate::phase::{Marking, Phase};
 use crate::pointers::{LockState, RawRoot, RootCursor};
 use crate::primitive::{AtomicBool, AtomicPtr, AtomicU8};
@@ -36,7 +37,8 @@ struct Reading {
 pub(crate) struct Mutator {
     pub(super) eden: UnsafeCell<Eden>,
     // Copies from the phase, which save the fast paths a load.
-    pub(super) fresh_color: Cell<u64>,
+    /// The word of a new object, if its address were 0.
+    pub(super) fresh_origin: Cell<Word>,
     pub(super) load_mask: Cell<u64>,
     slow_stores: Cell<u64>,
     epoch: Cell<u64>,
@@ -77,7 +79,7 @@ impl Mutator {
     pub(super) fn new(core: &Core, number: u64) -> Self {
         let mutator = Self {
             eden: UnsafeCell::default(),
-            fresh_color: Cell::new(0),
+            fresh_origin: Cell::new(Word::NULL),
             load_mask: Cell::new(0),
             slow_stores: Cell::new(0),
             epoch: Cell::new(0),
@@ -104,7 +106,7 @@ impl Mutator {
     }
 
     pub(super) fn learn(&self, phase: &Phase) {
-        self.fresh_color.set(phase.fresh_color());
+        self.fresh_origin.set(Word::new(Object::at(0), phase.fresh_color()));
         self.load_mask.set(phase.load_mask());
         self.slow_stores.set(phase.slows_stores().into());
         self.epoch.set(phase.epoch);
