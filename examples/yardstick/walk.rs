@@ -27,9 +27,14 @@ fn build<'gc>(s: Scope<'gc>, nodes: u64, random: &mut Random) -> Link<'gc, Node<
 }
 
 fn visit(node: &Node<'_>, salt: u64) -> u64 {
-    let left = node.left.get_ref().map_or(0, |child| visit(child, salt));
-    let right = node.right.get_ref().map_or(0, |child| visit(child, salt));
-    (node.value ^ salt).wrapping_add(left).wrapping_add(right)
+    let mut sum = node.value ^ salt;
+    if let Some(left) = node.left.get_ref() {
+        sum = sum.wrapping_add(visit(left, salt));
+    }
+    if let Some(right) = node.right.get_ref() {
+        sum = sum.wrapping_add(visit(right, salt));
+    }
+    sum
 }
 
 pub fn run(heap: &Heap, nodes: u64) -> Measurement {
