@@ -86,7 +86,7 @@ impl Log {
             Some(Cause::Allocation) if self.nests => " (Allocation Rate)",
             Some(Cause::Allocation) => " (Allocation Failure)",
             Some(Cause::Stall) => " (Allocation Stall)",
-            Some(Cause::LostRace) => " (Concurrent Mode Failure)",
+            Some(Cause::ConcurrentModeFailure) => " (Concurrent Mode Failure)",
             Some(Cause::Request) => " (Explicit Request)",
             Some(Cause::Idle) => " (Proactive)",
             Some(Cause::Test) => " (Stress)",

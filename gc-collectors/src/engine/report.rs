@@ -42,10 +42,11 @@ impl Report {
         let Engine { core, history, .. } = engine;
         let (span, collections) = (Span::begin(core), core.stats.collections());
         if let (Some(facts), Some(span)) = (&self.0, &span) {
-            let had_no_race = cause == Cause::LostRace && !history.concurrent.load(Relaxed);
+            let had_no_race =
+                cause == Cause::ConcurrentModeFailure && !history.concurrent.load(Relaxed);
             let cause = if had_no_race { Cause::Stall } else { cause };
             facts.tag.get_or_init(|| (history.cycles.fetch_add(1, Relaxed), cause));
-            if cause == Cause::LostRace {
+            if cause == Cause::ConcurrentModeFailure {
                 core.report(
                     EventKind::ConcurrentModeFailure,
                     "Concurrent Mode Failure",

@@ -171,7 +171,7 @@ impl Engine {
         let full = || {
             self.request(
                 Kind::Full,
-                if self.old.is_busy() { Cause::LostRace } else { Cause::Stall },
+                if self.old.is_busy() { Cause::ConcurrentModeFailure } else { Cause::Stall },
             )
         };
         let steps: [(bool, &dyn Fn() -> _); 4] = [

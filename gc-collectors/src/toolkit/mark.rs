@@ -45,7 +45,8 @@ impl Marker {
         let young_owned =
             if config.generational { 0 } else { space.owned.condemn(&space.owned.young) };
         let pages = world.take_old();
-        let clears_soft = cause.is_shortage() || last.live > space.limit / 4 * 3;
+        let ran_out = matches!(cause, Cause::Stall | Cause::ConcurrentModeFailure);
+        let clears_soft = ran_out || last.live > space.limit / 4 * 3;
         Arc::new(Self {
             references: References::new(pages.len(), clears_soft),
             pages,

@@ -19,7 +19,7 @@ impl RelocationSet {
         // The fullest page that is moved, and the least gain that is worth making every word stale.
         let (fullest, least_gain) = match cycle.cause {
             Cause::Test => (PAGE, 0),
-            Cause::Request | Cause::Stall | Cause::LostRace => (PAGE / 20 * 19, 0),
+            Cause::Request | Cause::Stall | Cause::ConcurrentModeFailure => (PAGE / 20 * 19, 0),
             _ => (PAGE / 2, 2 * PAGE + marked.live / 32),
         };
         let is_sparse = |page: &&Page| (1..=fullest).contains(&page.live()) && page.is_movable();

@@ -105,20 +105,13 @@ pub enum Cause {
     /// A thread is waiting for memory.
     Stall,
     /// Memory ran out before a concurrent cycle had ended.
-    LostRace,
+    ConcurrentModeFailure,
     /// The program asked, or is short of something that dead objects hold.
     Request,
     /// The program has stopped allocating.
     Idle,
     /// Stress, or a breakpoint.
     Test,
-}
-
-impl Cause {
-    /// Whether memory has run out.
-    pub fn is_shortage(self) -> bool {
-        matches!(self, Self::Stall | Self::LostRace)
-    }
 }
 
 /// The memory of a heap at one moment. The fields are as in [`Stats`](crate::Stats).
