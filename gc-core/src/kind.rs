@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 /// let heap: chromagc::Heap<chromagc::Shared> = chromagc::Heap::new();
 /// std::thread::spawn(move || heap.scope(|s| assert_eq!(*s.alloc(1), 1))).join().unwrap();
 /// ```
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Shared(());
 
 /// The kind of a heap that stays on one thread. It admits any value, and drops them on that thread.
@@ -18,7 +18,7 @@ pub struct Shared(());
 /// heap.scope(|s| s.alloc(std::cell::Cell::new(1)).set(2));
 /// # Ok::<(), chromagc::ConfigError>(())
 /// ```
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Local(PhantomData<*mut ()>);
 
 /// Which values a heap of this kind may hold.

@@ -3,7 +3,7 @@
 use crate::slot::Slot;
 use crate::trace::{Brand, Trace};
 use std::marker::PhantomData;
-use std::{mem, ptr, slice};
+use std::{fmt, mem, ptr, slice};
 
 /// Elements of a slice that are traced in one go. The rest waits as a [`Part`].
 const SLICE_STEP: usize = 256;
@@ -18,6 +18,12 @@ pub struct Tracer<'gc> {
     pub(crate) listing: Listing,
     brand: Brand<'gc, ()>,
     not_send: PhantomData<*mut ()>,
+}
+
+impl fmt::Debug for Tracer<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tracer").finish_non_exhaustive()
+    }
 }
 
 /// What a [`Tracer`] is after.

@@ -18,7 +18,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 /// assert_eq!(heap.scope(|s| *root.get(s)), 7);
 /// drop(hold);
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Breakpoint {
     /// Marking of the old objects has begun, and has traced none of them.

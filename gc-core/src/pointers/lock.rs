@@ -127,6 +127,7 @@ impl<'gc, T: Trace<'gc>> GcLock<'gc, T> {
 }
 
 /// The value of a [`GcLock`], lent to read.
+#[must_use = "the lock is released when this is dropped"]
 pub struct GcReadGuard<'a, 'gc, T> {
     lock: &'a GcLock<'gc, T>,
     mutator: &'gc Mutator,
@@ -152,6 +153,7 @@ impl<T> Drop for GcReadGuard<'_, '_, T> {
 }
 
 /// The value of a [`GcLock`], lent to write.
+#[must_use = "the lock is released when this is dropped"]
 pub struct GcWriteGuard<'a, 'gc, T: Trace<'gc>> {
     lock: &'a GcLock<'gc, T>,
     mutator: &'gc Mutator,
@@ -225,6 +227,18 @@ impl<T: fmt::Debug> fmt::Debug for GcReadGuard<'_, '_, T> {
 }
 
 impl<'gc, T: Trace<'gc> + fmt::Debug> fmt::Debug for GcWriteGuard<'_, 'gc, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(f)
+    }
+}
+
+impl<T: fmt::Display> fmt::Display for GcReadGuard<'_, '_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(f)
+    }
+}
+
+impl<'gc, T: Trace<'gc> + fmt::Display> fmt::Display for GcWriteGuard<'_, 'gc, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         (**self).fmt(f)
     }
