@@ -65,7 +65,10 @@ where
         }
     }
 
-    /// [`new`](Self::new), with an error if the heap is full.
+    /// [`new`](Self::new), but it returns the error.
+    ///
+    /// # Errors
+    /// If the heap is full.
     pub fn try_new<C>(
         scope: Scope<'gc, M>,
         captures: C,

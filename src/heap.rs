@@ -75,6 +75,9 @@ impl<M> Heap<M> {
 
     /// [`collect`](Self::collect), but gives up waiting after `limit`, and then returns false. The
     /// collection goes on, and a pause that has begun is not cut short.
+    ///
+    /// # Panics
+    /// If this thread has a scope of the heap open.
     #[track_caller]
     pub fn collect_timeout(&self, limit: Duration) -> bool {
         self.handle.collect(Instant::now().checked_add(limit))

@@ -78,7 +78,10 @@ impl<'gc, M> Scope<'gc, M> {
         }
     }
 
-    /// Moves `value` into the heap, or drops it if the heap is full.
+    /// Moves `value` into the heap.
+    ///
+    /// # Errors
+    /// If the heap is full. Then `value` is dropped.
     #[inline(always)]
     pub fn try_alloc<T: Trace<'gc>>(self, value: T) -> Result<Gc<'gc, T>, OutOfMemory>
     where
@@ -105,7 +108,13 @@ impl<'gc, M> Scope<'gc, M> {
         }
     }
 
-    /// [`alloc_slice`](Self::alloc_slice), with an error if the heap is full.
+    /// [`alloc_slice`](Self::alloc_slice), but it returns the error.
+    ///
+    /// # Errors
+    /// If the heap is full.
+    ///
+    /// # Panics
+    /// If the iterator does not give as many items as it promised.
     #[track_caller]
     pub fn try_alloc_slice<T, I>(self, items: I) -> Result<Gc<'gc, [T]>, OutOfMemory>
     where
@@ -153,7 +162,10 @@ impl<'gc, M> Scope<'gc, M> {
         }
     }
 
-    /// [`alloc_str`](Self::alloc_str), with an error if the heap is full.
+    /// [`alloc_str`](Self::alloc_str), but it returns the error.
+    ///
+    /// # Errors
+    /// If the heap is full.
     pub fn try_alloc_str(self, text: &str) -> Result<Gc<'gc, str>, OutOfMemory> {
         let (object, word) = self.reserve(&STR, text.len())?;
         // SAFETY: the new object has room for the length and the bytes, which make it a `str`.

@@ -59,7 +59,10 @@ impl<'gc> Interner<'gc> {
         }
     }
 
-    /// [`intern`](Self::intern), with an error if the heap is full.
+    /// [`intern`](Self::intern), but it returns the error.
+    ///
+    /// # Errors
+    /// If the heap is full.
     pub fn try_intern<M>(
         &self,
         scope: Scope<'gc, M>,

@@ -160,7 +160,10 @@ impl<'gc, K: Trace<'gc> + Hash + Eq, V: Trace<'gc>, S: BuildHasher> GcMap<'gc, K
         }
     }
 
-    /// [`insert`](Self::insert). If the heap is full, it drops the entry and leaves the map as it was.
+    /// [`insert`](Self::insert), but it returns the error.
+    ///
+    /// # Errors
+    /// If the heap is full. Then the entry is dropped, and the map is as it was.
     #[inline]
     pub fn try_insert<M: Admits<(K, V)>>(
         &self,
@@ -193,7 +196,10 @@ impl<'gc, K: Trace<'gc> + Hash + Eq, V: Trace<'gc>, S: BuildHasher> GcMap<'gc, K
         }
     }
 
-    /// [`get_or_insert`](Self::get_or_insert), with an error if the heap is full.
+    /// [`get_or_insert`](Self::get_or_insert), but it returns the error.
+    ///
+    /// # Errors
+    /// If the heap is full.
     pub fn try_get_or_insert<M: Admits<(K, V)>>(
         &self,
         scope: Scope<'gc, M>,

@@ -73,7 +73,8 @@ impl<'gc, T: Trace<'gc>> GcVec<'gc, T> {
 
     /// Lends the element at `index` to `change`, if there is one.
     ///
-    /// A lock is held meanwhile, so `change` must not use this vector: that can panic or deadlock.
+    /// # Panics
+    /// A lock is held meanwhile, so a `change` that uses this vector can panic or deadlock.
     #[inline]
     #[track_caller]
     pub fn update<M, R>(
@@ -97,7 +98,10 @@ impl<'gc, T: Trace<'gc>> GcVec<'gc, T> {
         }
     }
 
-    /// Appends `value`. If the heap is full, it drops `value` and leaves the vector as it was.
+    /// [`push`](Self::push), but it returns the error.
+    ///
+    /// # Errors
+    /// If the heap is full. Then `value` is dropped, and the vector is as it was.
     #[inline]
     #[track_caller]
     pub fn try_push<M: Admits<T>>(

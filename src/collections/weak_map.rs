@@ -70,7 +70,10 @@ impl<'gc, K: Trace<'gc> + ?Sized, V: Trace<'gc> + ?Sized> WeakMap<'gc, K, V> {
         }
     }
 
-    /// [`insert`](Self::insert). If the heap is full, it leaves the living entries as they were.
+    /// [`insert`](Self::insert), but it returns the error.
+    ///
+    /// # Errors
+    /// If the heap is full. Then the living entries are as they were.
     pub fn try_insert<M: Admits<Ephemeron<'gc, K, V>>>(
         &self,
         scope: Scope<'gc, M>,

@@ -110,7 +110,7 @@ pub enum Cause {
     Request,
     /// The program has stopped allocating.
     Idle,
-    /// Stress, or a breakpoint.
+    /// The `stress` option, or a `Breakpoint`.
     Test,
 }
 

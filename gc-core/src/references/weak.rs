@@ -91,7 +91,10 @@ macro_rules! pointer_to_key {
                 }
             }
 
-            /// [`new`](Self::new), with an error if the heap is full.
+            /// [`new`](Self::new), but it returns the error.
+            ///
+            /// # Errors
+            /// If the heap is full.
             pub fn try_new<M>(
                 scope: Scope<'gc, M>,
                 target: &Gc<'gc, T>,
@@ -126,7 +129,10 @@ impl<'gc, K: ?Sized, V: ?Sized> Ephemeron<'gc, K, V> {
         }
     }
 
-    /// [`new`](Self::new), with an error if the heap is full.
+    /// [`new`](Self::new), but it returns the error.
+    ///
+    /// # Errors
+    /// If the heap is full.
     pub fn try_new<M>(
         scope: Scope<'gc, M>,
         key: &Gc<'gc, K>,

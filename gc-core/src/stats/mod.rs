@@ -30,7 +30,7 @@ pub struct Stats {
     pub old_bytes: usize,
     /// The size of the objects that survived the last young collection and stayed young.
     pub survivor_bytes: usize,
-    /// How much may be allocated between young collections now, if the collector has them.
+    /// How many bytes may be allocated between young collections now, if the collector has them.
     pub eden_target: Option<usize>,
     /// Bytes that the heap has from the operating system.
     pub committed_bytes: usize,
