@@ -1,5 +1,15 @@
 #![doc = include_str!("../README.md")]
-#![warn(missing_docs)]
+//!
+//! ## Compatibility
+//!
+//! A program that uses only the items documented here keeps working in later versions. These are
+//! not part of that promise:
+//!
+//! - Hidden items, which exist for the macros, and the crates that this one is built from.
+//! - The text of messages, of `Debug` output and of [`Event::name`].
+//! - The numbers that enums cast to, and the order of [`Collector::ALL`] and [`Breakpoint::ALL`].
+//! - When collections run, and the defaults of the options that tune them.
+#![warn(missing_docs, missing_debug_implementations, clippy::missing_errors_doc)]
 
 mod builder;
 mod collections;

@@ -45,6 +45,20 @@ macro_rules! alloc_dyn {
 
 /// [`alloc_dyn!`](crate::alloc_dyn), with an [`OutOfMemory`](crate::OutOfMemory) error if the heap
 /// is full.
+///
+/// ```
+/// use chromagc::{Heap, Trace, try_alloc_dyn};
+///
+/// let heap = Heap::builder().max_heap(8 << 20).build()?;
+/// heap.scope(|s| {
+///     assert!(try_alloc_dyn!(s, vec![0_u8; 16] => dyn Blob<'_>).is_ok());
+///     assert!(try_alloc_dyn!(s, vec![0_u8; 16 << 20] => dyn Blob<'_>).is_err());
+/// });
+///
+/// trait Blob<'gc>: Trace<'gc> {}
+/// impl Blob<'_> for Vec<u8> {}
+/// # Ok::<(), chromagc::ConfigError>(())
+/// ```
 #[macro_export]
 macro_rules! try_alloc_dyn {
     ($scope:expr, $value:expr => $target:ty) => {

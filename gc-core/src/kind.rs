@@ -15,13 +15,29 @@ pub struct Shared(());
 ///
 /// ```
 /// let heap: chromagc::Heap<chromagc::Local> = chromagc::Heap::builder().build_local()?;
-/// heap.scope(|s| s.alloc(std::cell::Cell::new(1)).set(2));
+/// heap.scope(|s| assert_eq!(s.alloc(std::cell::Cell::new(1)).replace(2), 1));
 /// # Ok::<(), chromagc::ConfigError>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Local(PhantomData<*mut ()>);
 
-/// Which values a heap of this kind may hold.
+/// Which values a heap of this kind may hold. Only [`Shared`] and [`Local`] can implement it.
+///
+/// Code that allocates in either kind of heap needs it as a bound:
+///
+/// ```
+/// use chromagc::{Admits, Gc, Heap, Scope, Trace};
+///
+/// fn twice<'gc, T, M>(s: Scope<'gc, M>, value: T) -> [Gc<'gc, T>; 2]
+/// where
+///     T: Trace<'gc> + Clone,
+///     M: Admits<T>,
+/// {
+///     [s.alloc(value.clone()), s.alloc(value)]
+/// }
+///
+/// Heap::new().scope(|s| assert_eq!(*twice(s, 7)[1], 7));
+/// ```
 #[diagnostic::on_unimplemented(
     message = "a heap of kind `{Self}` cannot hold `{T}`",
     note = "a shared heap holds only `Send + Sync` values; `HeapBuilder::build_local` makes one that holds any"

@@ -12,7 +12,37 @@ const MAX_DEPTH: u32 = 16;
 /// Measuring a new value stops at this depth. Its first collection measures the rest.
 const MAX_MEASURED_DEPTH: u32 = 64;
 
-/// The collector's visitor. Users cannot make one.
+/// The collector's visitor, which a hand-written [`Trace`] impl shows a value's parts to.
+///
+/// ```
+/// use chromagc::{Gc, Heap, Rebrand, Trace, Tracer};
+///
+/// struct Packet<'gc> {
+///     sender: Gc<'gc, str>,
+///     payload: Vec<u8>,
+/// }
+///
+/// // SAFETY: it visits its one pointer in place, and has no `Drop` or interior mutability.
+/// unsafe impl<'gc> Trace<'gc> for Packet<'gc> {
+///     fn trace_pointers(&self, tracer: &mut Tracer<'gc>) {
+///         tracer.visit(&self.sender);
+///         tracer.owns(self.payload.capacity());
+///     }
+/// }
+///
+/// // SAFETY: its one brand is replaced.
+/// unsafe impl Rebrand for Packet<'_> {
+///     type At<'gc> = Packet<'gc>;
+/// }
+///
+/// let heap = Heap::new();
+/// let packet = heap.scope(|s| {
+///     s.root(&s.alloc(Packet { sender: s.alloc_str("Ada"), payload: vec![0; 100] }))
+/// });
+/// heap.collect();
+/// heap.scope(|s| assert_eq!(&*packet.get(s).sender, "Ada"));
+/// assert_eq!(heap.census().types()[0].owned_bytes, 100);
+/// ```
 #[repr(transparent)]
 pub struct Tracer<'gc> {
     pub(crate) listing: Listing,

@@ -29,6 +29,23 @@ use syn::{DeriveInput, parse_macro_input};
 /// Without `bound`, each type parameter that is not declared `'static` must implement `Trace`. So
 /// must any parameter or associated type that a traced field holds, directly or in a standard
 /// container.
+///
+/// ```
+/// use chromagc::{Gc, Heap, Trace};
+///
+/// #[derive(Trace)]
+/// struct Labeled<'gc, T> {
+///     label: Gc<'gc, str>,
+///     value: T,
+///     #[trace(skip)]
+///     layout: std::alloc::Layout,
+/// }
+///
+/// let (heap, layout) = (Heap::new(), std::alloc::Layout::new::<u8>());
+/// let root = heap.scope(|s| s.root(&s.alloc(Labeled { label: s.alloc_str("a"), value: 7, layout })));
+/// heap.collect();
+/// heap.scope(|s| assert_eq!((&*root.get(s).label, root.get(s).value), ("a", 7)));
+/// ```
 #[proc_macro_derive(Trace, attributes(trace))]
 pub fn derive_trace(input: TokenStream) -> TokenStream {
     let input = parse_macro_input!(input as DeriveInput);

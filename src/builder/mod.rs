@@ -9,6 +9,14 @@ use chromagc_collectors::Settings;
 
 /// Makes a [`Heap`].
 ///
+/// ```
+/// use chromagc::{Collector, Heap};
+///
+/// let heap = Heap::builder().collector(Collector::G1).max_heap(64 << 20).build()?;
+/// assert_eq!(heap.collector(), Collector::G1);
+/// # Ok::<(), chromagc::ConfigError>(())
+/// ```
+///
 #[doc = include_str!("../../docs/options.md")]
 #[derive(Clone, Debug, Default)]
 #[must_use]
@@ -58,6 +66,7 @@ impl HeapBuilder {
     ///
     /// # Errors
     /// If a value is out of range, two options conflict, or the collector would ignore an option.
+    /// Also if the [`log`](Self::log) or the [`timeline`](Self::timeline) cannot be opened.
     pub fn build(self) -> Result<Heap, ConfigError> {
         check::all(&self.0)?;
         self.1.attach(Heap::shared(&self.0))

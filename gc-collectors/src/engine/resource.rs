@@ -30,6 +30,7 @@ struct Account {
 ///     let file = File::open(std::env::current_exe()?)?;
 ///     heap.scope(|s| _ = s.alloc((file, descriptors.charge(1))));
 /// }
+/// assert!(heap.stats().collections > 0);
 /// # Ok::<(), std::io::Error>(())
 /// ```
 #[derive(Clone)]
@@ -82,7 +83,9 @@ impl fmt::Debug for Resource {
 ///
 /// let heap = Heap::new();
 /// let video_memory = heap.resource(256 << 20);
-/// heap.scope(|s| _ = s.alloc(Texture { handle: 1, video_memory: video_memory.charge(4 << 20) }));
+/// heap.scope(|s| _ = s.alloc(Texture { handle: 1, video_memory: video_memory.charge(300 << 20) }));
+/// // That is over the allowance, so the next scope waits for a collection.
+/// heap.scope(|_| assert!(heap.stats().collections > 0));
 /// ```
 #[derive(Debug)]
 #[must_use = "the units are given back when this is dropped"]

@@ -59,13 +59,12 @@ impl Event {
 /// The sorts of [`Event`].
 ///
 /// ```
-/// use chromagc::{Event, EventKind};
+/// use chromagc::{EventKind, Heap};
 ///
-/// let heap = chromagc::Heap::builder().listener(|event: &Event| {
-///     if event.kind == EventKind::LateScope {
-///         eprintln!("a long scope at {:?}", event.location);
-///     }
-/// });
+/// let (sender, kinds) = std::sync::mpsc::channel();
+/// Heap::builder().listener(move |event| _ = sender.send(event.kind)).build()?.collect();
+/// assert!(kinds.try_iter().any(|kind| kind == EventKind::Cycle));
+/// # Ok::<(), chromagc::ConfigError>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -117,9 +116,12 @@ pub enum Cause {
 /// The memory of a heap at one moment. The fields are as in [`Stats`](crate::Stats).
 ///
 /// ```
-/// let heap = chromagc::Heap::builder().listener(|event| {
-///     println!("{} -> {} bytes", event.before.used_bytes(), event.after.used_bytes());
-/// });
+/// let (sender, usages) = std::sync::mpsc::channel();
+/// let heap = chromagc::Heap::builder().listener(move |event| _ = sender.send(event.after)).build()?;
+/// let _root = heap.scope(|s| s.root(&s.alloc([0_u8; 1000])));
+/// heap.collect();
+/// assert!(usages.try_iter().last().unwrap().used_bytes() >= 1000);
+/// # Ok::<(), chromagc::ConfigError>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

@@ -127,6 +127,15 @@ impl<'gc, T: Trace<'gc>> GcLock<'gc, T> {
 }
 
 /// The value of a [`GcLock`], lent to read.
+///
+/// ```
+/// chromagc::Heap::new().scope(|s| {
+///     let lock = s.alloc(chromagc::GcLock::new(7));
+///     let (first, second) = (lock.read(s), lock.read(s));
+///     assert_eq!(*first + *second, 14);
+///     assert!(lock.try_write(s).is_none());
+/// });
+/// ```
 #[must_use = "the lock is released when this is dropped"]
 pub struct GcReadGuard<'a, 'gc, T> {
     lock: &'a GcLock<'gc, T>,
@@ -153,6 +162,17 @@ impl<T> Drop for GcReadGuard<'_, '_, T> {
 }
 
 /// The value of a [`GcLock`], lent to write.
+///
+/// ```
+/// chromagc::Heap::new().scope(|s| {
+///     let lock = s.alloc(chromagc::GcLock::new(7));
+///     let mut guard = lock.write(s);
+///     *guard += 1;
+///     assert!(lock.try_read(s).is_none());
+///     drop(guard);
+///     assert_eq!(*lock.read(s), 8);
+/// });
+/// ```
 #[must_use = "the lock is released when this is dropped"]
 pub struct GcWriteGuard<'a, 'gc, T: Trace<'gc>> {
     lock: &'a GcLock<'gc, T>,
