@@ -2,6 +2,7 @@
 
 use super::{Cause, Engine, Kind};
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Weak;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -92,6 +93,9 @@ impl Drop for Hold {
         }
     }
 }
+
+impl UnwindSafe for Hold {}
+impl RefUnwindSafe for Hold {}
 
 impl fmt::Debug for Hold {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

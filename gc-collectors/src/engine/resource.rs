@@ -3,6 +3,7 @@
 use super::Engine;
 use chromagc_core::{Rebrand, Trace, Tracer};
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
@@ -63,6 +64,9 @@ impl Engine {
         self.core.rendezvous.signal_all();
     }
 }
+
+impl UnwindSafe for Resource {}
+impl RefUnwindSafe for Resource {}
 
 impl fmt::Debug for Resource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -5,6 +5,7 @@ use crate::memory::Page;
 use crate::pointers::{Gc, RawRoot};
 use crate::scope::Scope;
 use std::ops::Deref;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::{fmt, mem};
@@ -38,6 +39,9 @@ pub struct Pinned<T: ?Sized> {
 unsafe impl<T: Sync + ?Sized> Send for Pinned<T> {}
 // SAFETY: as above.
 unsafe impl<T: Sync + ?Sized> Sync for Pinned<T> {}
+
+impl<T: RefUnwindSafe + ?Sized> UnwindSafe for Pinned<T> {}
+impl<T: RefUnwindSafe + ?Sized> RefUnwindSafe for Pinned<T> {}
 
 impl<'gc, M> Scope<'gc, M> {
     /// Keeps the object alive and in place after this scope, for C or for I/O.
