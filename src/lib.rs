@@ -8,6 +8,7 @@
 //! - Hidden items, which exist for the macros, and the crates that this one is built from.
 //! - The text of messages, of `Debug` output and of [`Event::name`].
 //! - The numbers that enums cast to, and the order of [`Collector::ALL`] and [`Breakpoint::ALL`].
+//! - The layout of types, except where their documentation gives it.
 //! - When collections run, and the defaults of the options that tune them.
 #![warn(missing_docs, missing_debug_implementations, clippy::missing_errors_doc)]
 
