@@ -19,6 +19,9 @@ fn rerun(variables: &[(&str, &str)]) {
     let output = Command::new(env::current_exe().unwrap())
         .args(["--exact", thread::current().name().unwrap(), "--nocapture"])
         .env(CHILD, "1")
+        // glibc would map 64 MiB for each thread whenever that first runs, which could be just after
+        // a test has measured the process's mappings.
+        .env("MALLOC_ARENA_MAX", "1")
         .envs(variables.iter().copied())
         .output()
         .unwrap();

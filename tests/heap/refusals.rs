@@ -96,7 +96,7 @@ fn refused_mapping_is_an_error_that_loses_nothing() {
     isolated(collectors::freeing(), |collector| {
         let heap = builder(collector, 4096 * MIB).build().unwrap();
         let mut list = List::new(&heap, 1000);
-        // Threads take their stacks and the allocator's arenas before the limit is measured.
+        // Threads take their stacks before the limit is measured.
         heap.collect();
         let limit = Limit::on_mappings(64 * MIB);
         let error = list.grow_to(&heap, usize::MAX).unwrap_err();

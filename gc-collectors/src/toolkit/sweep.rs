@@ -60,10 +60,10 @@ impl Marked {
         F: Fn(&'static Page, &mut Worker) + Send + Sync + 'static,
     {
         let undertaker = Undertaker::new(&self.pages, self.dead_owned, cycle.core());
-        let freed = self.pages.iter().map(|page| page.used().saturating_sub(page.live())).sum();
         let sweep = each(self.pages.clone(), move |&page, worker| {
             // SAFETY: marking has ended, and references to unmarked objects have been cleared.
             unsafe { undertaker.bury(page, worker.core) };
+            worker.core.stats.count_freed(page.used().saturating_sub(page.live()));
             match page.live() {
                 // SAFETY: it has no marks, so all of its objects have been buried.
                 0 => unsafe { worker.core.space.free(page) },
@@ -71,6 +71,6 @@ impl Marked {
             }
         });
         cycle.run(sweep).await;
-        cycle.core().stats.count_collection(false, freed);
+        cycle.core().stats.count_collection(false);
     }
 }

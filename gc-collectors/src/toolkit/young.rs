@@ -26,7 +26,8 @@ fn try_to_end(world: &mut World) -> Option<bool> {
 #[derive(Default)]
 struct Fates {
     used: AtomicUsize,
-    freed: AtomicUsize,
+    /// The bytes of copies that have not yet been set against a freed page.
+    copied: AtomicUsize,
     stayers: AtomicBool,
 }
 
@@ -38,7 +39,8 @@ impl Fates {
         let stayers = page.is(Flag::Stayers);
         let occupied = stayers || in_place && page.marked().next().is_some();
         if !occupied {
-            self.freed.fetch_add(used, Relaxed);
+            let copied = self.copied.update(Relaxed, Relaxed, |bytes| bytes.saturating_sub(used));
+            worker.core.stats.count_freed(used.saturating_sub(copied));
             // SAFETY: nothing in it is marked, so each object has been evacuated or buried.
             return unsafe { space.free(page) };
         }
@@ -68,7 +70,9 @@ impl Scavenger {
         cycle.phase("Concurrent Young Sweep");
         let were_old: usize = self.extras.old_pages.iter().map(|page| page.live()).sum();
         let pages = [&self.condemned.pages[..], &self.extras.old_pages].concat();
-        let (fates, owned) = (Arc::new(Fates::default()), &cycle.core().space.owned);
+        let copied = if in_place { 0 } else { survivors.bytes() };
+        let fates = Arc::new(Fates { copied: copied.into(), ..Fates::default() });
+        let owned = &cycle.core().space.owned;
         let [old, young] = survivors.owned;
         // What evacuated old objects own was never condemned.
         let old = if self.extras.regions.is_some() { old.min(self.condemned.owned) } else { old };
@@ -86,11 +90,9 @@ impl Scavenger {
         cycle.run(sweep).await;
         (survivors.condemned, survivors.failed) =
             (fates.used.load(Relaxed), fates.stayers.load(Relaxed));
-        let freed =
-            fates.freed.load(Relaxed).saturating_sub(if in_place { 0 } else { survivors.bytes() });
         let (now_old, still_young) = (survivors.by_age[0], survivors.bytes() - survivors.by_age[0]);
         cycle.count_survivors(now_old.saturating_sub(were_old), still_young, survivors.failed);
-        cycle.core().stats.count_collection(cycle.core().config.generational, freed);
+        cycle.core().stats.count_collection(cycle.core().config.generational);
         verify::after_collection(cycle).await;
         survivors
     }

@@ -127,8 +127,12 @@ impl Counters {
         }
     }
 
-    pub fn count_collection(&self, young: bool, freed: usize) {
-        self.freed.fetch_add(freed as u64, Relaxed);
+    /// Called before the bytes can be allocated again, so that the count never lags behind them.
+    pub fn count_freed(&self, bytes: usize) {
+        self.freed.fetch_add(bytes as u64, Relaxed);
+    }
+
+    pub fn count_collection(&self, young: bool) {
         self.young_collections.fetch_add(young.into(), Relaxed);
         self.collections.fetch_add(1, Relaxed);
     }
