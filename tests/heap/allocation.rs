@@ -149,6 +149,7 @@ fn length_that_overflows_is_out_of_memory() {
 const TEN_MILLION: usize = 10_000_000;
 
 #[test]
+#[ignore = "slow; CI runs it"]
 fn list_of_ten_million_nodes_is_collected_on_a_small_stack() {
     for collector in collectors::all() {
         let on_small_stack = thread::Builder::new().stack_size(128 * KIB).spawn(move || {
@@ -162,6 +163,7 @@ fn list_of_ten_million_nodes_is_collected_on_a_small_stack() {
 }
 
 #[test]
+#[ignore = "slow; CI runs it"]
 fn array_of_ten_million_pointers_is_traced_to_its_end() {
     for collector in collectors::all() {
         let heap = builder(collector, 1024 * MIB).build().unwrap();
