@@ -74,13 +74,13 @@ impl Destructors {
         self.finished.load(Relaxed)
     }
 
-    /// Queues the dead of a collection, who owned about `owned` bytes. It may be called in a flip,
-    /// so it takes no part in a rendezvous: the driver calls `dispatch` afterwards.
+    /// Queues the dead of a collection, and takes over `owned` bytes of the count for them. It may
+    /// be called in a flip, so it takes no part in a rendezvous: the driver calls `dispatch` later.
     pub fn submit(&self, core: &Core, dead: Graveyard, owned: usize) {
         let graves = dead.close(owned);
+        let bytes: usize = graves.iter().map(|grave| grave.bytes).sum();
+        core.space.owned.adjust_dead(bytes.wrapping_sub(owned).cast_signed());
         if !graves.is_empty() {
-            let bytes = graves.iter().map(|grave| grave.bytes).sum();
-            core.space.owned.condemned.add(bytes);
             self.backlog.fetch_add(bytes, Relaxed);
             self.state.lock().queue.extend(graves);
         }
@@ -131,7 +131,7 @@ impl Destructors {
         state.running.insert(number);
         drop(state);
         as_destructor(|| grave.empty(|| _ = self.finished.fetch_add(1, Relaxed)));
-        core.space.owned.condemned.subtract(bytes);
+        core.space.owned.adjust_dead(-bytes.cast_signed());
         self.backlog.fetch_sub(bytes, Relaxed);
         self.state.lock().running.remove(&number);
         self.changed.notify_all();

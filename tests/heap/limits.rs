@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use chromagc::{GcLock, Heap, Root};
+use chromagc::{Breakpoint, Collector, GcLock, Heap, Root};
 
 use crate::support::{
     KIB, List, MIB, assert_mentions, builder, churn, collectors, heap, litter, panic_message,
@@ -103,6 +103,20 @@ fn owned_bytes_follow_what_live_objects_hold() {
         drop(fixed);
         assert_owns(&heap, 4);
         heap.scope(|s| growing.get(s).write(s).shrink_to_fit());
+        assert_owns(&heap, 0);
+    }
+}
+
+#[test]
+fn what_the_dead_own_counts_until_it_is_freed() {
+    for collector in collectors::matching(|it| matches!(it, Collector::Z | Collector::ZSingle)) {
+        let heap = builder(collector, 32 * MIB).build().unwrap();
+        let buffer = heap.scope(|s| s.root(&s.alloc(vec![0_u8; 3 * MIB])));
+        assert_owns(&heap, 3);
+        drop(buffer);
+        let hold = heap.hold_at(Breakpoint::RelocateStarted).unwrap();
+        assert_eq!(heap.stats().owned_bytes / MIB, 3);
+        drop(hold);
         assert_owns(&heap, 0);
     }
 }

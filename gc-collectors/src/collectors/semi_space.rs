@@ -13,9 +13,9 @@ pub(super) struct SemiSpace(OneGeneration);
 
 fn condemn_everything(world: &mut World) -> Arc<Scavenger> {
     let owned = &world.core.space.owned;
-    let marked = owned.condemn(&owned.old);
-    owned.condemned.subtract(marked);
-    owned.young.add(marked);
+    // The scavenger condemns only the young count.
+    let marked = owned.condemn_old();
+    _ = owned.settle(marked, [0, marked]);
     let old_pages = world.take_old();
     Scavenger::begin(world, PROMOTE_ALL, 0, Extras { old_pages, ..Extras::default() })
 }
@@ -30,7 +30,7 @@ impl SemiSpace {
             self.0.collect(pause, Layout::Untouched).await;
         }
         let survivors = pause.flip("", condemn_everything).await.finish(pause).await;
-        let live = survivors.bytes() + pause.core().space.owned.young.get();
+        let live = survivors.bytes() + pause.core().space.owned.young();
         *self.0.last.lock() = Census::take(live, pause.core());
         if survivors.failed {
             self.0.collect(pause, Layout::Compacted).await;

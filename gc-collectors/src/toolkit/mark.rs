@@ -29,7 +29,7 @@ pub(crate) struct Marker {
     pub(super) references: References,
 }
 
-/// The pages that were marked. Each knows its live bytes.
+/// The pages that were marked. Each knows its live bytes. They must be swept.
 pub(crate) struct Marked {
     pub pages: Vec<&'static Page>,
     /// The bytes of the marked objects, and those that they own.
@@ -42,15 +42,14 @@ impl Marker {
     pub fn begin(world: &mut World, barrier: Marking, cause: Cause, last: Census) -> Arc<Self> {
         let Core { space, roots, config, .. } = world.core;
         world.change_phase(|phase| phase.marking = barrier);
-        let young_owned =
-            if config.generational { 0 } else { space.owned.condemn(&space.owned.young) };
+        let young_owned = if config.generational { 0 } else { space.owned.condemn_young() };
         let pages = world.take_old();
         let ran_out = matches!(cause, Cause::Stall | Cause::ConcurrentModeFailure);
         let clears_soft = ran_out || last.live > space.limit / 4 * 3;
         Arc::new(Self {
             references: References::new(pages.len(), clears_soft),
             pages,
-            owned: space.owned.condemn(&space.owned.old) + young_owned,
+            owned: space.owned.condemn_old() + young_owned,
             roots: Cursor::new(roots.block_count()),
             tallies: Mutex::default(),
             found_owned: AtomicUsize::new(0),
@@ -91,10 +90,7 @@ impl Marker {
         self.process_references(cycle).await;
         let tallies = self.tallies.lock();
         let mut live = self.found_owned.load(Relaxed);
-        let owned = &cycle.core().space.owned;
-        owned.condemned.subtract(self.owned);
-        owned.old.add(live);
-        let dead_owned = self.owned.saturating_sub(live);
+        let dead_owned = cycle.core().space.owned.settle(self.owned, [live, 0]);
         for (index, page) in self.pages.iter().enumerate() {
             page.set_live(tallies.iter().map(|tally| tally[index]).sum());
             page.unset(Flag::Keys);

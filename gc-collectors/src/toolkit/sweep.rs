@@ -15,7 +15,7 @@ impl Undertaker {
     pub(super) fn new(pages: &[&Page], dead_owned: usize, core: &Core) -> Self {
         let count = pages.iter().filter(|page| page.is(Flag::Burials)).count();
         let owned = dead_owned.checked_div(count).unwrap_or(0);
-        core.space.owned.condemned.add(owned * count);
+        core.space.owned.adjust_dead(-(dead_owned - owned * count).cast_signed());
         Self { owned }
     }
 
@@ -27,7 +27,6 @@ impl Undertaker {
             // SAFETY: the caller's promise.
             unsafe { dead.bury_unmarked(page) };
             core.destructors.submit(core, dead, self.owned);
-            core.space.owned.condemned.subtract(self.owned);
         }
     }
 }

@@ -72,15 +72,11 @@ impl Scavenger {
         let pages = [&self.condemned.pages[..], &self.extras.old_pages].concat();
         let copied = if in_place { 0 } else { survivors.bytes() };
         let fates = Arc::new(Fates { copied: copied.into(), ..Fates::default() });
-        let owned = &cycle.core().space.owned;
         let [old, young] = survivors.owned;
         // What evacuated old objects own was never condemned.
         let old = if self.extras.regions.is_some() { old.min(self.condemned.owned) } else { old };
-        owned.condemned.subtract(self.condemned.owned);
-        owned.old.add(old);
-        owned.young.add(young);
-        let undertaker =
-            Undertaker::new(&pages, self.condemned.owned.saturating_sub(old + young), cycle.core());
+        let dead_owned = cycle.core().space.owned.settle(self.condemned.owned, [old, young]);
+        let undertaker = Undertaker::new(&pages, dead_owned, cycle.core());
         let shared = fates.clone();
         let sweep = each(pages, move |&page, worker| {
             // SAFETY: the evacuation has ended, so what was neither evacuated nor marked is dead.

@@ -114,17 +114,16 @@ impl Space {
 
     /// What counts against the limit: whole pages less their holes, and owned bytes.
     pub fn footprint(&self) -> usize {
-        self.page_bytes.load(Relaxed).saturating_sub(self.hole_bytes.load(Relaxed))
-            + self.owned.total()
+        self.page_bytes.load(Relaxed).saturating_sub(self.holes()) + self.owned.total()
     }
 
     /// The old generation's part of the footprint, which is all of it if there is no other.
     pub fn old_footprint(&self) -> usize {
-        if !self.generational {
-            return self.footprint().saturating_sub(self.owned.condemned.get());
-        }
-        self.old_bytes.load(Relaxed).saturating_sub(self.hole_bytes.load(Relaxed))
-            + self.owned.old.get()
+        let (pages, young_owned) = match self.generational {
+            true => (&self.old_bytes, 0),
+            false => (&self.page_bytes, self.owned.young()),
+        };
+        pages.load(Relaxed).saturating_sub(self.holes()) + self.owned.old() + young_owned
     }
 
     /// The room for new objects. Young ones cannot use holes.

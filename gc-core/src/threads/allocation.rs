@@ -156,7 +156,7 @@ impl Mutator {
     #[inline]
     pub(crate) fn note_growth(&self, bytes: isize, old: bool) {
         if old {
-            self.core().space.owned.old.adjust(bytes);
+            self.core().space.owned.adjust_old(bytes);
             self.report_growth(bytes);
         } else if self.with_eden(|eden| {
             eden.owned += bytes;
@@ -168,7 +168,7 @@ impl Mutator {
 
     pub(super) fn flush_owned(&self) -> isize {
         let bytes = self.with_eden(|eden| mem::take(&mut eden.owned));
-        self.core().space.owned.young.adjust(bytes);
+        self.core().space.owned.adjust_young(bytes);
         bytes
     }
 

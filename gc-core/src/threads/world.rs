@@ -98,7 +98,7 @@ impl<'a> World<'a> {
             pages: space.take_young(survivor_room),
             remembered: remembered.take(),
             roots: roots.take_recent(),
-            owned: space.owned.condemn(&space.owned.young),
+            owned: space.owned.condemn_young(),
         }
     }
 
