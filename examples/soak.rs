@@ -1,5 +1,5 @@
 //! Runs the test suite's models on one tight, verified heap, from eight threads, for a given time.
-//! It fails if the heap differs from a model, or if the resident set grows.
+//! It fails if the heap differs from a model, or if the resident set grows after the warm-up.
 //!
 //!     CHROMAGC=collector=g1 cargo run --example soak -- SECONDS [SEED]
 
@@ -29,6 +29,8 @@ const THREADS: usize = 8;
 const ROUNDS_PER_EPOCH: usize = 6;
 /// Data that stays for the whole run.
 const BALLAST: usize = 4 * MIB;
+/// In a shorter run the heap and the allocator's arenas may not reach their size in the warm-up.
+const LONG_ENOUGH: Duration = Duration::from_secs(120);
 
 /// A graph, and the roots that keep some of it alive.
 type Rooted = (Graph, Vec<Anchor>);
@@ -108,8 +110,9 @@ fn soak() -> Result<(), Box<dyn Error>> {
     let (start, duration) = (Instant::now(), Duration::from_secs(seconds));
     let (ballast, mut rng) = (List::new(&heap, BALLAST / List::NODE_BYTES), Rng::with_seed(seed));
     let (mut resident, mut next_line) = (Vec::new(), Duration::ZERO);
+    let judges_growth = duration >= LONG_ENOUGH;
     // With fewer epochs, the quarters would compare different parts of one.
-    while start.elapsed() < duration || resident.len() < 4 * ROUNDS_PER_EPOCH {
+    while start.elapsed() < duration || judges_growth && resident.len() < 4 * ROUNDS_PER_EPOCH {
         let samples = epoch(&heap, &mut rng);
         ballast.check(&heap);
         let now = start.elapsed();
@@ -118,6 +121,10 @@ fn soak() -> Result<(), Box<dyn Error>> {
             next_line = now + duration / 30;
         }
         resident.extend(samples);
+    }
+    if !judges_growth {
+        println!("no fault; judging the resident set takes {LONG_ENOUGH:?}");
+        return Ok(());
     }
     Ok(check_flat(&resident)?)
 }
