@@ -24,7 +24,7 @@ const SMALL_EDEN: usize = 4 << 20;
 /// Eden may always grow this far, and beyond it as far as a third of the live size.
 const EDEN_ALLOWANCE: usize = 24 << 20;
 /// Eden grows until its survivors are this small a part of it.
-const EDEN_PER_SURVIVOR: usize = 16;
+const EDEN_PER_SURVIVOR: f64 = 16.0;
 /// Above this part of survivors, copying them frees too little to be worth it.
 const DENSE: f64 = 0.6;
 
@@ -98,8 +98,11 @@ impl Z {
         let (state, survived) = (&mut *self.state.lock(), survivors.bytes());
         state.director.observe(survived);
         if survivors.condemned >= eden / 2 {
-            state.dense = survived as f64 > DENSE * survivors.condemned as f64;
-            state.eden = (survived * EDEN_PER_SURVIVOR).max(eden / 4 * 3).max(SMALL_EDEN);
+            // By the rate, since an eden that overfilled during a slow cycle has more survivors.
+            let survival = survived as f64 / survivors.condemned as f64;
+            state.dense = survival > DENSE;
+            let factor = (survival * EDEN_PER_SURVIVOR).max(0.75);
+            state.eden = ((eden as f64 * factor) as usize).max(SMALL_EDEN);
         }
         result
     }

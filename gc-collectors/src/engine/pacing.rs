@@ -16,7 +16,7 @@ const FIRST_SLICE: Duration = Duration::from_micros(30);
 /// The help that a step owes when the runway is used up.
 const FULL_ASSIST: Duration = Duration::from_micros(120);
 /// A cycle may always take as long as the heap needs to grow this much.
-const MIN_RUNWAY: usize = 32 << 20;
+const MIN_RUNWAY: usize = 16 << 20;
 /// Under stress, one cycle in this many is an old one.
 const STRESS_PERIOD: u32 = 4;
 /// It takes a new cycle up to this many steps.

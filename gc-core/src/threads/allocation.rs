@@ -3,7 +3,7 @@
 use super::mutator::{Mutator, PACE};
 use crate::color::Word;
 use crate::memory::{Allocator, Area, Buffer, MAX_SMALL, Page};
-use crate::object::{Layout, Object};
+use crate::object::{Layout, Object, prefetch};
 use crate::out_of_memory::OutOfMemory;
 use crate::slot::Slot;
 use crate::type_info::TypeInfo;
@@ -12,6 +12,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// Objects up to this size are allocated by inlined code.
 pub const MAX_INLINE: usize = 512;
+/// Eden is larger than the nearest caches, so each allocation fetches the line this far ahead.
+const PREFETCH_DISTANCE: usize = 512;
 /// A thread reports owned bytes when it has this many.
 const OWNED_BATCH: usize = 32 << 10;
 
@@ -55,6 +57,7 @@ impl Mutator {
             let object = Object::at(buffer.start);
             (buffer.start + size <= buffer.end).then(|| {
                 buffer.start += size;
+                prefetch(object.address() + PREFETCH_DISTANCE);
                 (object, self.fresh_origin.get().plus(object.address()))
             })
         })
