@@ -72,8 +72,11 @@ fn empty(page: &'static Page, table: &Forwarding, worker: &mut Worker) {
             )
         });
         if std::ptr::eq(Page::of(place), page) {
+            // The program may be giving it an id, through the Remapped view. Release and acquire
+            // are defined only on one address.
+            let place = Object::at(page.in_view(place.address(), 0));
             // SAFETY: the object is settled there.
-            end = page.in_view(place.address(), 0) + unsafe { place.layout() }.after;
+            end = place.address() + unsafe { place.layout() }.after;
         }
     }
     page.marks().clear_all();
