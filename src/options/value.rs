@@ -33,6 +33,8 @@ impl<'a> Value<'a> {
 
     pub fn size(self) -> Result<usize, String> {
         self.0
+            // parse-size overflows when it rounds a 21st digit.
+            .filter(|text| text.bytes().filter(u8::is_ascii_digit).count() <= 20)
             .and_then(|text| parse_size::Config::new().with_binary().parse_size(text).ok())
             .and_then(|bytes| bytes.try_into().ok())
             .ok_or_else(|| "a size such as 384m or 2 GiB".to_owned())

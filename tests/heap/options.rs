@@ -64,6 +64,9 @@ fn errors_name_the_option_and_the_valid_choices() {
     for text in ["max-heap", "max-heap=", "max-heap=lots", "max-heap=-1g", "max-heap=99999999t"] {
         assert_mentions(error(text), &["max-heap", "a size such as"]);
     }
+    for digits in ["184467440737095516158", "1.84467440737095516158"] {
+        assert_mentions(error(&format!("young-size={digits}")), &[digits, "a size such as"]);
+    }
     for text in ["stress", "stress=-1", "stress=1.5", "stress=4294967296"] {
         assert_mentions(error(text), &["stress", "whole number"]);
     }
