@@ -79,6 +79,23 @@ fn dead_large_objects_make_room_for_new_ones() {
     }
 }
 
+#[test]
+fn garbage_that_fits_no_hole_is_collected_while_holes_remain() {
+    for collector in collectors::freeing() {
+        let heap = verified(collector, 16 * MIB);
+        let mut list = List::new(&heap, 11 * MIB / List::NODE_BYTES);
+        list.thin(&heap, 64);
+        heap.collect();
+        for _ in 0..30 {
+            heap.scope(|s| drop(s.root(&s.alloc_slice((0..50 * KIB).map(|_| 0_u64)))));
+        }
+        for _ in 0..30 {
+            heap.scope(|s| drop(s.alloc(vec![0_u8; 400 * KIB])));
+        }
+        list.check(&heap);
+    }
+}
+
 #[track_caller]
 fn assert_owns(heap: &Heap, mebibytes: usize) {
     heap.collect();

@@ -28,6 +28,8 @@ const OVERRUN_PATIENCE: Duration = Duration::from_millis(10);
 pub(super) struct Shortage {
     /// The most headroom that cycles have left since the last full one, that one included.
     best_headroom: AtomicUsize,
+    /// The headroom that the last cycle left outside holes.
+    whole_headroom: AtomicUsize,
     /// Scopes entered in a row with less headroom than [`ROOMY`].
     full_entries: AtomicU64,
     /// How many destructors had run when a thread last gave up waiting for them.
@@ -40,6 +42,7 @@ impl Shortage {
     pub(super) fn new(limit: usize) -> Self {
         Self {
             best_headroom: limit.into(),
+            whole_headroom: limit.into(),
             full_entries: 0.into(),
             gave_up_at: u64::MAX.into(),
             demanded: false.into(),
@@ -55,6 +58,8 @@ impl Engine {
         best.update(Relaxed, Relaxed, |best| {
             if kind == Kind::Full { headroom } else { best.max(headroom) }
         });
+        let whole = headroom.saturating_sub(core.space.scattered_headroom());
+        self.shortage.whole_headroom.store(whole, Relaxed);
         if kind != Kind::Young {
             // A size that even a full collection cannot make room for is soon forgotten.
             let decay =
@@ -62,6 +67,7 @@ impl Engine {
             core.largest_scope.update(Relaxed, Relaxed, decay);
         }
     }
+
     /// Helps the running cycles until `done`. Returns false if the deadline came first.
     pub(super) fn wait_until(
         &self,
@@ -102,7 +108,10 @@ impl Engine {
             return wanted;
         }
         // When live data leaves less than that, collecting at every scope would not help.
-        wanted.min((self.shortage.best_headroom.load(Relaxed) / 2).max(largest)).max(PAGE)
+        let Shortage { best_headroom, whole_headroom, .. } = &self.shortage;
+        let wanted = wanted.min((best_headroom.load(Relaxed) / 2).max(largest)).max(PAGE);
+        // Not everything fits in a hole, so as much is wanted outside them, on the same terms.
+        wanted.max(core.space.scattered_headroom() + wanted.min(whole_headroom.load(Relaxed) / 2))
     }
 
     fn is_short(&self) -> bool {

@@ -132,6 +132,11 @@ impl Space {
             .saturating_sub(self.footprint() + if self.generational { self.holes() } else { 0 })
     }
 
+    /// The part of `headroom` that is in holes, which large objects and owned bytes cannot use.
+    pub fn scattered_headroom(&self) -> usize {
+        if self.generational { 0 } else { self.holes().min(self.headroom()) }
+    }
+
     /// Bytes between live objects that old ones can use.
     pub(crate) fn holes(&self) -> usize {
         self.hole_bytes.load(Relaxed)
