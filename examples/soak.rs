@@ -24,6 +24,8 @@ use models::world::World;
 
 /// `CHROMAGC` applies on top of these.
 const DEFAULTS: &str = "max-heap=48m, verify";
+/// A heap that cannot compact needs free pages for large objects beside all that small ones hold.
+const DEFAULTS_IF_UNMOVING: &str = "max-heap=96m, verify";
 const THREADS: usize = 8;
 /// Between these rounds only allocation starts cycles.
 const ROUNDS_PER_EPOCH: usize = 6;
@@ -101,7 +103,12 @@ fn soak() -> Result<(), Box<dyn Error>> {
         _ => return Err("usage: soak SECONDS [SEED]".into()),
     };
     let options = env::var("CHROMAGC").unwrap_or_default();
-    let heap = Heap::builder().options(DEFAULTS)?.options(&options)?.build()?;
+    let build = |defaults| Heap::builder().options(defaults)?.options(&options)?.build();
+    let mut heap = build(DEFAULTS)?;
+    if !collectors::moves(heap.collector()) {
+        drop(heap);
+        heap = build(DEFAULTS_IF_UNMOVING)?;
+    }
     if !collectors::frees(heap.collector()) {
         return Err(format!("{} frees nothing, so it cannot be soaked", heap.collector()).into());
     }

@@ -15,6 +15,8 @@ impl MarkSweep {
 }
 
 impl Plan for MarkSweep {
+    const COMPACTS: bool = false;
+
     fn triggers(&self) -> Triggers {
         self.0.triggers(0)
     }

@@ -51,6 +51,9 @@ impl Triggers {
 
 /// A collector: its cycles, and its policy.
 pub(crate) trait Plan: Send + Sync + 'static {
+    /// Whether it can bring scattered survivors together, and so free their pages.
+    const COMPACTS: bool = true;
+
     /// Asked at the start, and after each cycle.
     fn triggers(&self) -> Triggers;
 
@@ -123,10 +126,10 @@ impl Ticket<'_> {
 }
 
 impl Engine {
-    pub(crate) fn new(config: Config, threads: Threads, plan: impl Plan) -> Arc<Self> {
+    pub(crate) fn new<P: Plan>(config: Config, threads: Threads, plan: P) -> Arc<Self> {
         Arc::new_cyclic(|this| Self {
             pacing: Pacing::new(plan.triggers()),
-            shortage: Shortage::new(config.max_heap),
+            shortage: Shortage::new(config.max_heap, P::COMPACTS),
             core: Core::new(config),
             plan: Arc::new(plan),
             young: Lane::default(),

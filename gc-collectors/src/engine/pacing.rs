@@ -35,7 +35,7 @@ struct Runway {
 
 pub(super) struct Pacing {
     pub(super) eden: AtomicUsize,
-    old_at: AtomicUsize,
+    pub(super) old_at: AtomicUsize,
     young: Runway,
     old: Runway,
     /// What had been allocated when a thread last looked in.

@@ -26,6 +26,7 @@ const OVERRUN_PATIENCE: Duration = Duration::from_millis(10);
 
 /// What earlier waits have shown.
 pub(super) struct Shortage {
+    compacts: bool,
     /// The most headroom that cycles have left since the last full one, that one included.
     best_headroom: AtomicUsize,
     /// The headroom that the last cycle left outside holes.
@@ -39,8 +40,9 @@ pub(super) struct Shortage {
 }
 
 impl Shortage {
-    pub(super) fn new(limit: usize) -> Self {
+    pub(super) fn new(limit: usize, compacts: bool) -> Self {
         Self {
+            compacts,
             best_headroom: limit.into(),
             whole_headroom: limit.into(),
             full_entries: 0.into(),
@@ -103,14 +105,19 @@ impl Engine {
         let wanted = ((largest + largest / 4).saturating_mul(core.rendezvous.threads()))
             .min(limit / 2)
             + limit / 16;
-        if self.is_busy() {
+        let Shortage { best_headroom, whole_headroom, compacts, .. } = &self.shortage;
+        let wanted = match self.is_busy() {
+            // One survivor keeps a whole page, so what is allocated while the cycle waits for a
+            // late scope may never be given back. That gets a quarter of the room.
+            true if !compacts => {
+                wanted.max(limit.saturating_sub(self.pacing.old_at.load(Relaxed)) / 4 * 3)
+            }
             // The cycle may free more, and may need the last pages itself.
-            return wanted;
-        }
-        // When live data leaves less than that, collecting at every scope would not help.
-        let Shortage { best_headroom, whole_headroom, .. } = &self.shortage;
-        let wanted = wanted.min((best_headroom.load(Relaxed) / 2).max(largest)).max(PAGE);
-        // Not everything fits in a hole, so as much is wanted outside them, on the same terms.
+            true => wanted,
+            // When live data leaves less than that, collecting at every scope would not help.
+            false => wanted.min((best_headroom.load(Relaxed) / 2).max(largest)).max(PAGE),
+        };
+        // Not everything fits in a hole, so room is wanted outside them too, if there can be any.
         wanted.max(core.space.scattered_headroom() + wanted.min(whole_headroom.load(Relaxed) / 2))
     }
 

@@ -1,6 +1,9 @@
 //! The classic collectors.
 
 use std::collections::HashSet;
+use std::sync::Barrier;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use chromagc::Collector::*;
 
@@ -48,6 +51,35 @@ fn mark_sweep_moves_nothing_and_allocates_in_the_holes() {
         assert_eq!(blocks.moved_by(&heap, |heap| churn(heap, 64 * MIB)), 0);
         assert!(old_cycles(&heap) > 1);
         assert_eq!(heap.stats().moved_bytes, 0);
+    }
+}
+
+#[test]
+fn mark_sweep_keeps_whole_pages_free_while_a_scope_is_late() {
+    for heap in heaps(&[MarkSweep], "max-heap=64m, min-heap=8m") {
+        let (entered, mut survivors) = (Barrier::new(2), Vec::new());
+        let lateness = thread::scope(|threads| {
+            let late = threads.spawn(|| {
+                let since = Instant::now();
+                heap.scope(|_| {
+                    entered.wait();
+                    thread::sleep(Duration::from_millis(400));
+                });
+                since.elapsed()
+            });
+            entered.wait();
+            for _ in 0..56 * MIB / (64 * KIB) {
+                survivors.push(heap.scope(|s| {
+                    litter(s, 64 * KIB).unwrap();
+                    s.root(&s.alloc(0_u8))
+                }));
+            }
+            late.join().unwrap()
+        });
+        heap.collect();
+        let fits = heap.scope(|s| s.try_alloc(vec![0_u8; 32 * MIB]).is_ok());
+        // Nobody waits for a scope that is a second late.
+        assert!(fits || lateness >= Duration::from_secs(1));
     }
 }
 
