@@ -3,7 +3,7 @@
 //! ```text
 //!  63                    16 15    8  7  6  5  4  3  2  1  0
 //! +------------------------+-------+--+--+--+--+--+--+--+--+
-//! | address of the value   | code  |N |W |F |R |M1|M0|Y1|Y0|
+//! | address of the value   | code  |W |Y1|Y0|N |F |R |M1|M0|
 //! +------------------------+-------+--+--+--+--+--+--+--+--+
 //! ```
 //!
@@ -17,19 +17,20 @@
 //! | code | the heap | See [`HeapCode`]. |
 //!
 //! A word names its target's generation, so a young cycle leaves pointers to old objects good.
-//! A null word has no bits but W and N.
+//! A null word has no bits but W and N. W, Y1 and Y0 lead the low byte, so that one comparison finds
+//! a young target in a watched slot.
 
 use crate::object::{HEADER, Object};
 use crate::sync::Mutex;
 
-pub const YOUNG0: u64 = 1 << 0;
-pub const YOUNG1: u64 = 1 << 1;
-pub const MARKED0: u64 = 1 << 2;
-pub const MARKED1: u64 = 1 << 3;
-pub const REMAPPED: u64 = 1 << 4;
-pub const FINALIZABLE: u64 = 1 << 5;
-pub const WATCHED: u64 = 1 << 6;
-pub const NESTED: u64 = 1 << 7;
+pub const MARKED0: u64 = 1 << 0;
+pub const MARKED1: u64 = 1 << 1;
+pub const REMAPPED: u64 = 1 << 2;
+pub const FINALIZABLE: u64 = 1 << 3;
+pub const NESTED: u64 = 1 << 4;
+pub const YOUNG0: u64 = 1 << 5;
+pub const YOUNG1: u64 = 1 << 6;
+pub const WATCHED: u64 = 1 << 7;
 
 pub const YOUNG: u64 = YOUNG0 | YOUNG1;
 pub const OLD: u64 = MARKED0 | MARKED1 | REMAPPED;

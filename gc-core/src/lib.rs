@@ -62,6 +62,7 @@ pub mod internal {
     pub use crate::references::{Grip, Reference, Strength, Watch};
     pub use crate::slot::{OpenSlot, Slot};
     pub use crate::sync::{AbortOnPanic, Backoff, Condvar, Mutex};
-    pub use crate::threads::{Condemned, Driver, LateScope, MAX_INLINE, Shift, World};
+    pub use crate::threads::{Condemned, Driver, LateScope, Shift, World};
     pub use crate::tracer::{Goal, Listing, Part, PartKind};
+    pub use crate::type_info::MAX_INLINE;
 }

@@ -41,6 +41,11 @@ pub struct Layout {
 
 impl Layout {
     #[inline(always)]
+    fn plain(size: usize) -> Self {
+        Self { before: 0, after: size, align: HEADER }
+    }
+
+    #[inline(always)]
     pub fn size(self) -> usize {
         self.before + self.after
     }
@@ -54,7 +59,8 @@ impl Layout {
     /// The first place for the object at or after `address`, and where it then ends.
     #[inline(always)]
     pub fn place(self, address: usize) -> (Object, usize) {
-        let value = (address + self.before + HEADER + self.align - 1) & !(self.align - 1);
+        debug_assert!(address.is_multiple_of(HEADER));
+        let value = (address + self.before + self.align) & !(self.align - HEADER);
         (Object(value - HEADER), value - HEADER + self.after)
     }
 }
@@ -127,6 +133,17 @@ impl Header {
             // SAFETY: `new` exposed a static `TypeInfo`.
             None => unsafe { &*ptr::with_exposed_provenance(self.0 & POINTER) },
         }
+    }
+
+    /// The layout, if the object has no id and its type is [simple](TypeInfo::simple_size).
+    ///
+    /// # Safety
+    /// As for `info`.
+    #[inline(always)]
+    pub(crate) unsafe fn simple_layout(self) -> Option<Layout> {
+        // SAFETY: the caller's promise.
+        let size = if self.0 & INFLATED == 0 { unsafe { self.info() }.simple_size } else { 0 };
+        (size != 0).then_some(Layout::plain(size))
     }
 
     /// Whether the object must be buried when it dies.
@@ -209,7 +226,7 @@ impl Object {
     #[inline(always)]
     pub(crate) unsafe fn layout_as(self, info: &TypeInfo) -> Layout {
         if info.plain_size != 0 {
-            return Layout { before: 0, after: info.plain_size, align: HEADER };
+            return Layout::plain(info.plain_size);
         }
         // SAFETY: the caller's promise.
         info.layout(unsafe { self.metadata(info) }).expect("the object was allocated")

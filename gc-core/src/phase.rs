@@ -1,6 +1,8 @@
 //! The barrier state of a heap, which is constant while any scope is open.
 
-use crate::color::{CODE, FINALIZABLE, MARKED0, MARKED1, OLD, REMAPPED, Word, YOUNG, YOUNG0};
+use crate::color::{
+    CODE, FINALIZABLE, MARKED0, MARKED1, OLD, REMAPPED, WATCHED, Word, YOUNG, YOUNG0,
+};
 use crate::memory::Page;
 use crate::object::Object;
 
@@ -97,9 +99,11 @@ impl Phase {
         }
     }
 
-    /// Whether every store must take the slow path.
-    pub(crate) fn slows_stores(&self) -> bool {
-        self.stale_young != 0 || self.marking == Marking::Snapshot || self.tracks_candidates
+    /// A store takes the slow path if the low byte of the word that it writes is at least this.
+    pub(crate) fn slow_store_from(&self) -> u8 {
+        let always =
+            self.stale_young != 0 || self.marking == Marking::Snapshot || self.tracks_candidates;
+        if always { 0 } else { (WATCHED | YOUNG0) as u8 }
     }
 
     /// The color of a pointer to a new object.

@@ -5,7 +5,7 @@ use crate::kind::{Admits, Local, Shared};
 use crate::object::{Header, Object};
 use crate::out_of_memory::OutOfMemory;
 use crate::pointers::{Gc, Root, metadata_of};
-use crate::threads::{MAX_INLINE, Mutator};
+use crate::threads::Mutator;
 use crate::trace::{Brand, Pointee, Rebrand, Trace};
 use crate::tracer::{Goal, Listing};
 use crate::type_info::{InfoOf, STR, TypeInfo};
@@ -213,8 +213,8 @@ impl<'gc, M> Scope<'gc, M> {
     #[inline(always)]
     fn reserve(self, info: &'static TypeInfo, len: usize) -> Result<(Object, Word), OutOfMemory> {
         let with_object = |word: Word| (word.object(), word);
-        let inline = info.drop.is_none() && (1..=MAX_INLINE).contains(&info.plain_size);
-        let (object, word) = match inline.then(|| self.mutator.bump(info.plain_size)) {
+        let size = info.simple_size;
+        let (object, word) = match (size != 0).then(|| self.mutator.bump(size)) {
             Some(Some(place)) => place,
             Some(None) => with_object(self.mutator.refill(info)?),
             None => with_object(self.mutator.reserve(info, len)?),

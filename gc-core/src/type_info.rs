@@ -7,6 +7,9 @@ use std::any::{TypeId, type_name};
 use std::marker::PhantomData;
 use std::{mem, ptr};
 
+/// The size of the largest object that inlined code handles.
+pub const MAX_INLINE: usize = 512;
+
 /// Drops the value at an address, given its metadata.
 pub type DropFn = unsafe fn(*mut u8, usize);
 
@@ -15,6 +18,9 @@ pub type DropFn = unsafe fn(*mut u8, usize);
 pub struct TypeInfo {
     /// Header and value in bytes, if the object has no metadata and no padding. Otherwise 0.
     pub(crate) plain_size: usize,
+    /// The same, if the object is also at most `MAX_INLINE` bytes and has no destructor. Such
+    /// objects are allocated and evacuated by inlined code.
+    pub(crate) simple_size: usize,
     /// Lists the value at an address, given its metadata.
     pub(crate) list: ListFn,
     pub(crate) drop: Option<DropFn>,
@@ -62,9 +68,16 @@ pub(crate) fn unbranded_id<T: Rebrand>() -> TypeId {
 pub(crate) struct InfoOf<'gc, T>(PhantomData<(&'gc (), T)>);
 
 impl<'gc, T: Trace<'gc>> InfoOf<'gc, T> {
+    const PLAIN_SIZE: usize = if align_of::<T>() <= HEADER {
+        HEADER + size_of::<T>().next_multiple_of(HEADER)
+    } else {
+        0
+    };
+
     pub(crate) const SIZED: &'static TypeInfo = &TypeInfo {
-        plain_size: if align_of::<T>() <= HEADER {
-            HEADER + size_of::<T>().next_multiple_of(HEADER)
+        plain_size: Self::PLAIN_SIZE,
+        simple_size: if Self::PLAIN_SIZE <= MAX_INLINE && !mem::needs_drop::<T>() {
+            Self::PLAIN_SIZE
         } else {
             0
         },
@@ -79,6 +92,7 @@ impl<'gc, T: Trace<'gc>> InfoOf<'gc, T> {
 
     pub(crate) const SLICE: &'static TypeInfo = &TypeInfo {
         plain_size: 0,
+        simple_size: 0,
         list: Self::list_many,
         drop: if mem::needs_drop::<T>() { Some(Self::drop_many) } else { None },
         shape: Shape::Slice,
@@ -122,6 +136,7 @@ impl<'gc, T: Trace<'gc>> InfoOf<'gc, T> {
 impl<'gc, T: Trace<'gc> + Rebrand> InfoOf<'gc, T> {
     pub(crate) const DYN: &'static TypeInfo = &TypeInfo {
         plain_size: 0,
+        simple_size: 0,
         shape: Shape::Dyn,
         type_id: Some(unbranded_id::<T>),
         ..*Self::SIZED

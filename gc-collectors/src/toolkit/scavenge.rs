@@ -357,18 +357,29 @@ impl Session<'_, '_> {
         let stack = &mut self.stack;
         let (slots, parts) = (stack.slots.len(), stack.parts.len());
         let result = list(stack);
-        let slots = &mut stack.slots[slots..];
-        slots.reverse();
-        // The last is visited at once, and the others after all that it leads to.
-        for slot in slots.iter().rev().skip(1).take(LOOKAHEAD) {
+        let tag = |slot: Slot| if young { slot.in_young_owner() } else { slot };
+        let prefetch = |slot: Slot| {
             // SAFETY: the slot has just been listed, and is under no lock.
             let word = unsafe { slot.open() }.load();
             if word.has(self.stale) {
                 word.object().prefetch();
             }
+        };
+        // The first is visited at once, and the others after all that it leads to.
+        match &mut stack.slots[slots..] {
+            [] => {}
+            [only] => *only = tag(*only),
+            [first, second] => {
+                prefetch(*second);
+                (*first, *second) = (tag(*second), tag(*first));
+            }
+            slots => {
+                slots[1..].iter().take(LOOKAHEAD).copied().for_each(prefetch);
+                slots.reverse();
+                slots.iter_mut().for_each(|slot| *slot = tag(*slot));
+            }
         }
-        if young {
-            slots.iter_mut().for_each(|slot| *slot = slot.in_young_owner());
+        if young && stack.parts.len() > parts {
             stack.parts[parts..].iter_mut().for_each(|part| part.young_owner = true);
         }
         if stack.owned != 0 {

@@ -63,39 +63,82 @@ impl Core {
             }
         };
         // SAFETY: the object is present, and the claim keeps other threads from it.
+        let (object, age) = unsafe {
+            match header.simple_layout() {
+                Some(layout) if !(how.minds_pins | how.sabotage) => {
+                    self.copy(object, header, layout, false, how, work)
+                }
+                _ => self.copy_carefully(object, header, how, work),
+            }
+        };
+        Evacuated { object, age, first: true }
+    }
+
+    /// [`copy`](Self::copy) for any object, including one that has to stay.
+    ///
+    /// # Safety
+    /// The caller has claimed the object, and `header` was its header.
+    #[inline(never)]
+    unsafe fn copy_carefully(
+        &self,
+        object: Object,
+        header: Header,
+        how: Evacuation,
+        work: &mut Workspace,
+    ) -> (Object, u8) {
+        // SAFETY: a claimed object is present.
         let (info, layout) = unsafe { (header.info(), object.layout_as(header.info())) };
-        let Some((copy, young)) = self.find_room(object, header, layout, how, work) else {
-            let page = Page::of(object);
-            page.marks().set(object, alone);
-            page.set(Flag::Stayers);
-            cell.store(header.stayed().0, Release);
-            return Evacuated { object, age: 0, first: true };
+        // Looking up the page is a good part of the cost of a copy, so it is avoided.
+        let pinned = || how.minds_pins && Page::of(object).is_pinned();
+        let stays =
+            layout.padded_size() > MAX_SMALL || pinned() || how.sabotage && work.is_sabotaged();
+        // SAFETY: the caller's promise.
+        unsafe {
+            match stays {
+                true => leave_in_place(object, header),
+                false => self.copy(object, header, layout, header.needs_burial(info), how, work),
+            }
+        }
+    }
+
+    /// Settles a claim to a small object that may move. Returns its place and its age.
+    ///
+    /// # Safety
+    /// The caller has claimed the object, and the other arguments describe it.
+    #[inline(always)]
+    unsafe fn copy(
+        &self,
+        object: Object,
+        header: Header,
+        layout: Layout,
+        needs_burial: bool,
+        how: Evacuation,
+        work: &mut Workspace,
+    ) -> (Object, u8) {
+        let Some((copy, young)) = self.find_room(header, layout, how, work) else {
+            // SAFETY: the caller's promise.
+            return unsafe { leave_in_place(object, header) };
         };
         let header = if young { header.older() } else { header };
-        // SAFETY: as above, and nobody knows of the copy until the store below.
+        // SAFETY: the claim keeps other threads from the object, and nobody knows of the copy yet.
         unsafe { object.copy_to(copy, layout, header) };
-        if header.needs_burial(info) {
+        if needs_burial {
             Page::of(copy).require_burial(copy);
         }
-        cell.store(Header::forwarding(copy, young).0, Release);
+        // SAFETY: a condemned page is kept until its evacuation has ended.
+        unsafe { object.header_cell() }.store(Header::forwarding(copy, young).0, Release);
         work.moved_bytes += layout.size();
-        Evacuated { object: copy, age: if young { header.age() } else { 0 }, first: true }
+        (copy, if young { header.age() } else { 0 })
     }
 
     #[inline(always)]
     fn find_room(
         &self,
-        object: Object,
         header: Header,
         layout: Layout,
         how: Evacuation,
         work: &mut Workspace,
     ) -> Option<(Object, bool)> {
-        // Looking up the page is a good part of the cost of a copy, so it is avoided.
-        let pinned = || how.minds_pins && Page::of(object).is_pinned();
-        if layout.padded_size() > MAX_SMALL || pinned() || how.sabotage && work.is_sabotaged() {
-            return None;
-        }
         if header.age() < how.tenuring_threshold && !work.survivors_full {
             match work.survivors.allocate(&self.space, layout) {
                 Some(copy) => return Some((copy, true)),
@@ -104,4 +147,18 @@ impl Core {
         }
         Some((work.old.allocate(&self.space, layout)?, false))
     }
+}
+
+/// Settles a claim by making the object old where it lies.
+///
+/// # Safety
+/// The caller has claimed the object, and `header` was its header.
+#[cold]
+unsafe fn leave_in_place(object: Object, header: Header) -> (Object, u8) {
+    let page = Page::of(object);
+    page.marks().set(object, false);
+    page.set(Flag::Stayers);
+    // SAFETY: a condemned page is kept until its evacuation has ended.
+    unsafe { object.header_cell() }.store(header.stayed().0, Release);
+    (object, 0)
 }

@@ -2,7 +2,8 @@
 //!
 //! Whoever clears a slot's `WATCHED` bit remembers the slot. Only the collector sets the bit on a
 //! slot that lacks it. While it may be doing so, a store to such a slot is a compare-and-swap, so
-//! either the store sees the bit or the collector sees the store.
+//! either the store sees the bit or the collector sees the store. A young cycle never visits an
+//! object that was allocated in eden after it began, so a store to one needs none.
 
 use crate::color::{NESTED, WATCHED, Word, YOUNG};
 use crate::memory::{Flag, Page};
@@ -11,6 +12,7 @@ use crate::primitive::AtomicU64;
 use crate::slot::{OpenSlot, Slot};
 use crate::threads::Mutator;
 use crate::tracer::{Listing, Part};
+use std::hint;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::time::Instant;
 
@@ -21,11 +23,11 @@ const UNTIMED_SLOTS: usize = 256;
 #[inline(always)]
 pub(crate) fn store(mutator: &Mutator, slot: &AtomicU64, new: Word) {
     mutator.note_escape();
-    let old = Word(slot.load(Relaxed));
-    // The product is an `and` of the two conditions that needs no branch.
-    if ((old.0 & WATCHED) * (new.0 & YOUNG)) | mutator.slow_stores() == 0 {
-        slot.store(new.0 | old.state(), Release);
+    let word = new.0 | Word(slot.load(Relaxed)).state();
+    if (word as u8) < mutator.slow_store_from() {
+        slot.store(word, Release);
     } else {
+        hint::cold_path();
         store_slowly(mutator, slot, new);
     }
 }
@@ -38,7 +40,7 @@ extern "C" fn store_slowly(mutator: &Mutator, slot: &AtomicU64, new: Word) {
         || phase.tracks_candidates && !new.is_null() && Page::of(new.object()).is(Flag::Candidate);
     let after = |old: Word| new.with_state(if tracked { 0 } else { old.state() });
     let mut old = open.load();
-    if phase.stale_young == 0 || old.state() == WATCHED {
+    if phase.stale_young == 0 || old.state() == WATCHED || mutator.has_just_allocated(slot) {
         open.store(after(old));
     } else {
         while !open.replace(old, after(old)) {

@@ -57,9 +57,9 @@ impl<'gc, T: ?Sized> Link<'gc, T> {
     /// The target, if there is one.
     #[inline(always)]
     pub fn get(&self) -> Option<Gc<'gc, T>> {
-        let word = load_mutable(&self.word);
+        let word = load_mutable(&self.word).with_state(0);
         // SAFETY: the barrier gives a good word, and only pointers to a `T` are stored.
-        (!word.is_null()).then(|| unsafe { Gc::from_word(word.with_state(0)) })
+        (word != Word::NULL).then(|| unsafe { Gc::from_word(word) })
     }
 
     /// The target as a plain reference that lasts for the scope.

@@ -6,12 +6,10 @@ use crate::memory::{Allocator, Area, Buffer, MAX_SMALL, Page};
 use crate::object::{Layout, Object, prefetch};
 use crate::out_of_memory::OutOfMemory;
 use crate::slot::Slot;
-use crate::type_info::TypeInfo;
-use std::mem;
+use crate::type_info::{MAX_INLINE, TypeInfo};
 use std::sync::atomic::Ordering::Relaxed;
+use std::{mem, ptr};
 
-/// Objects up to this size are allocated by inlined code.
-pub const MAX_INLINE: usize = 512;
 /// Eden is larger than the nearest caches, so each allocation fetches the line this far ahead.
 const PREFETCH_DISTANCE: usize = 512;
 /// A thread reports owned bytes when it has this many.
@@ -49,7 +47,7 @@ impl Mutator {
         use_it(unsafe { &mut *self.eden.get() })
     }
 
-    /// A place for a plain object of at most `MAX_INLINE` bytes, if the buffer has one.
+    /// A place for a simple object of `size` bytes, if the buffer has one.
     #[inline(always)]
     pub(crate) fn bump(&self, size: usize) -> Option<(Object, Word)> {
         self.with_eden(|eden| {
@@ -61,6 +59,13 @@ impl Mutator {
                 (object, self.fresh_origin.get().plus(object.address()))
             })
         })
+    }
+
+    /// Whether `place` is among what the open scope has allocated in its current buffer.
+    #[inline]
+    pub(crate) fn has_just_allocated<T>(&self, place: &T) -> bool {
+        let address = ptr::from_ref(place).addr();
+        self.with_eden(|eden| (eden.scope_start..eden.allocator.current.start).contains(&address))
     }
 
     /// `reserve` after `bump` has failed, which is rare.

@@ -7,7 +7,6 @@ mod rendezvous;
 mod safepoint;
 mod world;
 
-pub use allocation::MAX_INLINE;
 pub(crate) use mutator::Mutator;
 pub(crate) use registry::open_on_this_thread;
 pub use rendezvous::{LateScope, Rendezvous, Shift};

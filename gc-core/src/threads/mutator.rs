@@ -40,8 +40,8 @@ pub(crate) struct Mutator {
     /// The word of a new object, if its address were 0.
     pub(super) fresh_origin: Cell<Word>,
     pub(super) load_mask: Cell<u64>,
-    slow_stores: Cell<u64>,
     epoch: Cell<u64>,
+    slow_store_from: Cell<u8>,
     /// Something that this scope allocated may be reachable after it.
     pub(super) escaped: Cell<bool>,
     /// Leaving the scope takes more than the fast path.
@@ -81,8 +81,8 @@ impl Mutator {
             eden: UnsafeCell::default(),
             fresh_origin: Cell::new(Word::NULL),
             load_mask: Cell::new(0),
-            slow_stores: Cell::new(0),
             epoch: Cell::new(0),
+            slow_store_from: Cell::new(0),
             escaped: Cell::new(false),
             untidy: Cell::new(core.config.stress > 0),
             active: AtomicBool::new(false),
@@ -108,7 +108,7 @@ impl Mutator {
     pub(super) fn learn(&self, phase: &Phase) {
         self.fresh_origin.set(Word::new(Object::at(0), phase.fresh_color()));
         self.load_mask.set(phase.load_mask());
-        self.slow_stores.set(phase.slows_stores().into());
+        self.slow_store_from.set(phase.slow_store_from());
         self.epoch.set(phase.epoch);
     }
 
@@ -136,8 +136,8 @@ impl Mutator {
     }
 
     #[inline(always)]
-    pub(crate) fn slow_stores(&self) -> u64 {
-        self.slow_stores.get()
+    pub(crate) fn slow_store_from(&self) -> u8 {
+        self.slow_store_from.get()
     }
 
     #[inline(always)]
@@ -180,7 +180,7 @@ impl Mutator {
     pub(crate) fn open_root(&self, root: &RawRoot) -> Word {
         assert!(root.heap() == self.heap, "this root belongs to another heap");
         let word = load_fixed(root.word());
-        if self.slow_stores() != 0 {
+        if self.slow_store_from() == 0 {
             self.keep_root_target(word);
         }
         word
