@@ -60,7 +60,8 @@ impl Engine {
         best.update(Relaxed, Relaxed, |best| {
             if kind == Kind::Full { headroom } else { best.max(headroom) }
         });
-        let whole = headroom.saturating_sub(core.space.scattered_headroom());
+        let whole =
+            (core.space.limit + core.destructors.backlog()).saturating_sub(core.space.extent());
         self.shortage.whole_headroom.store(whole, Relaxed);
         if kind != Kind::Young {
             // A size that even a full collection cannot make room for is soon forgotten.
@@ -193,7 +194,7 @@ impl Engine {
         let steps: [(bool, &dyn Fn() -> _); 4] = [
             (true, &|| running(&self.young)),
             (config.generational, &|| self.request(Kind::Young, Cause::Stall)),
-            (config.heals, &|| running(&self.old)),
+            (config.heals || !self.shortage.compacts, &|| running(&self.old)),
             (true, &full),
         ];
         for (_, step) in steps.into_iter().filter(|&(applies, _)| applies) {

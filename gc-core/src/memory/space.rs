@@ -169,9 +169,14 @@ impl Space {
         self.pages.lock().reserve.report_refusal()
     }
 
+    /// The footprint with its holes.
+    pub fn extent(&self) -> usize {
+        self.page_bytes.load(Relaxed) + self.owned.total()
+    }
+
     /// Whether `bytes` more would pass the limit.
     pub(crate) fn would_exceed(&self, bytes: usize) -> bool {
-        (self.page_bytes.load(Relaxed) + self.owned.total()).saturating_add(bytes) > self.limit
+        self.extent().saturating_add(bytes) > self.limit
     }
 
     fn is_old(&self, area: Area) -> bool {

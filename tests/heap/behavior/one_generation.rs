@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use chromagc::Collector::*;
 
 use super::*;
-use crate::support::{Drops, churn, wait_until};
+use crate::support::{Drops, List, churn, wait_until};
 
 #[test]
 fn epsilon_frees_nothing_until_the_heap_is_dropped() {
@@ -51,6 +51,24 @@ fn mark_sweep_moves_nothing_and_allocates_in_the_holes() {
         assert_eq!(blocks.moved_by(&heap, |heap| churn(heap, 64 * MIB)), 0);
         assert!(old_cycles(&heap) > 1);
         assert_eq!(heap.stats().moved_bytes, 0);
+    }
+}
+
+#[test]
+fn mark_sweep_with_no_free_page_collects_only_when_its_holes_are_used() {
+    for heap in heaps(&[MarkSweep], "max-heap=8m") {
+        let (mut list, drops) = (List::new(&heap, 1), Drops::default());
+        list.grow_to(&heap, usize::MAX).unwrap_err();
+        list.thin(&heap, 4096);
+        heap.collect();
+        // Each leaves a tenth of the heap to destructors, which free no page.
+        let make_garbage =
+            || heap.scope(|s| (0..200).for_each(|_| _ = s.alloc((drops.token(), [0_u8; 4 * KIB]))));
+        make_garbage();
+        heap.collect();
+        let before = old_cycles(&heap);
+        (0..20).for_each(|_| make_garbage());
+        assert!(old_cycles(&heap) - before <= 6, "{:?}", heap.stats());
     }
 }
 
