@@ -1,6 +1,7 @@
 //! The heap's limit, and what counts towards it.
 
 use std::collections::HashMap;
+use std::iter;
 
 use chromagc::{Breakpoint, Collector, GcLock, Heap, Root};
 
@@ -23,6 +24,21 @@ fn live_data_past_the_limit_is_an_error_until_it_is_released() {
             drop(list);
             churn(&heap, 32 * MIB);
         }
+    }
+}
+
+#[test]
+fn heap_with_one_free_page_finds_that_its_old_objects_have_died() {
+    for collector in collectors::freeing() {
+        let heap = builder(collector, 8 * MIB).build().unwrap();
+        let zeros = || (0..200 * KIB).map(|_| 0_u8);
+        let page = || heap.scope(|s| s.try_alloc_slice(zeros()).map(|it| s.root(&it)).ok());
+        let mut pages: Vec<_> = iter::from_fn(page).collect();
+        pages.pop();
+        heap.collect();
+        heap.scope(|_| ());
+        drop(pages);
+        churn(&heap, 8 * MIB);
     }
 }
 

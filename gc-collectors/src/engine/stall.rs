@@ -183,7 +183,9 @@ impl Engine {
 
     /// Tries ever more thorough ways to free memory.
     fn make_room(&self) {
-        let (config, relieved) = (&self.core.config, || !self.is_short());
+        let config = &self.core.config;
+        // A heap that stays full backs off, so it must not settle for its one young page.
+        let relieved = || !self.is_short() && self.core.space.headroom() >= ROOMY;
         let running = |lane| Ticket(lane, lane.enqueued());
         let full = || {
             self.request(
