@@ -106,7 +106,7 @@ fn garbage_that_fits_no_hole_is_collected_while_holes_remain() {
             heap.scope(|s| drop(s.root(&s.alloc_slice((0..50 * KIB).map(|_| 0_u64)))));
         }
         for _ in 0..30 {
-            heap.scope(|s| drop(s.alloc(vec![0_u8; 400 * KIB])));
+            heap.scope(|s| _ = s.alloc(vec![0_u8; 400 * KIB]));
         }
         list.check(&heap);
     }
