@@ -63,6 +63,10 @@ pub struct Evacuation {
 }
 
 impl Phase {
+    /// What [`slow_store_from`](Self::slow_store_from) gives while no store may take the fast path,
+    /// which includes all of a snapshot marking.
+    pub(crate) const EVERY_STORE: u8 = 0;
+
     pub(crate) fn new(generational: bool, heals: bool, multi_mapped: bool) -> Self {
         Self {
             generational,
@@ -103,7 +107,7 @@ impl Phase {
     pub(crate) fn slow_store_from(&self) -> u8 {
         let always =
             self.stale_young != 0 || self.marking == Marking::Snapshot || self.tracks_candidates;
-        if always { 0 } else { (WATCHED | YOUNG0) as u8 }
+        if always { Self::EVERY_STORE } else { (WATCHED | YOUNG0) as u8 }
     }
 
     /// The color of a pointer to a new object.

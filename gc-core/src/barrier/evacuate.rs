@@ -65,7 +65,8 @@ impl Core {
         // SAFETY: the object is present, and the claim keeps other threads from it.
         let (object, age) = unsafe {
             match header.simple_layout() {
-                Some(layout) if !(how.minds_pins | how.sabotage) => {
+                _ if how.sabotage && work.is_sabotaged() => leave_in_place(object, header),
+                Some(layout) if !how.minds_pins => {
                     self.copy(object, header, layout, false, how, work)
                 }
                 _ => self.copy_carefully(object, header, how, work),
@@ -90,8 +91,7 @@ impl Core {
         let (info, layout) = unsafe { (header.info(), object.layout_as(header.info())) };
         // Looking up the page is a good part of the cost of a copy, so it is avoided.
         let pinned = || how.minds_pins && Page::of(object).is_pinned();
-        let stays =
-            layout.padded_size() > MAX_SMALL || pinned() || how.sabotage && work.is_sabotaged();
+        let stays = layout.padded_size() > MAX_SMALL || pinned();
         // SAFETY: the caller's promise.
         unsafe {
             match stays {

@@ -45,6 +45,7 @@ impl Default for Workspace {
 
 impl Workspace {
     /// Under stress: whether the next copy is to fail.
+    #[cold]
     pub(super) fn is_sabotaged(&mut self) -> bool {
         self.copies = self.copies.wrapping_add(1);
         self.copies.is_multiple_of(SABOTAGE_PERIOD)

@@ -180,7 +180,7 @@ impl Mutator {
     pub(crate) fn open_root(&self, root: &RawRoot) -> Word {
         assert!(root.heap() == self.heap, "this root belongs to another heap");
         let word = load_fixed(root.word());
-        if self.slow_store_from() == 0 {
+        if self.slow_store_from() == Phase::EVERY_STORE {
             self.keep_root_target(word);
         }
         word

@@ -42,6 +42,25 @@ fn store_to_a_remembered_slot_is_remembered_again() {
 }
 
 #[test]
+fn plain_store_to_a_new_object_is_seen_by_the_next_young_cycle() {
+    check(3, || {
+        let heap = heap(Z);
+        let outer = heap.scope(|s| s.root(&s.alloc(Link::<Link<u64>>::empty())));
+        run_to(&heap, Breakpoint::YoungStarted);
+        heap.scope(|s| {
+            let (inner, new) = (s.alloc(Link::empty()), s.alloc(2_u64));
+            beside_collector(s, &heap, || {
+                outer.get(s).set(s, inner.clone());
+                inner.set(s, new);
+            });
+        });
+        finish(&heap);
+        young_cycle(&heap);
+        heap.scope(|s| assert_eq!(outer.get(s).get_ref().and_then(Link::get_ref), Some(&2)));
+    });
+}
+
+#[test]
 fn healing_a_link_does_not_undo_a_store() {
     check(3, || {
         let heap = heap(Z);
