@@ -33,6 +33,7 @@ enum Cause {
     Late(LateScope),
     LongScope(usize),
     Fragmented(usize),
+    Uncollected,
     LiveData,
 }
 
@@ -49,6 +50,7 @@ impl OutOfMemory {
             _ if in_this_scope > used / 2 => Cause::LongScope(in_this_scope),
             (_, Some(late)) => Cause::Late(late),
             _ if core.space.holes() >= requested => Cause::Fragmented(core.space.holes()),
+            _ if core.stats.collections() == 0 => Cause::Uncollected,
             _ => Cause::LiveData,
         };
         Self(Box::new(Details { requested, used, limit, cause }))
@@ -84,6 +86,7 @@ impl fmt::Display for OutOfMemory {
             Cause::Fragmented(bytes) => {
                 write!(f, "the {} between live objects is in pieces too small for it", size(*bytes))
             }
+            Cause::Uncollected => write!(f, "the heap is full, and has never been collected"),
             Cause::LiveData => write!(f, "the heap is full of live data"),
         }
     }

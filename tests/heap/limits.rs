@@ -36,7 +36,8 @@ fn heap_with_one_free_page_finds_that_its_old_objects_have_died() {
         let mut pages: Vec<_> = iter::from_fn(page).collect();
         pages.pop();
         heap.collect();
-        heap.scope(|_| ());
+        // Collecting in vain makes the heap try ever more rarely.
+        (0..1100).for_each(|_| heap.scope(|s| _ = s.alloc(0_u8)));
         drop(pages);
         churn(&heap, 8 * MIB);
     }
@@ -95,16 +96,33 @@ fn dead_large_objects_make_room_for_new_ones() {
     }
 }
 
+/// A heap of 16 MiB with a few survivors in each page of the first 11, unless it has moved them.
+fn full_of_holes(collector: Collector) -> (Heap, List) {
+    let heap = verified(collector, 16 * MIB);
+    let mut list = List::new(&heap, 11 * MIB / List::NODE_BYTES);
+    list.thin(&heap, 64);
+    heap.collect();
+    (heap, list)
+}
+
+fn large_garbage(heap: &Heap, bytes: usize) {
+    heap.scope(|s| drop(s.root(&s.alloc_slice((0..bytes / 8).map(|_| 0_u64)))));
+}
+
+#[test]
+fn room_outside_holes_is_kept_for_a_scope_as_large_as_earlier_ones() {
+    for collector in collectors::freeing() {
+        let (heap, list) = full_of_holes(collector);
+        [4, 2, 3].into_iter().for_each(|mebibytes| large_garbage(&heap, mebibytes * MIB));
+        list.check(&heap);
+    }
+}
+
 #[test]
 fn garbage_that_fits_no_hole_is_collected_while_holes_remain() {
     for collector in collectors::freeing() {
-        let heap = verified(collector, 16 * MIB);
-        let mut list = List::new(&heap, 11 * MIB / List::NODE_BYTES);
-        list.thin(&heap, 64);
-        heap.collect();
-        for _ in 0..30 {
-            heap.scope(|s| drop(s.root(&s.alloc_slice((0..50 * KIB).map(|_| 0_u64)))));
-        }
+        let (heap, list) = full_of_holes(collector);
+        (0..30).for_each(|_| large_garbage(&heap, 400 * KIB));
         for _ in 0..30 {
             heap.scope(|s| _ = s.alloc(vec![0_u8; 400 * KIB]));
         }

@@ -69,6 +69,8 @@ impl Cms {
 }
 
 impl Plan for Cms {
+    const FALLS_BACK: bool = true;
+
     fn triggers(&self) -> Triggers {
         let State { generations, director, .. } = &*self.0.lock();
         let occupied = generations.old / 100

@@ -16,6 +16,7 @@ mod pool;
 mod report;
 mod resource;
 mod stall;
+mod stress;
 
 pub use breakpoints::{Breakpoint, Hold};
 pub(crate) use chromagc_core::Cause;
@@ -31,6 +32,7 @@ use lane::{BoxedCycle, Lane, Step};
 use pacing::Pacing;
 use report::{History, Report};
 use stall::Shortage;
+use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
@@ -53,6 +55,8 @@ impl Triggers {
 pub(crate) trait Plan: Send + Sync + 'static {
     /// Whether it can bring scattered survivors together, and so free their pages.
     const COMPACTS: bool = true;
+    /// Whether it answers a shortage during an old cycle with a full pause, which frees more.
+    const FALLS_BACK: bool = false;
 
     /// Asked at the start, and after each cycle.
     fn triggers(&self) -> Triggers;
@@ -93,10 +97,15 @@ pub(crate) struct Threads {
 pub(crate) struct Engine {
     core: Arc<Core>,
     plan: Arc<dyn AnyPlan>,
+    /// [`Plan::COMPACTS`].
+    compacts: bool,
+    /// [`Plan::FALLS_BACK`].
+    falls_back: bool,
     young: Lane,
     old: Lane,
     pacing: Pacing,
     shortage: Shortage,
+    stress_turns: AtomicU32,
     crew: Crew,
     breakpoints: Breakpoints,
     history: History,
@@ -129,9 +138,12 @@ impl Engine {
     pub(crate) fn new<P: Plan>(config: Config, threads: Threads, plan: P) -> Arc<Self> {
         Arc::new_cyclic(|this| Self {
             pacing: Pacing::new(plan.triggers()),
-            shortage: Shortage::new(config.max_heap, P::COMPACTS),
+            shortage: Shortage::new(config.max_heap),
+            stress_turns: 0.into(),
             core: Core::new(config),
             plan: Arc::new(plan),
+            compacts: P::COMPACTS,
+            falls_back: P::FALLS_BACK,
             young: Lane::default(),
             old: Lane::default(),
             crew: Crew::new(threads),
@@ -190,7 +202,7 @@ impl Engine {
                 return Outcome::OutOfTime;
             }
             let Some(shift) = core.rendezvous.begin_shift() else { continue };
-            let mut step = Step::Idle;
+            let (mut step, young_cycles) = (Step::Idle, self.young.enqueued());
             for lane in lanes {
                 step = step.max(lane.advance(core, deadline));
                 if step == Step::Progress {
@@ -201,7 +213,8 @@ impl Engine {
             match step {
                 _ if !self.is_busy() => return Outcome::Idle,
                 Step::Progress => {}
-                _ if core.rendezvous.is_pending() => {}
+                // The old cycle has asked for a flip, or for a young cycle, which can start at once.
+                _ if core.rendezvous.is_pending() || self.young.enqueued() != young_cycles => {}
                 Step::Idle | Step::Blocked => return Outcome::Blocked,
             }
             if out_of_time {

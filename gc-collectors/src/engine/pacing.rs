@@ -2,8 +2,8 @@
 
 use super::{Cause, Engine, Kind, Triggers};
 use chromagc_core::internal::Driver;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::time::{Duration, Instant};
 
 /// While a cycle runs, a thread looks in after allocating this much.
@@ -17,12 +17,6 @@ const FIRST_SLICE: Duration = Duration::from_micros(30);
 const FULL_ASSIST: Duration = Duration::from_micros(120);
 /// A cycle may always take as long as the heap needs to grow this much.
 const MIN_RUNWAY: usize = 16 << 20;
-/// Under stress, one cycle in this many is an old one.
-const STRESS_PERIOD: u32 = 4;
-/// It takes a new cycle up to this many steps.
-const STRESS_STEPS: u32 = 7;
-/// It spends at most this long on ending the last one.
-const STRESS_LIMIT: Duration = Duration::from_millis(100);
 
 /// How far the heap may grow while a cycle runs.
 #[derive(Default)]
@@ -40,7 +34,6 @@ pub(super) struct Pacing {
     old: Runway,
     /// What had been allocated when a thread last looked in.
     paced_at: AtomicUsize,
-    stress_turns: AtomicU32,
 }
 
 impl Pacing {
@@ -51,7 +44,6 @@ impl Pacing {
             young: Runway::default(),
             old: Runway::default(),
             paced_at: 0.into(),
-            stress_turns: 0.into(),
         }
     }
 
@@ -161,18 +153,6 @@ impl Driver for Engine {
     }
 
     fn stress(&self) {
-        let turn = self.pacing.stress_turns.fetch_add(1, Relaxed);
-        let generational = self.core.config.generational;
-        let kind = if generational { Kind::Young } else { Kind::Old };
-        self.work(&[self.lane(kind)], Instant::now() + STRESS_LIMIT, Duration::ZERO);
-        self.request_if_idle(kind, Cause::Test);
-        if generational && turn.is_multiple_of(STRESS_PERIOD) {
-            self.request_if_idle(Kind::Old, Cause::Test);
-        }
-        // The program goes on at a different point of each cycle.
-        for _ in 0..=turn % STRESS_STEPS {
-            self.work(&[&self.young, &self.old], Instant::now(), Duration::ZERO);
-        }
-        self.call_crew();
+        self.take_stress_turn();
     }
 }

@@ -26,13 +26,14 @@ const OVERRUN_PATIENCE: Duration = Duration::from_millis(10);
 
 /// What earlier waits have shown.
 pub(super) struct Shortage {
-    compacts: bool,
     /// The most headroom that cycles have left since the last full one, that one included.
     best_headroom: AtomicUsize,
     /// The headroom that the last cycle left outside holes.
     whole_headroom: AtomicUsize,
     /// Scopes entered in a row with less headroom than [`ROOMY`].
     full_entries: AtomicU64,
+    /// What had been allocated when the last stall ended.
+    tried_at: AtomicUsize,
     /// How many destructors had run when a thread last gave up waiting for them.
     gave_up_at: AtomicU64,
     /// The next scope is to start with a full collection.
@@ -40,12 +41,12 @@ pub(super) struct Shortage {
 }
 
 impl Shortage {
-    pub(super) fn new(limit: usize, compacts: bool) -> Self {
+    pub(super) fn new(limit: usize) -> Self {
         Self {
-            compacts,
             best_headroom: limit.into(),
             whole_headroom: limit.into(),
             full_entries: 0.into(),
+            tried_at: 0.into(),
             gave_up_at: u64::MAX.into(),
             demanded: false.into(),
         }
@@ -106,11 +107,11 @@ impl Engine {
         let wanted = ((largest + largest / 4).saturating_mul(core.rendezvous.threads()))
             .min(limit / 2)
             + limit / 16;
-        let Shortage { best_headroom, whole_headroom, compacts, .. } = &self.shortage;
+        let Shortage { best_headroom, whole_headroom, .. } = &self.shortage;
         let wanted = match self.is_busy() {
             // One survivor keeps a whole page, so what is allocated while the cycle waits for a
             // late scope may never be given back. That gets a quarter of the room.
-            true if !compacts => {
+            true if !self.compacts => {
                 wanted.max(limit.saturating_sub(self.pacing.old_at.load(Relaxed)) / 4 * 3)
             }
             // The cycle may free more, and may need the last pages itself.
@@ -119,7 +120,9 @@ impl Engine {
             false => wanted.min((best_headroom.load(Relaxed) / 2).max(largest)).max(PAGE),
         };
         // Not everything fits in a hole, so room is wanted outside them too, if there can be any.
-        wanted.max(core.space.scattered_headroom() + wanted.min(whole_headroom.load(Relaxed) / 2))
+        let whole = whole_headroom.load(Relaxed);
+        let attainable = if (whole / 2..=whole).contains(&largest) { largest } else { whole / 2 };
+        wanted.max(core.space.scattered_headroom() + wanted.min(attainable))
     }
 
     fn is_short(&self) -> bool {
@@ -152,9 +155,11 @@ impl Engine {
         let (core, since, entries) = (&*self.core, Instant::now(), &self.shortage.full_entries);
         let (span, starved) = (Span::begin(core), core.starved.swap(false, Relaxed));
         let demanded = self.shortage.demanded.swap(false, Relaxed);
-        // Objects can die with nothing allocated, so a full heap is tried ever more rarely.
-        let is_full = core.space.headroom() < ROOMY;
-        let backs_off = is_full && !(entries.fetch_add(1, Relaxed) + 1).is_power_of_two();
+        // Objects can die with nothing allocated, so a full heap is tried ever more rarely, but
+        // always before its last page is used up.
+        let backs_off = core.space.headroom() < ROOMY
+            && !(entries.fetch_add(1, Relaxed) + 1).is_power_of_two()
+            && core.space.allocated() < self.shortage.tried_at.load(Relaxed) + PAGE / 2;
         if backs_off && !(starved || demanded || self.is_busy() || self.destructors_lag()) {
             return core.space.headroom() < PAGE;
         }
@@ -171,6 +176,7 @@ impl Engine {
                 self.overrun().is_none()
             });
         }
+        self.shortage.tried_at.store(core.space.allocated(), Relaxed);
         core.stats.stalled(since.elapsed());
         if let Some(span) = span {
             span.end(core, EventKind::Stall, "Allocation Stall", None);
@@ -183,7 +189,6 @@ impl Engine {
 
     /// Tries ever more thorough ways to free memory.
     fn make_room(&self) {
-        let config = &self.core.config;
         // A heap that stays full backs off, so it must not settle for its one young page.
         let relieved = || !self.is_short() && self.core.space.headroom() >= ROOMY;
         let running = |lane| Ticket(lane, lane.enqueued());
@@ -195,8 +200,8 @@ impl Engine {
         };
         let steps: [(bool, &dyn Fn() -> _); 4] = [
             (true, &|| running(&self.young)),
-            (config.generational, &|| self.request(Kind::Young, Cause::Stall)),
-            (config.heals || !self.shortage.compacts, &|| running(&self.old)),
+            (self.core.config.generational, &|| self.request(Kind::Young, Cause::Stall)),
+            (!self.falls_back, &|| running(&self.old)),
             (true, &full),
         ];
         for (_, step) in steps.into_iter().filter(|&(applies, _)| applies) {

@@ -146,3 +146,14 @@ fn live_at_first_old_cycle(heap: &Heap) -> usize {
     }
     live.bytes()
 }
+
+#[test]
+fn one_step_with_time_to_spare_ends_a_collection() {
+    for collector in collectors::freeing() {
+        let heap = tuned(collector, "").build().unwrap();
+        let blocks = Blocks::new(&heap, MIB);
+        heap.collect_timeout(Duration::ZERO);
+        assert!(!heap.step(Duration::MAX) && old_cycles(&heap) == 1, "{:?}", heap.stats());
+        drop(blocks);
+    }
+}

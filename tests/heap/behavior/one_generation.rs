@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use chromagc::Collector::*;
 
 use super::*;
-use crate::support::{Drops, List, churn, wait_until};
+use crate::support::{Drops, List, assert_mentions, churn, wait_until};
 
 #[test]
 fn epsilon_frees_nothing_until_the_heap_is_dropped() {
@@ -19,6 +19,7 @@ fn epsilon_frees_nothing_until_the_heap_is_dropped() {
         heap.collect();
         let rest = (0..1000).take_while(|_| heap.scope(|s| litter(s, STEP)).is_ok()).count();
         assert_near(rest * STEP, 4 * MIB);
+        assert_mentions(heap.scope(|s| litter(s, STEP)).unwrap_err(), &["never been collected"]);
         let stats = heap.stats();
         assert_eq!((stats.collections, stats.freed_bytes, drops.alive()), (0, 0, 1));
         drop(heap);
@@ -72,32 +73,53 @@ fn mark_sweep_with_no_free_page_collects_only_when_its_holes_are_used() {
     }
 }
 
+/// Runs `program` beside a scope that stays open for a while. Returns false if that came to a
+/// second, after which nobody waits for it.
+fn beside_late_scope(heap: &Heap, program: impl FnOnce()) -> bool {
+    let entered = Barrier::new(2);
+    thread::scope(|threads| {
+        let late = threads.spawn(|| {
+            let since = Instant::now();
+            heap.scope(|_| {
+                entered.wait();
+                thread::sleep(Duration::from_millis(400));
+            });
+            since.elapsed()
+        });
+        entered.wait();
+        program();
+        late.join().unwrap() < Duration::from_secs(1)
+    })
+}
+
 #[test]
 fn mark_sweep_keeps_whole_pages_free_while_a_scope_is_late() {
     for heap in heaps(&[MarkSweep], "max-heap=64m, min-heap=8m") {
-        let (entered, mut survivors) = (Barrier::new(2), Vec::new());
-        let lateness = thread::scope(|threads| {
-            let late = threads.spawn(|| {
-                let since = Instant::now();
-                heap.scope(|_| {
-                    entered.wait();
-                    thread::sleep(Duration::from_millis(400));
-                });
-                since.elapsed()
-            });
-            entered.wait();
+        let mut survivors = Vec::new();
+        let was_awaited = beside_late_scope(&heap, || {
             for _ in 0..56 * MIB / (64 * KIB) {
                 survivors.push(heap.scope(|s| {
                     litter(s, 64 * KIB).unwrap();
                     s.root(&s.alloc(0_u8))
                 }));
             }
-            late.join().unwrap()
         });
         heap.collect();
         let fits = heap.scope(|s| s.try_alloc(vec![0_u8; 32 * MIB]).is_ok());
-        // Nobody waits for a scope that is a second late.
-        assert!(fits || lateness >= Duration::from_secs(1));
+        assert!(fits || !was_awaited);
+    }
+}
+
+#[test]
+fn shortage_waits_for_the_collection_that_is_due_and_asks_for_no_other() {
+    for heap in heaps(&[MarkSweep, SemiSpace, MarkCompact], "max-heap=8m, min-heap=2m") {
+        let was_awaited = beside_late_scope(&heap, || {
+            while old_cycles(&heap) == 0 {
+                _ = heap.scope(|s| litter(s, STEP));
+            }
+        });
+        settle(&heap);
+        assert!(old_cycles(&heap) == 1 || !was_awaited, "{:?}", heap.stats());
     }
 }
 

@@ -203,6 +203,8 @@ impl G1 {
 }
 
 impl Plan for G1 {
+    const FALLS_BACK: bool = true;
+
     fn triggers(&self) -> Triggers {
         let state = self.0.lock();
         let State { generations, director, stage, .. } = &*state;
