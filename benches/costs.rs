@@ -90,7 +90,7 @@ fn flips(names: &[String]) -> Result<(), Box<dyn Error>> {
         "case", "live, MB", "longest flip, us", "longest pause, us"
     );
     for (name, fill) in FLIP_CASES.iter().filter(|(name, _)| wanted(name)) {
-        let heap = HeapBuilder::from_env()?.max_heap(16 << 30).build()?;
+        let heap = Heap::builder().max_heap(16 << 30).options_from_env()?.build()?;
         let _live = fill(&heap);
         heap.collect();
         let live = heap.stats().used_bytes / 1_000_000;

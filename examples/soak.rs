@@ -102,8 +102,7 @@ fn soak() -> Result<(), Box<dyn Error>> {
         Ok(&[seconds, seed]) => (seconds, seed),
         _ => return Err("usage: soak SECONDS [SEED]".into()),
     };
-    let options = env::var("CHROMAGC").unwrap_or_default();
-    let build = |defaults| Heap::builder().options(defaults)?.options(&options)?.build();
+    let build = |defaults| Heap::builder().options(defaults)?.options_from_env()?.build();
     let mut heap = build(DEFAULTS)?;
     if !collectors::moves(heap.collector()) {
         drop(heap);

@@ -23,7 +23,8 @@ pub struct Heap<M = Shared> {
 }
 
 impl Heap {
-    /// A shared heap with the default options.
+    /// A shared heap with the default options. [`HeapBuilder::from_env`] takes them from the
+    /// environment instead.
     pub fn new() -> Self {
         Self::shared(&Settings::default())
     }
@@ -49,9 +50,9 @@ impl Heap<Local> {
 impl<M> Heap<M> {
     /// Runs `body` with access to the heap. No object moves under it, or is freed.
     ///
-    /// Entering and leaving cost a few nanoseconds, and are where this thread may be paused, asked
-    /// to help the collector, or made to wait for memory. Scopes nest, and then only the outermost
-    /// one of a heap counts.
+    /// Entering and leaving cost tens of nanoseconds, and are where this thread may be paused,
+    /// asked to help the collector, or made to wait for memory. Scopes nest, and then only the
+    /// outermost one of a heap counts.
     #[inline(always)]
     #[track_caller]
     pub fn scope<R>(&self, body: impl for<'gc> FnOnce(Scope<'gc, M>) -> R) -> R {

@@ -1,4 +1,31 @@
-#![doc = include_str!("../README.md")]
+//! A garbage collector for safe Rust that moves objects while the program runs, on any number of
+//! threads.
+//!
+//! Derive [`Trace`](macro@Trace) on your types, and join them with [`Gc`] and [`Link`] pointers.
+//! Those live inside a [`Heap::scope`], and a [`Root`] carries an object from one scope to the next.
+//!
+//! ```
+//! use chromagc::{Heap, Link, Trace};
+//!
+//! #[derive(Trace)]
+//! struct Node<'gc> {
+//!     value: u32,
+//!     next: Link<'gc, Self>,
+//! }
+//!
+//! let heap = Heap::new();
+//! let root = heap.scope(|s| {
+//!     let node = s.alloc(Node { value: 7, next: Link::empty() });
+//!     node.next.set(s, node.clone());
+//!     s.root(&node)
+//! });
+//! heap.collect();
+//! heap.scope(|s| assert_eq!(root.get(s).next.get().unwrap().value, 7));
+//! ```
+//!
+//! Nothing is collected under an open scope, so keep scopes short. [`HeapBuilder`] chooses the
+//! [`Collector`] and lists every option. The manual is the README and the folder `docs`, which come
+//! with the crate's source.
 //!
 //! ## Compatibility
 //!
@@ -6,7 +33,8 @@
 //! not part of that promise:
 //!
 //! - Hidden items, which exist for the macros, and the crates that this one is built from.
-//! - The text of messages, of `Debug` output and of [`Event::name`].
+//! - The text of messages, of `Debug` output and of [`Event::name`], and the names that a
+//!   [`Census`] or a [`RootPath`] gives this crate's types.
 //! - The numbers that enums cast to, and the order of [`Collector::ALL`] and [`Breakpoint::ALL`].
 //! - The layout of types, except where their documentation gives it.
 //! - When collections run, and the defaults of the options that tune them.
@@ -42,6 +70,10 @@ pub use root_stack::{OpenStack, RootStack};
 pub use chromagc_core::derive_support as __derive;
 #[doc(hidden)]
 pub use trait_object::__coercion;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/interpreters.md")]

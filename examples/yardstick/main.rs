@@ -19,7 +19,6 @@ mod threads;
 mod trees;
 mod walk;
 
-use std::env::{self, VarError};
 use std::error::Error;
 use std::process::ExitCode;
 use std::time::Instant;
@@ -108,9 +107,5 @@ fn build_heap(max_heap: Option<usize>) -> Result<Heap, Box<dyn Error>> {
     if let Some(bytes) = max_heap {
         builder = builder.max_heap(bytes);
     }
-    let options = match env::var("CHROMAGC") {
-        Err(VarError::NotPresent) => String::new(),
-        options => options?,
-    };
-    Ok(builder.options(&options)?.build()?)
+    Ok(builder.options_from_env()?.build()?)
 }

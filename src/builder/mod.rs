@@ -31,6 +31,9 @@ impl HeapBuilder {
 
     /// The limit on the heap and on what its objects own outside it. A heap is sized to its live
     /// data, not to this limit.
+    ///
+    /// Memory behind a cell, a mutex or an `Rc` cannot be measured, and does not count. What a
+    /// [`GcLock`](crate::GcLock) holds does.
     pub fn max_heap(mut self, bytes: usize) -> Self {
         self.0.max_heap = Some(bytes);
         self
@@ -43,7 +46,8 @@ impl HeapBuilder {
     }
 
     /// Collects whenever a thread has left this many scopes, moves all that it can, and makes some
-    /// copies fail. 0 turns it off.
+    /// copies fail. With two generations that is a young collection, and an old one ends after
+    /// every eight at most. The program goes on at a different point of each. 0 turns it off.
     pub fn stress(mut self, period: u32) -> Self {
         self.0.stress = period;
         self

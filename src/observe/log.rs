@@ -42,7 +42,7 @@ impl Log {
             _ => format!("{collector:?}"),
         };
         let mut log = Self { file, nests, limit };
-        log.file.iter_mut().for_each(Output::clear);
+        log.file.iter_mut().for_each(|file| file.replace(""));
         log.line(Duration::ZERO, "[info][gc]", format_args!("Using {name}"));
         log
     }

@@ -39,7 +39,7 @@ impl Sink for Listener {
 }
 
 #[derive(Clone, Debug)]
-enum LogTarget {
+pub(crate) enum LogTarget {
     Stderr,
     File(PathBuf),
 }
@@ -48,8 +48,8 @@ enum LogTarget {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Observers {
     listeners: Vec<Listener>,
-    log: Option<LogTarget>,
-    timeline: Option<PathBuf>,
+    pub(crate) log: Option<LogTarget>,
+    pub(crate) timeline: Option<PathBuf>,
 }
 
 impl Observers {

@@ -1,7 +1,7 @@
 //! A file that events are written to.
 
 use crate::ConfigError;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 
@@ -32,11 +32,13 @@ impl Output {
         self.warn_once(result);
     }
 
-    pub fn clear(&mut self) {
+    /// Makes `text` all that the path holds, even if the file that was opened has been renamed.
+    pub fn replace(&mut self, text: &str) {
         // A device or a pipe has no length. Windows truncates no file that is open to append.
         if self.file.metadata().is_ok_and(|metadata| metadata.is_file()) {
-            let result = File::options().write(true).truncate(true).open(&self.path);
-            self.warn_once(result.map(drop));
+            self.warn_once(fs::write(&self.path, text));
+        } else {
+            self.append(text);
         }
     }
 

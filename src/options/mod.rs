@@ -8,6 +8,7 @@ use std::str::FromStr;
 
 use chromagc_collectors::same_name;
 
+use crate::observe::LogTarget;
 use crate::{ConfigError, HeapBuilder};
 use value::Value;
 
@@ -43,16 +44,23 @@ const OPTIONS: &[(&str, Apply)] = &[
         Ok(builder.full_collections_before_compaction(value.count()?))
     }),
     ("region-size", |builder, value| Ok(builder.region_size(value.size()?))),
-    ("log", |builder, value| match value.path()? {
-        path if path.eq_ignore_ascii_case("stderr") => Ok(builder.log_to_stderr()),
-        path => Ok(builder.log(path)),
+    ("log", |mut builder, value| {
+        builder.1.log = match value.is("stderr") {
+            true => Some(LogTarget::Stderr),
+            false => value.path().map_err(|it| format!("stderr, {it}"))?.map(LogTarget::File),
+        };
+        Ok(builder)
     }),
-    ("timeline", |builder, value| Ok(builder.timeline(value.path()?))),
+    ("timeline", |mut builder, value| {
+        builder.1.timeline = value.path()?;
+        Ok(builder)
+    }),
 ];
 
 impl HeapBuilder {
     /// A builder with the [`options`](Self::options) in the environment variable `CHROMAGC`, or
-    /// with the defaults if it is not set.
+    /// with the defaults if it is not set. [`Heap::new`](crate::Heap::new) and
+    /// [`Heap::builder`](crate::Heap::builder) do not read the variable.
     ///
     /// ```
     /// let heap = chromagc::HeapBuilder::from_env()?.build()?;
@@ -64,9 +72,25 @@ impl HeapBuilder {
     ///
     /// As for [`options`](Self::options), or if the variable is not Unicode.
     pub fn from_env() -> Result<Self, ConfigError> {
+        Self::default().options_from_env()
+    }
+
+    /// Applies the options in `CHROMAGC` on top of what is already set, so that a program's users
+    /// can override its defaults.
+    ///
+    /// ```
+    /// let heap = chromagc::Heap::builder().max_heap(64 << 20).options_from_env()?.build()?;
+    /// heap.scope(|s| assert_eq!(*s.alloc(7_u32), 7));
+    /// # Ok::<(), chromagc::ConfigError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`from_env`](Self::from_env).
+    pub fn options_from_env(self) -> Result<Self, ConfigError> {
         let builder = match env::var(VARIABLE) {
-            Ok(text) => text.parse(),
-            Err(VarError::NotPresent) => Ok(Self::default()),
+            Ok(text) => self.options(&text),
+            Err(VarError::NotPresent) => Ok(self),
             Err(error) => Err(ConfigError::new(error.to_string())),
         };
         builder.map_err(|error| ConfigError::new(format!("{VARIABLE}: {error}")))
@@ -118,9 +142,11 @@ fn unquoted(is_separator: fn(char) -> bool) -> impl FnMut(char) -> bool {
 
 /// A space ends an option, except around its `=`, before the unit of its number, and in a path.
 fn split_at_spaces(text: &str) -> Vec<String> {
-    let starts_option =
-        |word: &str| hotspot::is_flag(word) || word.contains('=') || find(word).is_some();
-    let has_path = |item: &str| matches!(find(Value::split(item).0), Some(("log" | "timeline", _)));
+    let starts_option = |word: &str| {
+        hotspot::is_flag(word)
+            || !word.starts_with('"') && word.contains('=')
+            || find(word).is_some()
+    };
     let mut items = Vec::<String>::new();
     let mut gap = 0;
     for word in text.split(unquoted(char::is_whitespace)) {
@@ -129,10 +155,12 @@ fn split_at_spaces(text: &str) -> Vec<String> {
             continue;
         }
         let continues = |last: &&mut String| {
-            last.ends_with('=')
-                || word.starts_with('=')
-                || (last.ends_with(|end: char| end.is_ascii_digit()) || has_path(last))
-                    && !starts_option(word)
+            let goes_on = match find(Value::split(last).0) {
+                Some(("log" | "timeline", _)) => true,
+                Some(("collector", _)) => last.ends_with('='),
+                _ => last.ends_with(|end: char| end == '=' || end.is_ascii_digit()),
+            };
+            word.starts_with('=') || goes_on && !starts_option(word)
         };
         match items.last_mut().filter(continues) {
             Some(last) => last.extend([&" ".repeat(gap), word]),

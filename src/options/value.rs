@@ -2,6 +2,7 @@
 
 use super::one_of;
 use crate::{Collector, ConfigError};
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -24,11 +25,26 @@ impl<'a> Value<'a> {
             .ok_or_else(|| one_of(Collector::ALL.iter().map(|collector| collector.name())))
     }
 
-    pub fn path(self) -> Result<String, String> {
+    fn unquoted(self) -> &'a str {
         let text = self.0.unwrap_or_default();
-        let path = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(text);
-        let valid = !path.is_empty() && !path.contains('"');
-        valid.then(|| path.to_owned()).ok_or_else(|| "a path, bare or in double quotes".to_owned())
+        text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(text)
+    }
+
+    pub fn is(self, word: &str) -> bool {
+        self.unquoted().eq_ignore_ascii_case(word)
+    }
+
+    /// `None` for off.
+    pub fn path(self) -> Result<Option<PathBuf>, String> {
+        let path = self.unquoted();
+        match Self(Some(path)).switch() {
+            _ if path.is_empty() || path.contains('"') => {
+                Err("off, or a path, bare or in double quotes".to_owned())
+            }
+            Ok(false) => Ok(None),
+            Err(_) if !self.is("stdout") && !self.is("stderr") => Ok(Some(path.into())),
+            _ => Err(format!("off, or a path, such as ./{path} for a file of that name")),
+        }
     }
 
     pub fn size(self) -> Result<usize, String> {

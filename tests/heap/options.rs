@@ -2,7 +2,7 @@
 
 use chromagc::{Collector, Heap, HeapBuilder};
 
-use crate::support::{MIB, assert_mentions, builder, collectors, cycles, litter};
+use crate::support::{List, MIB, assert_mentions, builder, collectors, cycles, litter};
 
 #[track_caller]
 pub fn assert_means(text: &str, expected: HeapBuilder) {
@@ -60,6 +60,7 @@ fn errors_name_the_option_and_the_valid_choices() {
     assert_mentions(error("collector=shenandoah"), &["collector", "shenandoah"]);
     assert_mentions(error("collector=shenandoah"), &names);
     assert_mentions("".parse::<Collector>().unwrap_err(), &names);
+    assert_mentions(error("collector=g1 verfy"), &["unknown option \"verfy\""]);
     assert_mentions(error("verify=maybe"), &["verify", "maybe", "on or off"]);
     for text in ["max-heap", "max-heap=", "max-heap=lots", "max-heap=-1g", "max-heap=99999999t"] {
         assert_mentions(error(text), &["max-heap", "a size such as"]);
@@ -103,5 +104,17 @@ fn stress_collects_a_heap_that_is_nearly_empty() {
         };
         assert_eq!(cycles_at(0), 0);
         assert!(cycles_at(5) > cycles_at(50));
+    }
+}
+
+#[test]
+fn stress_keeps_collecting_old_objects() {
+    for collector in collectors::freeing() {
+        let heap = builder(collector, 64 * MIB).stress(1).gc_threads(0).build().unwrap();
+        let list = List::new(&heap, 100);
+        (0..100).for_each(|_| heap.scope(|_| ()));
+        let stats = heap.stats();
+        assert!(stats.collections - stats.young_collections >= 8, "{stats:?}");
+        list.check(&heap);
     }
 }

@@ -119,6 +119,20 @@ fn the_timeline_is_whole_after_each_collect_and_stays_small() {
 }
 
 #[test]
+fn a_timeline_that_is_renamed_stays_as_it_was() {
+    for collector in collectors::freeing() {
+        let folder = tempdir().unwrap();
+        let [path, saved] = ["gc.html", "saved.html"].map(|name| folder.path().join(name));
+        let heap = builder(collector, 64 * MIB).timeline(&path).build().unwrap();
+        let first = read(&path);
+        fs::rename(&path, &saved).unwrap();
+        heap.collect();
+        assert_eq!(read(&saved), first);
+        assert_mentions(read(&path), &["<dt>Cycles</dt>"]);
+    }
+}
+
+#[test]
 fn a_file_that_cannot_be_opened_is_refused_and_the_other_is_kept() {
     let folder = tempdir().unwrap();
     let [kept, missing] = ["kept", "no/such"].map(|name| folder.path().join(name));
@@ -162,10 +176,15 @@ fn paths_in_options_may_have_spaces_and_in_quotes_anything() {
     same(r#"log="a, verify b=c" verify"#, builder().log("a, verify b=c").verify(true));
     same("log=a.log,LOG=StdErr", builder().log_to_stderr());
     same("log=./stderr", builder().log("./stderr"));
+    same(r#"log = "a=b""#, builder().log("a=b"));
+    same("log=a.log, timeline=a.html, log=off, timeline=False", builder());
     let error = |text: &str| text.parse::<HeapBuilder>().unwrap_err();
     assert_mentions(error("log=a,b.log"), &["unknown option \"b.log\""]);
-    for text in ["log", "log=", "log=\"\"", "log=\"a,verify"] {
+    for text in ["log", "log=", "log=\"\"", "log=\"a,verify", "log= verify", "log= max-heap=16m"] {
         assert_mentions(error(text), &["for log", "a path"]);
+    }
+    for (option, word) in [("log", "on"), ("log", "stdout"), ("timeline", "stderr")] {
+        assert_mentions(error(&format!("{option}={word}")), &[option, &format!("./{word}")]);
     }
 }
 

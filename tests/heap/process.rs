@@ -7,6 +7,7 @@ use std::{env, mem, thread};
 use chromagc::{Breakpoint, Collector, Heap, HeapBuilder};
 use procfs::process::{MMPermissions, Process, Status};
 
+use crate::options::assert_means;
 use crate::support::{
     Drops, KIB, List, MIB, assert_mentions, builder, churn, collectors, cycles, heap, wait_until,
 };
@@ -145,6 +146,31 @@ fn zero_gc_threads_starts_no_thread() {
     });
 }
 
+fn workers() -> usize {
+    let names = Process::myself().unwrap().tasks().unwrap().flat_map(|task| task?.stat());
+    names.filter(|stat| stat.comm == "chromagc").count()
+}
+
+#[test]
+fn thread_options_can_ask_for_more_workers_than_there_are_cores() {
+    use Collector::*;
+    let wanted = thread::available_parallelism().unwrap().get().min(250) + 3;
+    isolated(collectors::matching(|it| matches!(it, Parallel | Cms | G1 | ZSingle | Z)), |it| {
+        let options = match it {
+            ZSingle | Z => format!("concurrent-threads={wanted}"),
+            // The paused thread is one of them.
+            _ => format!("parallel-threads={}", wanted + 1),
+        };
+        let heap = builder(it, 64 * MIB).options(&options).unwrap().build().unwrap();
+        let list = List::new(&heap, 200_000);
+        wait_until("the workers have started", || {
+            heap.collect();
+            workers() >= wanted
+        });
+        list.check(&heap);
+    });
+}
+
 /// The most places at which one position of one shared file is mapped.
 fn most_views() -> usize {
     let mut views = HashMap::new();
@@ -192,6 +218,8 @@ fn options_come_from_the_environment() {
     } else if env::var("CHROMAGC").unwrap().ends_with("verify") {
         let heap = HeapBuilder::from_env().unwrap().build().unwrap();
         assert_eq!(heap.collector(), Collector::Serial);
+        let own = builder(Collector::G1, 32 * MIB).options_from_env().unwrap();
+        assert_means("collector=serial, verify, max-heap=32m", own);
     } else {
         assert_mentions(HeapBuilder::from_env().unwrap_err(), &["CHROMAGC", "bogus"]);
     }

@@ -23,8 +23,8 @@ use std::time::Duration;
 pub struct Event {
     /// What sort of thing happened.
     pub kind: EventKind,
-    /// Its name in the log, such as `Pause Young (Mixed)` or `Concurrent Mark`. The names follow a
-    /// collector's design, and may change with it.
+    /// Its name, such as `Pause Young (Mixed)` or `Concurrent Mark`. The names follow a collector's
+    /// design, and may change with it. The log has HotSpot's word for it where that differs.
     pub name: &'static str,
     /// The cycle that it is part of. Cycles are numbered from 0 as they begin.
     pub cycle: Option<u64>,

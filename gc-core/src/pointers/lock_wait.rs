@@ -66,7 +66,7 @@ impl Wait {
 #[cold]
 #[track_caller]
 fn relocked() -> ! {
-    panic!("this thread already holds this GcLock, so waiting for it would never end")
+    panic!("this thread already holds this GcLock or collection, so waiting for it would never end")
 }
 
 /// Returns whether the lock is watched.

@@ -46,8 +46,7 @@ impl Sink for Timeline {
         if self.is_stale {
             let Self { collector, limit, ref history, .. } = *self;
             let page = Page { collector, limit, history }.to_string();
-            self.file.clear();
-            self.file.append(&page);
+            self.file.replace(&page);
             (self.written, self.is_stale) = (Instant::now(), false);
         }
     }
