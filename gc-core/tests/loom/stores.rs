@@ -5,6 +5,13 @@ use chromagc::{Link, Root};
 
 use super::*;
 
+/// Loom learns of a link at its first use, which must come before the race.
+fn known_link<'gc, T>() -> Link<'gc, T> {
+    let link = Link::empty();
+    assert!(link.is_empty());
+    link
+}
+
 /// The store must not be overwritten, and the next young cycle must know of it.
 fn store_beside_scavenger(heap: &Heap, link: &Root<Link<'static, u64>>) {
     run_to(heap, Breakpoint::YoungStarted);
@@ -21,11 +28,7 @@ fn store_beside_scavenger(heap: &Heap, link: &Root<Link<'static, u64>>) {
 fn store_to_an_object_that_is_being_promoted_is_remembered() {
     check(3, || {
         let heap = heap(Z);
-        let link = heap.scope(|s| {
-            let link = s.alloc(Link::<u64>::empty());
-            assert!(link.is_empty());
-            s.root(&link)
-        });
+        let link = heap.scope(|s| s.root(&s.alloc(known_link::<u64>())));
         store_beside_scavenger(&heap, &link);
     });
 }
@@ -45,7 +48,7 @@ fn store_to_a_remembered_slot_is_remembered_again() {
 fn plain_store_to_a_new_object_is_seen_by_the_next_young_cycle() {
     check(3, || {
         let heap = heap(Z);
-        let outer = heap.scope(|s| s.root(&s.alloc(Link::<Link<u64>>::empty())));
+        let outer = heap.scope(|s| s.root(&s.alloc(known_link::<Link<u64>>())));
         run_to(&heap, Breakpoint::YoungStarted);
         heap.scope(|s| {
             let (inner, new) = (s.alloc(Link::empty()), s.alloc(2_u64));
