@@ -18,7 +18,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 use std::{env, thread};
 
-use chromagc::{Collector, Gc, Heap, HeapBuilder, Link, Scope, Trace};
+use chromagc::{Collector, Gc, Heap, Link, Scope, Trace};
 
 /// Fills a heap, and returns the roots that keep it full.
 type Fill = fn(&Heap) -> Box<dyn Any>;
