@@ -1,5 +1,7 @@
 //! Options as text, and the settings that `build` refuses.
 
+use std::thread;
+
 use chromagc::{Collector, Heap, HeapBuilder};
 
 use crate::support::{List, MIB, assert_mentions, builder, collectors, cycles, litter};
@@ -104,6 +106,21 @@ fn stress_collects_a_heap_that_is_nearly_empty() {
         };
         assert_eq!(cycles_at(0), 0);
         assert!(cycles_at(5) > cycles_at(50));
+    }
+}
+
+/// With more threads than cores, workers are preempted in the middle of cycles.
+#[test]
+fn stress_waits_for_a_worker_that_has_the_cycle() {
+    for collector in collectors::freeing() {
+        let run = || {
+            let heap = builder(collector, 8 * MIB).stress(1).build().unwrap();
+            let list = List::new(&heap, 100);
+            (0..100).for_each(|_| heap.scope(|_| ()));
+            assert!(heap.stats().collections >= 80, "{collector}: {:?}", heap.stats());
+            list.check(&heap);
+        };
+        thread::scope(|threads| (0..16).for_each(|_| _ = threads.spawn(run)));
     }
 }
 

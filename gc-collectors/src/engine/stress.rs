@@ -1,7 +1,8 @@
 //! The `stress` option: cycles run all the time, and the program goes on at a different point of
 //! each.
 
-use super::{Cause, Engine, Kind, Lane};
+use super::{Cause, Engine, Kind, Lane, Outcome, Ticket};
+use chromagc_core::internal::Backoff;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -17,14 +18,13 @@ const LIMIT: Duration = Duration::from_millis(100);
 impl Engine {
     pub(super) fn take_stress_turn(&self) {
         let (turn, young, old) = (self.stress_turns.fetch_add(1, Relaxed), &self.young, &self.old);
-        let finish = |lanes: &[&Lane]| self.work(lanes, Instant::now() + LIMIT, Duration::ZERO);
         let advance = |lanes: &[&Lane], steps| {
             (0..steps).for_each(|_| _ = self.work(lanes, Instant::now(), Duration::ZERO));
         };
         if self.core.config.generational {
-            finish(&[young]);
+            self.finish(&[young]);
             match turn % (2 * OLD_PERIOD) {
-                0 => _ = finish(&[old, young]),
+                0 => self.finish(&[old, young]),
                 _ => advance(&[old, young], 1 + turn / (2 * OLD_PERIOD) % OLD_STEPS),
             }
             self.request_if_idle(Kind::Young, Cause::Test);
@@ -32,10 +32,24 @@ impl Engine {
                 self.request_if_idle(Kind::Old, Cause::Test);
             }
         } else {
-            finish(&[old]);
+            self.finish(&[old]);
             self.request_if_idle(Kind::Old, Cause::Test);
         }
         advance(&[young, old], 1 + turn % STEPS);
         self.call_crew();
+    }
+
+    /// Ends the cycles of the first of `lanes`, unless a scope or a breakpoint holds them up.
+    fn finish(&self, lanes: &[&Lane]) {
+        let (ticket, deadline) = (Ticket(lanes[0], lanes[0].enqueued()), Instant::now() + LIMIT);
+        let held_up =
+            || self.breakpoints.hold_a_cycle() || self.core.rendezvous.late_scope().is_some();
+        let mut backoff = Backoff::default();
+        // A worker that is preempted in the middle of a step may be away for thousands of turns.
+        while matches!(self.work(lanes, deadline, Duration::ZERO), Outcome::Blocked | Outcome::Flip)
+            && !(ticket.is_done() || held_up() || Instant::now() >= deadline)
+        {
+            backoff.wait();
+        }
     }
 }
