@@ -165,6 +165,12 @@ impl Engine {
         self.young.is_busy() || self.old.is_busy()
     }
 
+    /// Whether a cycle waits at a breakpoint, or has waited longer than `patience` for a scope.
+    fn is_held_up(&self, patience: Duration) -> bool {
+        let late = self.core.rendezvous.late_scope();
+        self.breakpoints.hold_a_cycle() || late.is_some_and(|late| late.waited > patience)
+    }
+
     /// Asks for a cycle that starts after this call.
     fn request(&self, kind: Kind, cause: Cause) -> Ticket<'_> {
         let lane = self.lane(kind);

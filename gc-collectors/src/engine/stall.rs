@@ -214,11 +214,7 @@ impl Engine {
 
     /// Returns false if the cycle is held up by something that waiting may never end.
     fn await_cycle(&self, ticket: Ticket, patience: Duration, relieved: impl Fn() -> bool) -> bool {
-        let stuck = || {
-            let late = self.core.rendezvous.late_scope();
-            self.breakpoints.hold_a_cycle() || late.is_some_and(|late| late.waited > patience)
-        };
-        self.wait_until(None, || ticket.is_done() || relieved() || stuck());
+        self.wait_until(None, || ticket.is_done() || relieved() || self.is_held_up(patience));
         ticket.is_done() || relieved()
     }
 

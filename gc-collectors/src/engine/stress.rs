@@ -42,12 +42,10 @@ impl Engine {
     /// Ends the cycles of the first of `lanes`, unless a scope or a breakpoint holds them up.
     fn finish(&self, lanes: &[&Lane]) {
         let (ticket, deadline) = (Ticket(lanes[0], lanes[0].enqueued()), Instant::now() + LIMIT);
-        let held_up =
-            || self.breakpoints.hold_a_cycle() || self.core.rendezvous.late_scope().is_some();
         let mut backoff = Backoff::default();
         // A worker that is preempted in the middle of a step may be away for thousands of turns.
         while matches!(self.work(lanes, deadline, Duration::ZERO), Outcome::Blocked | Outcome::Flip)
-            && !(ticket.is_done() || held_up() || Instant::now() >= deadline)
+            && !(ticket.is_done() || self.is_held_up(Duration::ZERO) || Instant::now() >= deadline)
         {
             backoff.wait();
         }
