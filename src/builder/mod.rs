@@ -46,8 +46,9 @@ impl HeapBuilder {
     }
 
     /// Collects whenever a thread has left this many scopes, moves all that it can, and makes some
-    /// copies fail. With two generations that is a young collection, and an old one ends after
-    /// every eight at most. The program goes on at a different point of each. 0 turns it off.
+    /// copies fail. With two generations that is a young collection, and at least every eighth
+    /// time an old one too. The program goes on at a different point of each, and waits for none
+    /// that another thread's scope holds up. 0 turns it off.
     pub fn stress(mut self, period: u32) -> Self {
         self.0.stress = period;
         self
