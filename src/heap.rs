@@ -65,7 +65,8 @@ impl<M> Heap<M> {
     ///
     /// It waits for destructors and [listeners](HeapBuilder::listener), so do not call it while
     /// holding a mutex that one of them takes.
-    /// It waits for other threads' scopes to end. From a destructor it does not wait for destructors.
+    /// It waits for other threads' scopes to end. From a destructor or a listener of this heap, or one that
+    /// they are waiting for, it does not wait for them.
     ///
     /// # Panics
     /// If this thread has a scope of the heap open.
@@ -75,7 +76,7 @@ impl<M> Heap<M> {
     }
 
     /// [`collect`](Self::collect), but gives up waiting after `limit`, and then returns false. The
-    /// collection goes on, and a pause that has begun is not cut short.
+    /// collection goes on, and a pause, a destructor or a listener that has begun is not cut short.
     ///
     /// # Panics
     /// If this thread has a scope of the heap open.
@@ -102,7 +103,8 @@ impl<M> Heap<M> {
     }
 
     /// For tests: runs a cycle up to `point`, and holds it there. Returns `None` if the collector
-    /// has no such point. While a cycle is held, [`collect`](Self::collect) waits for it.
+    /// has no such point, or if another hold keeps every cycle from reaching it. While a cycle is
+    /// held, [`collect`](Self::collect) waits for it.
     ///
     /// # Panics
     /// If this thread has a scope of the heap open.

@@ -1,11 +1,12 @@
 //! Dead values, moved out of their pages to wait for their destructors.
 
-use crate::destructors::contain;
+use crate::callback::contain;
 use crate::memory::Page;
 use crate::object::{HEADER, Object};
 use crate::type_info::DropFn;
 use bumpalo::Bump;
 use std::alloc::Layout;
+use std::collections::VecDeque;
 
 /// Values in one grave. A thread takes a grave at a time.
 const CAPACITY: usize = 256;
@@ -20,7 +21,7 @@ struct Corpse {
 #[derive(Default)]
 pub(crate) struct Grave {
     storage: Bump,
-    corpses: Vec<Corpse>,
+    corpses: VecDeque<Corpse>,
     /// The bytes that are free once it is empty: its own, and its share of those that were owned.
     pub(crate) bytes: usize,
 }
@@ -30,13 +31,12 @@ pub(crate) struct Grave {
 unsafe impl Send for Grave {}
 
 impl Grave {
-    /// Runs each destructor, and calls `progress` after each.
-    pub(crate) fn empty(self, progress: impl Fn()) {
-        for Corpse { drop, value, metadata } in self.corpses {
-            // SAFETY: `bury` moved the value into `storage`, and this is its only use.
-            contain(|| unsafe { drop(value, metadata) });
-            progress();
-        }
+    /// Runs the next destructor. Returns false if none was left.
+    pub(crate) fn drop_next(&mut self) -> bool {
+        let Some(Corpse { drop, value, metadata }) = self.corpses.pop_front() else { return false };
+        // SAFETY: `bury` moved the value into `storage`, and its one corpse has just been taken.
+        contain(|| unsafe { drop(value, metadata) });
+        true
     }
 }
 
@@ -82,12 +82,8 @@ impl Graveyard {
             value.copy_from_nonoverlapping(object.value(), size);
             object.metadata(info)
         };
-        grave.corpses.push(Corpse { drop, value, metadata });
+        grave.corpses.push_back(Corpse { drop, value, metadata });
         grave.bytes += size + size_of::<Corpse>();
-    }
-
-    pub fn append(&mut self, mut other: Self) {
-        self.0.append(&mut other.0);
     }
 
     /// The graves, with `owned` bytes shared out among their values.

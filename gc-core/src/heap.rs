@@ -81,6 +81,7 @@ impl Core {
         static LAST_HEAP: AtomicU64 = AtomicU64::new(0);
         let id = LAST_HEAP.fetch_add(1, Relaxed) + 1;
         Arc::new_cyclic(|this: &Weak<Self>| {
+            let space = Space::new(this.as_ptr().expose_provenance(), &config);
             let mut core = Self {
                 id,
                 phase: UnsafeCell::new(Phase::new(
@@ -93,15 +94,15 @@ impl Core {
                 pace_at: AtomicUsize::new(0),
                 largest_scope: AtomicUsize::new(0),
                 starved: AtomicBool::new(false),
-                space: Space::new(this.as_ptr().expose_provenance(), &config),
                 roots: RootTable::new(id),
                 rendezvous: Rendezvous::new(),
                 gray: Queue::default(),
                 to_mark: Queue::default(),
                 remembered: Queue::default(),
-                destructors: Destructors::default(),
+                destructors: Destructors::new(id, config.destructor_thread, space.owned.clone()),
+                space,
                 stats: Counters::default(),
-                events: Events::default(),
+                events: Events::new(id, config.destructor_thread),
                 guest_workspace: Mutex::default(),
                 idle_workspaces: Mutex::default(),
                 watches: Watches::default(),
@@ -176,6 +177,14 @@ impl Core {
         result
     }
 
+    /// From any thread, outside a flip: sees that some thread will run the destructors and the
+    /// listeners that are queued.
+    pub fn dispatch(&self) {
+        if self.destructors.need_program() | self.events.need_program() {
+            self.rendezvous.signal_all();
+        }
+    }
+
     /// Gives the system the memory that is kept for reuse.
     pub fn trim(&self) {
         self.space.trim(0);
@@ -199,7 +208,7 @@ impl Core {
         if !quiet {
             return std::mem::forget(self.clone());
         }
-        crate::destructors::contain(abandon);
+        crate::callback::contain(abandon);
         let mut dead = Graveyard::default();
         for page in self
             .space
@@ -212,8 +221,8 @@ impl Core {
             // leaves a forwarding header.
             unsafe { dead.bury_unmarked(page) };
         }
-        self.destructors.submit(self, dead, 0);
-        self.destructors.close(self);
+        self.destructors.submit(dead, 0);
+        self.destructors.close();
         self.watches.end_all();
     }
 }

@@ -6,7 +6,9 @@ compile_error!("chromagc needs a 64-bit Unix or Windows target: a pointer holds 
 
 mod barrier;
 mod batch;
+mod callback;
 mod color;
+mod delivery;
 #[doc(hidden)]
 pub mod derive_support;
 mod destructors;
@@ -26,6 +28,7 @@ mod scope;
 mod slot;
 mod stats;
 mod sync;
+mod thread_set;
 mod threads;
 mod trace;
 mod tracer;
@@ -49,7 +52,6 @@ pub mod internal {
     pub use crate::barrier::{Claim, Evacuated, Forwarding, LockScan, Workspace};
     pub use crate::batch::{Batch, Queue};
     pub use crate::color::*;
-    pub use crate::destructors::in_destructor;
     pub use crate::events::{Sink, Span, Tag};
     pub use crate::grave::Graveyard;
     pub use crate::heap::{Config, Core};

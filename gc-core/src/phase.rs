@@ -127,7 +127,7 @@ impl Phase {
 
     /// `address` in the mapping that the good old color names.
     #[inline]
-    pub(crate) fn in_good_view(&self, address: usize) -> usize {
+    pub fn in_good_view(&self, address: usize) -> usize {
         if !self.multi_mapped {
             return address;
         }
@@ -136,7 +136,8 @@ impl Phase {
             MARKED1 => 2,
             _ => 0,
         };
-        Page::of(Object::at(address)).in_view(address, view)
+        let page = Page::of(Object::at(address));
+        page.in_view(address, page.fixed_view().unwrap_or(view))
     }
 
     /// Whether the current old marking decides on `object`, and has not reached it.

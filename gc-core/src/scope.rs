@@ -260,8 +260,11 @@ impl<'gc, M> Scope<'gc, M> {
 
     /// Whether the collector is waiting for this scope to end. A long loop should ask now and then,
     /// and go on in a new scope.
+    ///
+    /// It is false inside another scope of the same heap, where that would not help. It is also
+    /// false the first time that a scope asks, so a loop that obeys it always makes progress.
     #[inline]
     pub fn should_yield(self) -> bool {
-        self.mutator.is_awaited()
+        self.mutator.should_yield()
     }
 }

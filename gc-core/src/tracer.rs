@@ -127,6 +127,13 @@ impl Listing {
         Self { goal, ..Self::default() }
     }
 
+    #[inline]
+    pub(crate) fn clear(&mut self) {
+        self.slots.clear();
+        self.parts.clear();
+        self.depth = 0;
+    }
+
     #[inline(always)]
     pub(crate) fn tracer<'gc>(&mut self) -> &mut Tracer<'gc> {
         // SAFETY: `Tracer` is a transparent wrapper of `Listing`.

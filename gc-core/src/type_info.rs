@@ -128,7 +128,7 @@ impl<'gc, T: Trace<'gc>> InfoOf<'gc, T> {
         for index in 0..len {
             // One at a time: a second panic in a slice's own drop would abort.
             // SAFETY: the caller's promise.
-            crate::destructors::contain(|| unsafe { value.cast::<T>().add(index).drop_in_place() });
+            crate::callback::contain(|| unsafe { value.cast::<T>().add(index).drop_in_place() });
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, Barrier, Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
 
@@ -158,5 +158,75 @@ fn local_heap_drops_values_on_its_own_thread() {
         assert_eq!(dropped.get(), 200);
         drop(heap);
         assert_eq!(dropped.get(), 201);
+    }
+}
+
+/// Runs `body` in a destructor of a heap of its own.
+fn in_destructor_of_another_heap<R: Send + 'static>(
+    collector: Collector,
+    body: impl FnOnce() -> R + Send + Sync + 'static,
+) -> R {
+    let (outer, (sender, result)) = (heap(collector), mpsc::channel());
+    outer.scope(|s| _ = s.alloc(OnDrop::new(move || sender.send(body()).unwrap())));
+    outer.collect();
+    result.try_recv().unwrap()
+}
+
+fn slow_tokens(s: Scope<'_>, drops: &Drops) {
+    for token in (0..10).map(|_| drops.token()) {
+        s.alloc((OnDrop::new(|| thread::sleep(Duration::from_millis(2))), token));
+    }
+}
+
+#[test]
+fn destructor_of_another_heap_waits_for_this_ones_destructors() {
+    for collector in collectors::freeing() {
+        let left = in_destructor_of_another_heap(collector, move || {
+            let (inner, drops) = (heap(collector), Drops::default());
+            inner.scope(|s| slow_tokens(s, &drops));
+            inner.collect();
+            let after_collect = drops.alive();
+            inner.scope(|s| slow_tokens(s, &drops));
+            while drops.alive() == 10 {
+                churn(&inner, 32 * KIB);
+            }
+            drop(inner);
+            [after_collect, drops.alive()]
+        });
+        assert_eq!(left, [0, 0]);
+    }
+}
+
+#[test]
+fn local_heap_runs_destructors_inside_a_destructor_of_another() {
+    for collector in collectors::freeing() {
+        let left = in_destructor_of_another_heap(collector, move || {
+            let inner = builder(collector, 16 * MIB).build_local().unwrap();
+            let drops = Drops::default();
+            inner.scope(|s| slow_tokens(s.shared(), &drops));
+            churn(&inner, 64 * MIB);
+            drops.alive()
+        });
+        assert_eq!(left, 0);
+    }
+}
+
+#[test]
+fn destructors_of_two_heaps_may_collect_each_other() {
+    for collector in collectors::freeing() {
+        let (heaps, both_began) = ([heap(collector), heap(collector)], Arc::new(Barrier::new(2)));
+        let ended = Arc::new(AtomicUsize::new(0));
+        for (own, other) in [(0, 1), (1, 0)] {
+            let (other, both_began, ended) =
+                (heaps[other].clone(), both_began.clone(), ended.clone());
+            let collect_other = OnDrop::new(move || {
+                both_began.wait();
+                other.collect();
+                ended.fetch_add(1, Relaxed);
+            });
+            heaps[own].scope(|s| _ = s.alloc(collect_other));
+        }
+        thread::scope(|threads| heaps.iter().for_each(|it| _ = threads.spawn(|| it.collect())));
+        assert_eq!(ended.load(Relaxed), 2);
     }
 }

@@ -5,7 +5,7 @@
 //! | `TEST_COLLECTORS=serial,z` | Runs only these collectors. |
 //! | `TEST_SEEDS=100` or `TEST_SEEDS=7..8` | Runs the model tests with these seeds. |
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod allocation;
 mod barriers;
@@ -14,6 +14,7 @@ mod collections;
 mod debug;
 mod destructors;
 mod events;
+mod guards;
 mod idioms;
 mod inspection;
 mod limits;
@@ -30,6 +31,9 @@ mod roots;
 mod scopes;
 mod support;
 mod threads;
+mod time_limits;
+mod tracing_panics;
 mod tuning;
 mod unwinding;
 mod values;
+mod yielding;

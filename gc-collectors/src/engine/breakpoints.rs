@@ -43,6 +43,10 @@ impl Breakpoint {
         Self::RelocateStarted,
         Self::YoungStarted,
     ];
+
+    fn kind(self) -> Kind {
+        if self == Self::YoungStarted { Kind::Young } else { Kind::Old }
+    }
 }
 
 #[derive(Default)]
@@ -65,8 +69,16 @@ impl Breakpoints {
         !held
     }
 
+    /// The points at which cycles are held now.
+    fn holding(&self) -> impl Iterator<Item = Breakpoint> {
+        Breakpoint::ALL.iter().copied().filter(|&point| {
+            let Point { holds, reached } = &self.0[point as usize];
+            reached.load(SeqCst) && holds.load(SeqCst) > 0
+        })
+    }
+
     pub(super) fn hold_a_cycle(&self) -> bool {
-        self.0.iter().any(|point| point.reached.load(SeqCst) && point.holds.load(SeqCst) > 0)
+        self.holding().next().is_some()
     }
 }
 
@@ -105,7 +117,7 @@ impl fmt::Debug for Hold {
 
 impl Engine {
     pub(super) fn hold_at(&self, point: Breakpoint) -> Option<Hold> {
-        let kind = if point == Breakpoint::YoungStarted { Kind::Young } else { Kind::Old };
+        let kind = point.kind();
         if kind == Kind::Young && !self.core.config.generational {
             return None;
         }
@@ -115,7 +127,15 @@ impl Engine {
         holds.fetch_add(1, SeqCst);
         let hold = Hold { engine: self.this.clone(), point };
         let ticket = self.request(kind, Cause::Test);
-        self.wait_until(None, || reached.load(SeqCst) || ticket.is_done());
+        // Cycles of one kind run in turn, and an old one runs some of its parts as young ones.
+        let is_in_the_way = |held: Breakpoint| {
+            held.kind() == kind || held.kind() == Kind::Young && self.young.has_part_waiting()
+        };
+        self.wait_until(None, || {
+            reached.load(SeqCst)
+                || ticket.is_done()
+                || self.breakpoints.holding().any(is_in_the_way)
+        });
         reached.load(SeqCst).then_some(hold)
     }
 }

@@ -57,8 +57,7 @@ impl Handle {
         let ticket = self.engine.request(Kind::Full, Cause::Request);
         self.engine.wait_until(deadline, || ticket.is_done()) && {
             self.core.trim();
-            self.core.destructors.finish(&self.core, deadline)
-                && self.core.events.flush(&self.core, deadline)
+            self.core.destructors.finish(deadline) && self.core.events.flush(deadline)
         }
     }
 
@@ -80,7 +79,7 @@ impl Handle {
             result = results.try_recv().ok();
             result.is_some()
         });
-        self.core.events.attend(&self.core);
+        self.core.events.attend(None);
         result.expect("the wait had no deadline")
     }
 
@@ -93,7 +92,7 @@ impl Handle {
         engine.start_due_cycles();
         engine.work(&[&engine.young, &engine.old], deadline, Duration::ZERO);
         engine.call_crew();
-        self.core.events.attend(&self.core);
+        self.core.events.attend(Some(deadline));
         engine.is_busy()
     }
 

@@ -79,6 +79,11 @@ impl Lane {
         }
     }
 
+    /// Whether a part of an old cycle is waiting for its turn.
+    pub(super) fn has_part_waiting(&self) -> bool {
+        self.waiting.lock().iter().any(|(request, _)| request.is_none())
+    }
+
     pub(super) fn set_task(&self, task: Option<Arc<Task>>) {
         let _dropped_outside_the_lock = mem::replace(&mut *self.task.lock(), task);
     }

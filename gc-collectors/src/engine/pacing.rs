@@ -73,7 +73,7 @@ impl Engine {
         pacing.old_at.store(triggers.old_at, Relaxed);
         pacing.runway(kind).length.store(0, Relaxed);
         self.note_room(kind, core.space.allocated() - pacing.runway(kind).allocated.load(Relaxed));
-        core.destructors.dispatch(core);
+        core.dispatch();
         core.pace_at.store(0, Relaxed);
     }
 

@@ -63,7 +63,7 @@ impl Report {
             let minor = kind == Kind::Young && !facts.full.load(Relaxed);
             let name = if minor { "Minor Collection" } else { "Major Collection" };
             span.end(core, EventKind::Cycle, name, self.tag());
-            core.events.dispatch(core);
+            core.dispatch();
         }
     }
 
@@ -80,7 +80,7 @@ impl Report {
         let (core, span) = (&engine.core, Span::begin(&engine.core)?);
         span.announce(core, EventKind::Concurrent, name, self.tag());
         engine.history.concurrent.store(true, Relaxed);
-        core.events.dispatch(core);
+        core.dispatch();
         Some(ConcurrentPhase { core: core.clone(), name, tag: self.tag(), span: Some(span) })
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Cause, Engine, Kind, Outcome, Ticket};
 use chromagc_core::EventKind;
-use chromagc_core::internal::{Backoff, PAGE, Span, in_destructor};
+use chromagc_core::internal::{Backoff, PAGE, Span};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::time::{Duration, Instant};
@@ -91,7 +91,7 @@ impl Engine {
                 Outcome::Idle | Outcome::Blocked => backoff.wait(),
                 Outcome::Flip => {
                     // A late scope is reported while it is still open.
-                    self.core.events.attend(&self.core);
+                    self.core.events.attend(deadline);
                     backoff.wait();
                 }
             }
@@ -134,7 +134,7 @@ impl Engine {
         let allowed =
             if self.is_short() { 0 } else { (self.core.space.limit / 8).min(MAX_BACKLOG) };
         destructors.backlog() > allowed
-            && !in_destructor()
+            && !destructors.is_calling()
             && self.shortage.gave_up_at.load(Relaxed) != destructors.finished()
     }
 
@@ -167,7 +167,9 @@ impl Engine {
         if starved || demanded {
             let cause = if starved { Cause::Stall } else { Cause::Request };
             self.await_cycle(self.request(Kind::Full, cause), PATIENCE, || false);
-            self.await_destructors(|| core.destructors.backlog() > 0 && !in_destructor());
+            self.await_destructors(|| {
+                core.destructors.backlog() > 0 && !core.destructors.is_calling()
+            });
             entries.store(0, Relaxed);
         } else if self.is_short() {
             self.make_room();
@@ -219,11 +221,10 @@ impl Engine {
     }
 
     fn await_destructors(&self, must_wait: impl Fn() -> bool) {
-        let (core, destructors) = (&*self.core, &self.core.destructors);
+        let destructors = &self.core.destructors;
         let (mut finished, mut since) = (destructors.finished(), Instant::now());
         while must_wait() {
-            destructors.dispatch(core);
-            destructors.help_or_wait(core, SLICE);
+            destructors.help_or_wait(SLICE);
             if destructors.finished() != finished {
                 (finished, since) = (destructors.finished(), Instant::now());
             } else if since.elapsed() > DESTRUCTOR_PATIENCE {

@@ -72,9 +72,9 @@ fn empty(page: &'static Page, table: &Forwarding, worker: &mut Worker) {
             )
         });
         if std::ptr::eq(Page::of(place), page) {
-            // The program may be giving it an id, through the Remapped view. Release and acquire
+            // The program may be giving it an id, through the good view. Release and acquire
             // are defined only on one address.
-            let place = Object::at(page.in_view(place.address(), 0));
+            let place = Object::at(core.phase().in_good_view(place.address()));
             // SAFETY: the object is settled there.
             end = place.address() + unsafe { place.layout() }.after;
         }

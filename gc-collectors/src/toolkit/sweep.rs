@@ -26,7 +26,7 @@ impl Undertaker {
             let mut dead = Graveyard::default();
             // SAFETY: the caller's promise.
             unsafe { dead.bury_unmarked(page) };
-            core.destructors.submit(core, dead, self.owned);
+            core.destructors.submit(dead, self.owned);
         }
     }
 }

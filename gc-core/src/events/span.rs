@@ -1,6 +1,6 @@
 //! Making events, from the heap's figures at their two ends.
 
-use super::delivery::Item;
+use super::listeners::Call;
 use super::{Cause, Event, EventKind, Usage};
 use crate::Core;
 use crate::stats::Promotion;
@@ -32,12 +32,12 @@ impl Span {
     /// Tells the sinks of an event that will take a while.
     pub fn announce(&self, core: &Core, kind: EventKind, name: &'static str, tag: Tag) {
         let time = (self.since, Duration::ZERO);
-        core.events.push(Item::Announce(self.event(core, kind, name, tag, time)));
+        core.events.push(Call::Announce(self.event(core, kind, name, tag, time)));
     }
 
     pub fn end(self, core: &Core, kind: EventKind, name: &'static str, tag: Tag) {
         let (since, duration) = (self.since, self.since.elapsed());
-        core.events.push(Item::Record(self.event(core, kind, name, tag, (since, duration))));
+        core.events.push(Call::Record(self.event(core, kind, name, tag, (since, duration))));
     }
 
     /// [`end`](Self::end), for a pause that has been timed already.
@@ -48,7 +48,7 @@ impl Span {
         tag: Tag,
         time: (Instant, Duration),
     ) {
-        core.events.push(Item::Record(self.event(core, EventKind::Pause, name, tag, time)));
+        core.events.push(Call::Record(self.event(core, EventKind::Pause, name, tag, time)));
     }
 
     fn event(
@@ -82,7 +82,7 @@ impl Core {
     pub fn report(&self, kind: EventKind, name: &'static str, tag: Tag) {
         if let Some(span) = Span::begin(self) {
             let time = (span.since, Duration::ZERO);
-            self.events.push(Item::Record(span.event(self, kind, name, tag, time)));
+            self.events.push(Call::Record(span.event(self, kind, name, tag, time)));
         }
     }
 
@@ -91,7 +91,7 @@ impl Core {
             let time = (span.since - late.waited, late.waited);
             let event = span.event(self, EventKind::LateScope, "Late Scope", None, time);
             let (thread, location) = (Some(late.thread), Some(late.location));
-            self.events.push(Item::Record(Event { thread, location, ..event }));
+            self.events.push(Call::Record(Event { thread, location, ..event }));
         }
     }
 }

@@ -13,5 +13,6 @@ mod space;
 
 pub use allocator::{Allocator, Buffer};
 pub use os::{memory_limit, run_in_background};
+pub use owned::Owned;
 pub use page::{Flag, MAX_SMALL, PAGE, Page};
 pub use space::{Area, Space};

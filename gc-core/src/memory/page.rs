@@ -18,6 +18,8 @@ pub const MAX_SMALL: usize = PAGE / 2;
 /// The birth of a page that no old marking decides on: a young or a free one.
 const NOT_OLD: u64 = u64::MAX;
 
+const ANY_VIEW: u8 = u8::MAX;
+
 /// A yes-or-no fact about a page. All are cleared when the page is freed.
 #[derive(Clone, Copy)]
 #[repr(u8)]
@@ -57,6 +59,8 @@ pub struct Page {
     born: AtomicU64,
     flags: AtomicU8,
     pins: AtomicUsize,
+    /// The view that its objects keep since one was pinned, or [`ANY_VIEW`].
+    fixed_view: AtomicU8,
     pub(crate) forwarding: Atomic<Forwarding>,
     /// Its place in the list of the running marking or evacuation.
     index: AtomicUsize,
@@ -85,6 +89,7 @@ impl Page {
             born: AtomicU64::new(NOT_OLD),
             flags: AtomicU8::new(0),
             pins: AtomicUsize::new(0),
+            fixed_view: AtomicU8::new(ANY_VIEW),
             forwarding: Atomic::null(),
             index: AtomicUsize::new(0),
             run: AtomicUsize::new(1),
@@ -200,6 +205,7 @@ impl Page {
     pub(super) fn reset(&self) {
         self.born.store(NOT_OLD, Relaxed);
         self.flags.store(0, Relaxed);
+        self.fixed_view.store(ANY_VIEW, Relaxed);
         self.run.store(1, Relaxed);
         self.used.store(0, Relaxed);
     }
@@ -210,7 +216,15 @@ impl Page {
         self.pins.load(Acquire) != 0
     }
 
-    pub fn pin(&self) {
+    /// The view that the page's objects have whatever the good color is, if there is one.
+    pub(crate) fn fixed_view(&self) -> Option<usize> {
+        Some(self.fixed_view.load(Relaxed)).filter(|&view| view != ANY_VIEW).map(usize::from)
+    }
+
+    /// Pins the object at this address. The page keeps that view until it is freed: a futex goes by
+    /// address, so a `Mutex` must have the same one through its pin and through every pointer.
+    pub fn pin(&self, object: Object) {
+        self.fixed_view.store(((object.address() - self.start) / self.view_stride) as u8, Relaxed);
         self.pins.fetch_add(1, Relaxed);
         self.core().space.pins.fetch_add(1, Relaxed);
     }

@@ -8,6 +8,7 @@ use super::page::{Flag, PAGE, Page};
 use super::reserve::{self, HUGE_PAGE, Reserve};
 use crate::object::{Layout, Object};
 use crate::sync::Mutex;
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{io, mem, ptr};
@@ -45,7 +46,7 @@ pub struct Space {
     poisons: bool,
     /// The most that pages in use and owned bytes may add up to.
     pub limit: usize,
-    pub owned: Owned,
+    pub owned: Arc<Owned>,
     /// The pins of all its pages.
     pub(crate) pins: AtomicUsize,
     // These are written under the lock, and read without it.
@@ -79,7 +80,7 @@ impl Space {
             multi_mapped: config.multi_mapped,
             poisons: config.verify,
             limit: config.max_heap,
-            owned: Owned::default(),
+            owned: Arc::default(),
             pins: AtomicUsize::new(0),
             page_bytes: AtomicUsize::new(0),
             hole_bytes: AtomicUsize::new(0),

@@ -1,9 +1,9 @@
 //! Interior mutability for any traced value.
 
 use super::lock_state::LockState;
-use super::lock_wait::{Peek, take_to_write, wait_to_read};
+use super::lock_wait::{Peek, take_to_read, take_to_write};
 use crate::scope::Scope;
-use crate::threads::Mutator;
+use crate::threads::{GuardKey, Mutator};
 use crate::trace::{Brand, Rebrand, Trace};
 use crate::tracer::{Goal, Listing, Part, PartKind, Tracer};
 use std::cell::UnsafeCell;
@@ -54,17 +54,17 @@ impl<'gc, T: Trace<'gc>> GcLock<'gc, T> {
     #[track_caller]
     pub fn read<M>(&self, scope: Scope<'gc, M>) -> GcReadGuard<'_, 'gc, T> {
         let mutator = scope.mutator();
-        let watched = match self.state.try_read(mutator.epoch(), false) {
+        let watched = match self.state.try_read(mutator.epoch(), false, false) {
             Ok(taken) => taken.is_watched(),
-            Err(_) => wait_to_read(&self.state, mutator),
+            Err(_) => take_to_read(&self.state, mutator, true).expect("it waited"),
         };
         self.reading(mutator, watched)
     }
 
     /// Lends the value, unless somebody is writing it.
     pub fn try_read<M>(&self, scope: Scope<'gc, M>) -> Option<GcReadGuard<'_, 'gc, T>> {
-        let taken = self.state.try_read(scope.mutator().epoch(), true).ok()?;
-        Some(self.reading(scope.mutator(), taken.is_watched()))
+        let watched = take_to_read(&self.state, scope.mutator(), false)?;
+        Some(self.reading(scope.mutator(), watched))
     }
 
     /// Waits until nobody else holds the lock, and lends the value mutably.
@@ -99,14 +99,18 @@ impl<'gc, T: Trace<'gc>> GcLock<'gc, T> {
 
     #[inline(always)]
     fn reading(&self, mutator: &'gc Mutator, watched: bool) -> GcReadGuard<'_, 'gc, T> {
-        mutator.begin_read(self.part(), watched);
-        GcReadGuard { lock: self, mutator, not_send: PhantomData }
+        let key = mutator.hold(&self.state);
+        if watched {
+            mutator.guards.watch(key, self.part());
+        }
+        GcReadGuard { lock: self, mutator, key, not_send: PhantomData }
     }
 
     #[inline(always)]
     fn writing(&self, mutator: &'gc Mutator) -> GcWriteGuard<'_, 'gc, T> {
-        mutator.begin_write();
-        let mut guard = GcWriteGuard { lock: self, mutator, owned: 0, not_send: PhantomData };
+        mutator.note_escape();
+        let key = mutator.hold(&self.state);
+        let mut guard = GcWriteGuard { lock: self, mutator, key, owned: 0, not_send: PhantomData };
         guard.owned = guard.measure();
         guard
     }
@@ -140,6 +144,7 @@ impl<'gc, T: Trace<'gc>> GcLock<'gc, T> {
 pub struct GcReadGuard<'a, 'gc, T> {
     lock: &'a GcLock<'gc, T>,
     mutator: &'gc Mutator,
+    key: GuardKey,
     not_send: PhantomData<*mut ()>,
 }
 
@@ -156,8 +161,9 @@ impl<T> Deref for GcReadGuard<'_, '_, T> {
 impl<T> Drop for GcReadGuard<'_, '_, T> {
     #[inline(always)]
     fn drop(&mut self) {
-        self.mutator.end_read(&self.lock.state);
-        self.lock.state.end_read();
+        if self.mutator.guards.remove_reader(self.key, self.lock.state.address()) {
+            self.lock.state.end_read();
+        }
     }
 }
 
@@ -177,6 +183,7 @@ impl<T> Drop for GcReadGuard<'_, '_, T> {
 pub struct GcWriteGuard<'a, 'gc, T: Trace<'gc>> {
     lock: &'a GcLock<'gc, T>,
     mutator: &'gc Mutator,
+    key: GuardKey,
     /// What the value's own buffers held when it was lent.
     owned: usize,
     not_send: PhantomData<*mut ()>,
@@ -213,7 +220,7 @@ impl<'gc, T: Trace<'gc>> Drop for GcWriteGuard<'_, 'gc, T> {
     fn drop(&mut self) {
         let growth = self.measure().wrapping_sub(self.owned).cast_signed();
         let old = self.lock.state.end_write();
-        self.mutator.end_write();
+        self.mutator.guards.remove(self.key);
         if growth != 0 {
             self.mutator.note_growth(growth, old);
         }

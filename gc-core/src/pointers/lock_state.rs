@@ -37,6 +37,9 @@ const PEEKS: u64 = 7 * PEEK;
 const HOLDER: u64 = 1 << 10;
 pub(crate) const MAX_HOLDERS: u64 = (1 << 16) - 1;
 const HOLDERS: u64 = MAX_HOLDERS * HOLDER;
+/// From this many readers on, a thread's further guards share its hold. The rest of the count is
+/// kept for threads that have none.
+const CROWDED: u64 = MAX_HOLDERS.div_ceil(2) * HOLDER;
 const STAMP_SHIFT: u32 = 26;
 const STAMP: u64 = u64::MAX << STAMP_SHIFT;
 
@@ -68,7 +71,16 @@ impl Taken {
 pub(crate) enum Blocked {
     Collector,
     Writer(u64),
+    /// Read guards.
     Readers,
+    /// Readers with no guard, which are printing it.
+    Peeks,
+    /// A writer has it, and is still preparing its contents.
+    Preparation,
+    /// A writer waits, and goes first.
+    Queue,
+    /// The word counts many readers already.
+    Crowd,
 }
 
 /// `word` as it stands in `epoch`.
@@ -91,6 +103,11 @@ impl LockState {
         unsafe { &*ptr::with_exposed_provenance(lock.address) }
     }
 
+    #[inline(always)]
+    pub(crate) fn address(&self) -> usize {
+        ptr::from_ref(self).addr()
+    }
+
     /// Changes the word by `step`, which sees it as it stands in `epoch`.
     #[inline(always)]
     fn take(
@@ -108,14 +125,21 @@ impl LockState {
         }
     }
 
-    /// `overtake` passes a waiting writer, which a thread that already reads must do.
+    /// `overtake` passes a waiting writer, which a thread that already reads must do. `squeeze`
+    /// joins a crowd, which only a thread that does not yet read may do.
     #[inline(always)]
-    pub(crate) fn try_read(&self, epoch: u64, overtake: bool) -> Result<Taken, Blocked> {
+    pub(crate) fn try_read(
+        &self,
+        epoch: u64,
+        overtake: bool,
+        squeeze: bool,
+    ) -> Result<Taken, Blocked> {
         self.take(epoch, |word| match word {
             _ if word & WRITER != 0 => Err(Blocked::Writer((word & HOLDERS) / HOLDER)),
-            _ if word & QUEUED != 0 && !overtake || word & HOLDERS == HOLDERS => {
-                Err(Blocked::Readers)
+            _ if word & CROWDED != 0 && (!squeeze || word & HOLDERS == HOLDERS) => {
+                Err(Blocked::Crowd)
             }
+            _ if word & QUEUED != 0 && !overtake => Err(Blocked::Queue),
             _ => Ok(word + HOLDER),
         })
     }
@@ -137,16 +161,23 @@ impl LockState {
     pub(crate) fn try_write(&self, epoch: u64, thread: u64) -> Result<Taken, Blocked> {
         self.take(epoch, |word| match word {
             _ if word & WRITER != 0 => Err(Blocked::Writer((word & HOLDERS) / HOLDER)),
-            _ if word & (HOLDERS | PEEKS) != 0 => Err(Blocked::Readers),
+            _ if word & HOLDERS != 0 => Err(Blocked::Readers),
+            _ if word & PEEKS != 0 => Err(Blocked::Peeks),
             _ if word & SCANNING != 0 => Err(Blocked::Collector),
-            _ => Ok(word & (STAMP | OLD) | PREPARED | WRITER | (thread * HOLDER)),
+            _ => Ok(word & (STAMP | OLD | PREPARED) | WRITER | (thread * HOLDER)),
         })
     }
 
-    /// Makes new readers wait for the calling writer.
-    pub(crate) fn queue(&self, epoch: u64) {
-        let _ = self.take(epoch, |word| {
-            if word & WRITER == 0 { Ok(word | QUEUED) } else { Err(Blocked::Readers) }
+    /// Says that the calling writer has healed and logged all of the contents.
+    pub(crate) fn mark_prepared(&self) {
+        self.0.store(self.0.load(Relaxed) | PREPARED, Release);
+    }
+
+    /// Makes new readers wait for the calling writer, or ends that.
+    pub(crate) fn set_queued(&self, epoch: u64, queued: bool) {
+        _ = self.take(epoch, |word| match word & WRITER {
+            0 => Ok(word & !QUEUED | if queued { QUEUED } else { 0 }),
+            _ => Err(Blocked::Writer(0)),
         });
     }
 
@@ -167,7 +198,8 @@ impl LockState {
         self.0.fetch_sub(PEEK, Release);
     }
 
-    /// Keeps writers out, unless one is in. Returns whether the lock is now watched, if that was
+    /// Keeps writers out, unless one is in and has prepared the contents.
+    /// Returns whether the lock is now watched, if that was
     /// asked. An outermost lock with readers is not: they took it as one that needs no remembering.
     #[inline]
     pub(crate) fn begin_scan(&self, epoch: u64, watch: bool, nested: bool) -> Option<bool> {
@@ -176,7 +208,9 @@ impl LockState {
         let mut backoff = Backoff::default();
         loop {
             let taken = self.take(epoch, |word| match word {
-                _ if word & WRITER != 0 => Err(Blocked::Readers),
+                // Its tracing may yet panic, and leave the contents for this scan.
+                _ if word & (WRITER | PREPARED) == WRITER => Err(Blocked::Preparation),
+                _ if word & WRITER != 0 => Err(Blocked::Writer(0)),
                 _ if word & SCANNING != 0 => Err(Blocked::Collector),
                 _ if watches(word) => {
                     Ok(word & !NESTED | SCANNING | WATCHED | OLD | if nested { NESTED } else { 0 })
@@ -185,7 +219,7 @@ impl LockState {
             });
             match taken {
                 Ok(Taken(word)) => return Some(watches(word)),
-                Err(Blocked::Collector) => backoff.wait(),
+                Err(Blocked::Collector | Blocked::Preparation) => backoff.wait(),
                 Err(_) => return None,
             }
         }
@@ -194,6 +228,11 @@ impl LockState {
     #[inline]
     pub(crate) fn end_scan(&self) {
         self.0.fetch_and(!SCANNING, Release);
+    }
+
+    /// [`Taken::is_watched`], for a lock that the caller reads.
+    pub(crate) fn is_watched(&self) -> bool {
+        Taken(self.0.load(Relaxed)).is_watched()
     }
 
     /// Ends the watch on a lock that the caller reads or scans. If this returns true, the caller

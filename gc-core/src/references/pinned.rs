@@ -64,7 +64,7 @@ impl<'gc, M> Scope<'gc, M> {
         let (word, mutator) = (Gc::word(gc), self.mutator());
         let (_root, page) = (mutator.root(word), Page::of(word.object()));
         let _core = mutator.core().this.upgrade().expect("a scope has the core");
-        page.pin();
+        page.pin(word.object());
         Pinned { value: NonNull::from(Gc::as_ref(gc)), page, _root, _core }
     }
 }

@@ -1,6 +1,7 @@
 //! One thread's state in one heap.
 
 use super::allocation::Eden;
+use super::guards::{GuardKey, Guards};
 use crate::Core;
 use crate::barrier::{Workspace, load_fixed};
 use crate::batch::FULL;
@@ -9,7 +10,7 @@ use crate::object::Object;
 use crate::phase::{Marking, Phase};
 use crate::pointers::{LockState, RawRoot, RootCursor};
 use crate::primitive::{AtomicBool, AtomicPtr, AtomicU8};
-use crate::tracer::{Listing, Part};
+use crate::tracer::Listing;
 use std::cell::{Cell, UnsafeCell};
 use std::panic::Location;
 use std::ptr;
@@ -23,13 +24,9 @@ pub(super) const PACE: u8 = 2;
 pub(super) const STRESS: u8 = 4;
 /// In `signal`: the last scope forgot a guard.
 pub(super) const FORGOT: u8 = 8;
-
-/// A lock that the thread reads.
-struct Reading {
-    lock: Part,
-    /// It was watched when it was taken. If not, it may be gone, since a guard can be forgotten.
-    watched: bool,
-}
+/// In `signal`: [`PACE`], left over from before the open scope. The driver has just had its turn, so
+/// this is no reason to end the scope.
+pub(super) const PACE_AGAIN: u8 = 16;
 
 /// The cells belong to the thread while `active` is set, and to a flip while it is not. The thread
 /// never runs user code while it borrows one.
@@ -48,8 +45,9 @@ pub(crate) struct Mutator {
     pub(super) untidy: Cell<bool>,
     pub(super) active: AtomicBool,
     pub(super) signal: AtomicU8,
-    /// Guards that have not been dropped.
-    pub(super) guards: Cell<usize>,
+    /// The open scope has been asked whether it should yield.
+    pub(super) asked: Cell<bool>,
+    pub(crate) guards: Guards,
     /// Where the outermost open scope was opened.
     pub(super) location: AtomicPtr<Location<'static>>,
 
@@ -63,7 +61,6 @@ pub(crate) struct Mutator {
     pub(super) heap: u64,
     number: u64,
     roots: RootCursor,
-    reading: UnsafeCell<Vec<Reading>>,
     workspace: UnsafeCell<Workspace>,
     listing: UnsafeCell<Listing>,
     /// A thread has it. Otherwise the next new thread may take it.
@@ -87,7 +84,8 @@ impl Mutator {
             untidy: Cell::new(core.config.stress > 0),
             active: AtomicBool::new(false),
             signal: AtomicU8::new(RENDEZVOUS),
-            guards: Cell::new(0),
+            asked: Cell::new(false),
+            guards: Guards::default(),
             location: AtomicPtr::default(),
             depth: Cell::new(0),
             outer: Cell::new(ptr::null()),
@@ -96,7 +94,6 @@ impl Mutator {
             heap: core.id,
             number,
             roots: RootCursor::default(),
-            reading: UnsafeCell::default(),
             workspace: UnsafeCell::default(),
             listing: UnsafeCell::default(),
             adopted: AtomicBool::new(true),
@@ -145,9 +142,12 @@ impl Mutator {
         self.escaped.set(true);
     }
 
+    /// Whether ending the innermost scope would let the collector get on. The first answer in each
+    /// scope is no, so a loop that obeys it takes at least one step, whatever other threads do.
     #[inline]
-    pub(crate) fn is_awaited(&self) -> bool {
-        self.signal.load(Relaxed) != 0
+    pub(crate) fn should_yield(&self) -> bool {
+        let is_awaited = self.signal.load(Relaxed) & (RENDEZVOUS | PACE) != 0;
+        self.asked.replace(true) && is_awaited && self.depth.get() == 1
     }
 
     #[inline]
@@ -166,7 +166,10 @@ impl Mutator {
     #[inline]
     pub(crate) fn with_listing(&self, use_it: impl FnOnce(&mut Listing)) {
         // SAFETY: the cell is the caller's, and tracing takes no lock, so it cannot come back here.
-        use_it(unsafe { &mut *self.listing.get() });
+        let listing = unsafe { &mut *self.listing.get() };
+        // A `Trace` impl that panicked has left places here that may be gone by now.
+        listing.clear();
+        use_it(listing);
     }
 
     #[inline(always)]
@@ -194,63 +197,22 @@ impl Mutator {
         }
     }
 
+    /// Notes a new guard of `lock`.
     #[inline(always)]
-    fn with_reading<R>(&self, use_it: impl FnOnce(&mut Vec<Reading>) -> R) -> R {
-        // SAFETY: the cell is the caller's, and none of the users below nest.
-        use_it(unsafe { &mut *self.reading.get() })
-    }
-
-    #[inline(always)]
-    pub(crate) fn begin_read(&self, lock: Part, watched: bool) {
-        self.guards.update(|guards| guards + 1);
-        self.with_reading(|reading| reading.push(Reading { lock, watched }));
-    }
-
-    #[inline(always)]
-    pub(crate) fn end_read(&self, state: &LockState) {
-        self.guards.update(|guards| guards - 1);
-        let address = ptr::from_ref(state).addr();
-        self.with_reading(|reading| {
-            if reading.pop_if(|last| last.lock.address == address).is_none()
-                && let Some(index) = reading.iter().rposition(|entry| entry.lock.address == address)
-            {
-                reading.remove(index);
-            }
-        });
-    }
-
-    pub(crate) fn is_reading(&self, state: &LockState) -> bool {
-        let address = ptr::from_ref(state).addr();
-        self.with_reading(|reading| reading.iter().any(|entry| entry.lock.address == address))
-    }
-
-    #[inline(always)]
-    pub(crate) fn begin_write(&self) {
-        self.note_escape();
-        self.guards.update(|guards| guards + 1);
-    }
-
-    #[inline(always)]
-    pub(crate) fn end_write(&self) {
-        self.guards.update(|guards| guards - 1);
-    }
-
-    pub(super) fn forget_guards(&self) {
-        self.guards.set(0);
-        self.with_reading(Vec::clear);
+    pub(crate) fn hold(&self, lock: &LockState) -> GuardKey {
+        self.guards.insert(lock.address(), || self.untidy.set(true))
     }
 
     /// Remembers a change under a lock. Which lock is not known, but this thread holds it, and has
     /// remembered it already if it holds it to write.
     pub(crate) fn remember_held_locks(&self) {
-        self.with_reading(|reading| {
-            for entry in reading.iter().filter(|entry| entry.watched) {
-                // SAFETY: a watched lock is in an old object and under no other lock, so it stays
-                // in place until the scope ends.
-                if unsafe { LockState::of(entry.lock) }.unwatch() {
-                    self.with_workspace(|work| work.remember_lock(self.core(), entry.lock));
-                }
+        // The collector watches no outermost lock anew while it has readers, so once is enough.
+        while let Some(lock) = self.guards.pop_watched() {
+            // SAFETY: a watched lock is in an old object and under no other lock, so it stays in
+            // place until the scope ends.
+            if unsafe { LockState::of(lock) }.unwatch() {
+                self.with_workspace(|work| work.remember_lock(self.core(), lock));
             }
-        });
+        }
     }
 }

@@ -237,6 +237,11 @@ impl Rendezvous {
         }
     }
 
+    /// Whether some open scope seems to have a guard of the lock at this address.
+    pub(crate) fn has_guard_of(&self, lock: usize) -> bool {
+        self.state.lock().members.iter().any(|member| member.mutator.guards.lists(lock))
+    }
+
     /// The scope that the waiting flip is held up by, if there is one.
     pub fn late_scope(&self) -> Option<LateScope> {
         self.state.lock().late_scope()

@@ -1,6 +1,6 @@
 //! Entering and leaving a scope, where a thread meets the collector.
 
-use super::mutator::{FORGOT, Mutator, PACE, RENDEZVOUS, STRESS};
+use super::mutator::{FORGOT, Mutator, PACE, PACE_AGAIN, RENDEZVOUS, STRESS};
 use super::registry::{self, Lease};
 use crate::Core;
 use crate::barrier::MASK;
@@ -44,6 +44,7 @@ impl<'a> OpenScope<'a> {
                 mutator.enter_slowly(driver);
             }
             mutator.location.store(ptr::from_ref(at).cast_mut(), Relaxed);
+            mutator.asked.set(false);
             mutator.begin_allocating();
             registry::link(mutator);
         }
@@ -67,7 +68,7 @@ impl<'a> OpenScope<'a> {
         }
         registry::unlink(mutator);
         registry::derive_mask();
-        if mutator.untidy.get() || mutator.guards.get() != 0 {
+        if mutator.untidy.get() || !mutator.guards.is_empty() {
             mutator.tidy_up();
         } else {
             mutator.rewind();
@@ -97,6 +98,10 @@ impl Mutator {
         loop {
             self.active.swap(true, SeqCst);
             if self.signal.load(SeqCst) & RENDEZVOUS == 0 {
+                // What the collector's work on the way in has asked for can wait for the exit.
+                if self.signal.fetch_and(!PACE, Relaxed) & PACE != 0 {
+                    self.signal.fetch_or(PACE_AGAIN, Relaxed);
+                }
                 return;
             }
             self.active.store(false, Release);
@@ -113,8 +118,7 @@ impl Mutator {
         let core = self.core();
         self.rewind_all();
         self.with_workspace(|work| core.gray.drain_from(&mut work.gray));
-        if self.guards.get() != 0 {
-            self.forget_guards();
+        if self.guards.tidy() {
             core.forgotten_in.store(self.epoch(), Relaxed);
             self.signal.fetch_or(FORGOT, Relaxed);
             // A new epoch frees the locks whose guards were forgotten.
@@ -141,12 +145,12 @@ impl Mutator {
         if signal & STRESS != 0 {
             driver.stress();
         }
-        let mut again = (flipped || signal & PACE != 0) && driver.pace(entering);
+        let mut again = (flipped || signal & (PACE | PACE_AGAIN) != 0) && driver.pace(entering);
         core.stats.held_up(since.elapsed());
-        core.events.attend(core);
-        again |= core.destructors.run_some(core);
+        core.events.attend(None);
+        again |= core.destructors.run_some();
         if again {
-            self.signal.fetch_or(PACE, Relaxed);
+            self.signal.fetch_or(PACE_AGAIN, Relaxed);
         }
     }
 }

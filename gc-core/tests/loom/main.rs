@@ -41,6 +41,7 @@ fn young_cycle(heap: &Heap) {
 /// Races `body` with all that the collector does before its next flip.
 fn beside_collector<R>(s: Scope<'_>, heap: &Heap, body: impl FnOnce() -> R) -> R {
     let heap = heap.clone();
+    assert!(!s.should_yield(), "the first answer in a scope is no");
     let (_, result) = race(move || heap.step(Duration::MAX), body);
     assert!(s.should_yield(), "the collector did not get as far as a flip");
     result

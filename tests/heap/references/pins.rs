@@ -153,3 +153,29 @@ fn pin_may_be_forgotten_or_stored_in_its_own_heap() {
         assert_eq!(drops.alive(), 0);
     }
 }
+
+/// A futex goes by address, so a `Mutex` at two addresses would lose its wakeups.
+#[cfg(target_os = "linux")]
+#[test]
+fn pinned_object_has_one_address_under_multi_mapping() {
+    use chromagc::{Breakpoint, Collector};
+
+    use crate::support::{address, builder};
+
+    for collector in collectors::only(Collector::ZSingle) {
+        for point in [Breakpoint::MarkStarted, Breakpoint::MarkEnded, Breakpoint::RelocateStarted] {
+            let heap = builder(collector, 64 << 20).multi_mapping(true).verify(true);
+            let heap = heap.build().unwrap();
+            let root = heap.scope(|s| s.root(&s.alloc(7_u64)));
+            let hold = heap.hold_at(point).unwrap();
+            let pin = heap.scope(|s| s.pin(&root.get(s)));
+            drop(hold);
+            for _ in 0..3 {
+                heap.collect();
+                heap.scope(|s| assert_eq!(address(&*root.get(s)), address(&*pin)));
+                let _marking = heap.hold_at(Breakpoint::MarkStarted).unwrap();
+                heap.scope(|s| assert_eq!(address(&*s.pin(&root.get(s))), address(&*pin)));
+            }
+        }
+    }
+}
