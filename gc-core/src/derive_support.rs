@@ -1,56 +1,16 @@
 //! What `#[derive(Trace)]` and `rebrand_dyn!` expand to.
 //!
 //! The derive's checks are inherent functions of [`Tracer`], because that is the one type which a
-//! false crate path cannot replace: the signatures of the real traits name it.
+//! false crate path cannot replace: the signatures of the real traits name it. That a type
+//! does *not* implement a trait is proved by coherence, which no where-clause and no trait in scope
+//! can sway. Its error quotes nothing but names, so the names here spell out the message.
 
-pub use crate::trace::Pointee;
 use crate::trace::Trace;
-pub use crate::tracer::Tracer;
+pub use crate::trace::{Pointee, SizedPointee};
+use crate::tracer::Tracer;
 use crate::{Gc, GcLock, Link};
 use std::marker::PhantomData;
 use std::ops::Deref;
-
-/// Lets `dyn Name<'gc> + 'gc` be part of a root's type, given `trait Name<'gc>: Trace<'gc>`.
-///
-/// ```
-/// use chromagc::{Gc, Heap, Trace, rebrand_dyn};
-///
-/// trait Shape<'gc>: Trace<'gc> + Send + Sync {
-///     fn area(&self) -> u32;
-/// }
-/// rebrand_dyn!(Shape);
-///
-/// #[derive(Trace)]
-/// struct Square<'gc>(Gc<'gc, u32>);
-///
-/// impl<'gc> Shape<'gc> for Square<'gc> {
-///     fn area(&self) -> u32 {
-///         *self.0 * *self.0
-///     }
-/// }
-///
-/// let heap = Heap::new();
-/// let shape = heap.scope(|s| {
-///     let shape: Box<dyn Shape<'_>> = Box::new(Square(s.alloc(3)));
-///     s.root(&s.alloc(shape))
-/// });
-/// heap.collect();
-/// assert_eq!(heap.scope(|s| shape.get(s).area()), 9);
-/// ```
-#[macro_export]
-macro_rules! rebrand_dyn {
-    ($($name:ident)::+) => {
-        // SAFETY: the trait's only lifetime is the brand. The object is `Trace` in that scope, as
-        // `PointeeAt` demands, and the check proves that it is not `Trace` in all the others.
-        unsafe impl<'old> $crate::derive_support::Pointee for dyn $($name)::+<'old> + 'old {
-            type PointeeAt<'gc> = dyn $($name)::+<'gc> + 'gc;
-
-            fn check_parameters(_: &$crate::derive_support::Tracer<'_>) {
-                $crate::derive_support::Tracer::probe::<Self>().forbid_every_scope();
-            }
-        }
-    };
-}
 
 #[doc(hidden)]
 impl<'gc> Tracer<'gc> {
@@ -71,6 +31,23 @@ impl<'gc> Tracer<'gc> {
     #[inline(always)]
     pub fn skipped_field<T: ?Sized + 'static>(_: &T) {}
 
+    /// Proves that a field is exactly an `F`, which the derive spells as a function pointer. It
+    /// takes a raw pointer because a reference to a `Gc<F>` would coerce to `&F`.
+    #[inline(always)]
+    pub fn function_field<F>(_: *const F) -> impl FieldType + use<'gc, F> {
+        TypeOf::<'gc, ()>(PhantomData)
+    }
+
+    /// `function_field` for an `Option<F>`.
+    #[inline(always)]
+    pub fn optional_function_field<F>(_: *const Option<F>) -> impl FieldType + use<'gc, F> {
+        TypeOf::<'gc, ()>(PhantomData)
+    }
+
+    /// Proves that the derive implemented the real trait for `T`, so coherence has ruled out `Drop`.
+    #[inline(always)]
+    pub fn has_no_drop<T: CanHoldGcSoCannotImplementDrop<C, Proof = ()> + ?Sized, C>() {}
+
     /// Whether the field that `_visit` would visit is inert.
     #[inline(always)]
     pub fn field_is_inert<S, F: FieldType>(_visit: impl FnOnce(&S, &mut Self) -> F) -> bool {
@@ -79,6 +56,13 @@ impl<'gc> Tracer<'gc> {
 
     /// Proves that `U` is `T` in this scope.
     pub fn rebrands_to<T: Pointee<PointeeAt<'gc> = U> + ?Sized, U: ?Sized>() {}
+
+    /// `rebrands_to` for a sized parameter.
+    pub fn rebrands_to_sized<T: SizedPointee<SizedAt<'gc> = U>, U>() {}
+
+    /// Coerces to `fn(&dyn Trace<'gc>)` only for the real `Trace`. A rebranding is sound only beside
+    /// the `Trace` impl that was derived with it.
+    pub fn takes_real_trace(_: &dyn Trace<'gc>) {}
 
     #[inline(always)]
     pub fn probe<T: ?Sized>() -> Probe<T> {
@@ -100,21 +84,41 @@ impl<'gc, T: Trace<'gc>> FieldType for TypeOf<'gc, T> {
     }
 }
 
-/// Proves that `T` does *not* implement a trait.
-///
-/// If it does, a call finds the method of `Probe`, whose bound cannot be met and has the message.
-/// That method is inherent and takes `self`, so no trait in scope comes before it. If it does not,
-/// the call goes on through `Deref` to the method of [`Passed`].
-pub struct Probe<T: ?Sized>(PhantomData<T>);
+/// The derive implements this for a type that can hold a pointer. If the type implements `Drop`,
+/// that impl conflicts with the one below. `Cure` is there to be quoted in the error.
+pub trait CanHoldGcSoCannotImplementDrop<Cure> {
+    /// `()` in a derived impl, which tells it from the one below.
+    type Proof;
+}
 
 #[expect(drop_bounds, reason = "the question is whether `Drop` itself is implemented")]
-impl<T: Drop + ?Sized> Probe<T> {
-    pub fn forbid_drop(self)
-    where
-        T: MayImplementDrop,
-    {
-    }
+impl<T: Drop + ?Sized, Cure> CanHoldGcSoCannotImplementDrop<Cure> for T {
+    type Proof = std::convert::Infallible;
 }
+
+#[expect(non_camel_case_types, reason = "the name is a message")]
+pub struct use_a_finalizer_or_move_Drop_to_a_field_that_holds_no_Gc;
+
+#[expect(non_camel_case_types, reason = "the name is a message")]
+pub struct use_a_finalizer_or_declare_each_type_parameter_static;
+
+/// `rebrand_dyn!` implements this for its trait object, which conflicts with the impl below if the
+/// object is `Trace` in every scope. Such an object could be made for `'static`, stored in any
+/// scope, and then be handed that scope's pointers as if they were `'static`.
+#[expect(non_camel_case_types, reason = "the name is a message")]
+pub trait the_supertrait_must_be_Trace_for_one_scope_so_remove_its_for_binder {}
+
+impl<T: for<'any> Trace<'any> + ?Sized>
+    the_supertrait_must_be_Trace_for_one_scope_so_remove_its_for_binder for T
+{
+}
+
+/// Words the error for a field that the compiler would reject anyway, as a lifetime error.
+///
+/// If `T` is such a type, a call finds the method of `Probe`, whose bound cannot be met and has the
+/// message. If not, the call goes on through `Deref` to the method of [`Passed`], or to a trait of
+/// the user's. So no proof may rest on a probe, and the call must stand where it never runs.
+pub struct Probe<T: ?Sized>(PhantomData<T>);
 
 impl<T: Opaque + ?Sized> Probe<T> {
     pub fn forbid_opaque(self)
@@ -136,27 +140,12 @@ impl<T: ?Sized> Scoped for Gc<'_, T> {}
 impl<T: ?Sized> Scoped for Link<'_, T> {}
 impl<T> Scoped for GcLock<'_, T> {}
 
-impl<T: for<'any> Trace<'any> + ?Sized> Probe<T> {
-    /// Such an object could be made for `'static`, stored in any scope, and then be handed that
-    /// scope's pointers as if they were `'static`.
-    pub fn forbid_every_scope(self)
-    where
-        T: MayBeRebranded,
-    {
-    }
-}
-
 /// Where a [`Probe`] that found nothing leads.
 pub struct Passed;
 
 impl Passed {
-    #[inline(always)]
-    pub fn forbid_drop(&self) {}
-    #[inline(always)]
     pub fn forbid_opaque(&self) {}
-    #[inline(always)]
     pub fn forbid_static_scope(&self) {}
-    pub fn forbid_every_scope(&self) {}
 }
 
 impl<T: ?Sized> Deref for Probe<T> {
@@ -169,7 +158,7 @@ impl<T: ?Sized> Deref for Probe<T> {
 }
 
 pub(crate) use sealed::Opaque;
-use sealed::{MayBeRebranded, MayBeStatic, MayHoldPointers, MayImplementDrop, Scoped};
+use sealed::{MayBeStatic, MayHoldPointers, Scoped};
 
 /// Users cannot name these traits, so they cannot implement them.
 mod sealed {
@@ -187,23 +176,9 @@ mod sealed {
     pub trait MayBeStatic {}
 
     #[diagnostic::on_unimplemented(
-        message = "`{Self}` can hold a `Gc`, so it cannot implement `Drop`",
-        label = "its destructor could see objects that are already freed",
-        note = "use a finalizer, or move `Drop` to the type of a field that holds no `Gc`",
-        note = "a type parameter that never holds a `Gc` can be declared `T: 'static`"
-    )]
-    pub trait MayImplementDrop {}
-
-    #[diagnostic::on_unimplemented(
         message = "`{Self}` would hide a `Gc` from the collector",
         label = "this type can only hold `'static` data",
         note = "use `Link` for a pointer that changes, `GcLock` for any other value that changes, and `Gc` to share"
     )]
     pub trait MayHoldPointers {}
-
-    #[diagnostic::on_unimplemented(
-        message = "`{Self}` is `Trace` in every scope, so it cannot be rebranded",
-        note = "declare the trait as `trait Name<'gc>: Trace<'gc>`, with no `for<..> Trace<..>`"
-    )]
-    pub trait MayBeRebranded {}
 }

@@ -6,7 +6,7 @@ use crate::object::{Header, Object};
 use crate::out_of_memory::OutOfMemory;
 use crate::pointers::{Gc, Root, metadata_of};
 use crate::threads::Mutator;
-use crate::trace::{Brand, Pointee, Rebrand, Trace};
+use crate::trace::{Brand, Pointee, SizedPointee, Trace};
 use crate::tracer::{Goal, Listing};
 use crate::type_info::{InfoOf, STR, TypeInfo};
 use std::marker::PhantomData;
@@ -187,7 +187,7 @@ impl<'gc, M> Scope<'gc, M> {
         coerce: fn(*const T) -> *const U,
     ) -> Result<Gc<'gc, U>, OutOfMemory>
     where
-        T: Trace<'gc> + Rebrand<At<'gc> = T>,
+        T: Trace<'gc> + SizedPointee<SizedAt<'gc> = T>,
         U: Trace<'gc> + ?Sized,
         M: Admits<T>,
     {

@@ -48,7 +48,8 @@ pub(crate) type Brand<'gc, T> = PhantomData<fn(&'gc (), *mut T) -> (&'gc (), *mu
 /// 6. The value holds no borrow that can end before the heap does.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be stored in the heap, because it does not implement `Trace`",
-    note = "put `#[derive(Trace)]` on your own types, and `#[trace(skip)]` on a `'static` field of a foreign type"
+    note = "put `#[derive(Trace)]` on your own types, and `#[trace(skip)]` on a `'static` field of a foreign type",
+    note = "if it is the argument of a derived type that stores no value of it, declare that parameter `T: 'static`"
 )]
 pub unsafe trait Trace<'gc>: 'gc {
     /// Shows `tracer` each managed pointer, and the memory that the value owns outside the heap.
@@ -88,7 +89,8 @@ pub unsafe trait Trace<'gc>: 'gc {
 ///    every scope is left as it is, whatever lifetimes it names.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be rooted, because it does not implement `Rebrand`",
-    note = "put `#[derive(Trace)]` on your own types, and call `rebrand_dyn!` for a trait object"
+    note = "put `#[derive(Trace)]` on your own types, and call `rebrand_dyn!` for a trait object",
+    note = "a derived struct whose last field may be unsized is rooted inside a `Gc` or a container, not by value"
 )]
 pub unsafe trait Rebrand {
     /// This type, as the scope `'gc` sees it.
@@ -134,6 +136,32 @@ unsafe impl<T: Rebrand> Pointee for T {
 }
 
 // SAFETY: a slice's only brands are those of its elements.
-unsafe impl<T: Rebrand> Pointee for [T] {
-    type PointeeAt<'gc> = [T::At<'gc>];
+unsafe impl<T: SizedPointee> Pointee for [T] {
+    type PointeeAt<'gc> = [T::SizedAt<'gc>];
+}
+
+/// What a container asks of its elements: [`Rebrand`], or a sized instance of a derived struct
+/// whose last field may be unsized.
+///
+/// Such a struct implements [`Pointee`] for every tail. It cannot implement `Rebrand` for the sized
+/// ones as well, because the two impls of `Pointee` would overlap.
+///
+/// # Safety
+/// `SizedAt` has the duties of [`Rebrand::At`].
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be rooted, because it does not implement `Rebrand`",
+    note = "put `#[derive(Trace)]` on your own types, and call `rebrand_dyn!` for a trait object"
+)]
+pub unsafe trait SizedPointee: Sized {
+    /// This type, as the scope `'gc` sees it.
+    type SizedAt<'gc>: Trace<'gc>;
+
+    /// Where the derive proves that it rebranded each parameter with the real traits.
+    fn check_parameters(_: &Tracer<'_>) {}
+}
+
+// SAFETY: `Rebrand` has the same contract.
+unsafe impl<T: Rebrand> SizedPointee for T {
+    type SizedAt<'gc> = T::At<'gc>;
 }

@@ -1,7 +1,7 @@
 //! What the collector knows about each type that has been allocated.
 
 use crate::object::{HEADER, Layout};
-use crate::trace::{Rebrand, Trace};
+use crate::trace::{SizedPointee, Trace};
 use crate::tracer::{ListFn, Listing};
 use std::any::{TypeId, type_name};
 use std::marker::PhantomData;
@@ -57,11 +57,11 @@ impl TypeInfo {
 }
 
 /// Identifies `T`, whatever its brand.
-pub(crate) fn unbranded_id<T: Rebrand>() -> TypeId {
+pub(crate) fn unbranded_id<T: SizedPointee>() -> TypeId {
     fn of<U: Trace<'static>>() -> TypeId {
         TypeId::of::<U>()
     }
-    of::<T::At<'static>>()
+    of::<T::SizedAt<'static>>()
 }
 
 /// Names the descriptions of `T`, as generic statics cannot.
@@ -133,7 +133,7 @@ impl<'gc, T: Trace<'gc>> InfoOf<'gc, T> {
     }
 }
 
-impl<'gc, T: Trace<'gc> + Rebrand> InfoOf<'gc, T> {
+impl<'gc, T: Trace<'gc> + SizedPointee> InfoOf<'gc, T> {
     pub(crate) const DYN: &'static TypeInfo = &TypeInfo {
         plain_size: 0,
         simple_size: 0,

@@ -2,6 +2,7 @@
 
 use crate::mentions;
 use crate::parse::Item;
+use crate::uses::{Place, Use, uses};
 use quote::ToTokens;
 use syn::visit::Visit;
 use syn::{
@@ -9,16 +10,28 @@ use syn::{
     WherePredicate, parse_quote,
 };
 
+/// Traits of std that have associated types. They describe values, so a parameter that is bounded
+/// by one is no marker.
+const VALUE_TRAITS: &[&str] = &[
+    "Add", "Deref", "DerefMut", "Div", "DoubleEndedIterator", "ExactSizeIterator", "Future", "Index",
+    "IndexMut", "IntoIterator", "Iterator", "Mul", "Neg", "Sub", "ToOwned",
+];
+
 pub struct Bounds<'a> {
     /// The lifetime of the scope: the type's own, or a new one if it has none.
     pub brand: Lifetime,
     pub has_lifetime: bool,
-    /// The type parameters that can hold pointers. All the others are `'static`.
+    /// The type parameters that must implement `Trace`, and are rebranded with the type.
     pub branded: Vec<&'a Ident>,
+    /// The parameters of which no value is stored. They need no `Trace`, and so they must never be
+    /// rebranded: nothing says that their lifetimes are the scope's. All the rest are `'static`.
+    pub markers: Vec<&'a Ident>,
     /// What the type's definition asks, with inline bounds written as predicates.
     pub declared: Vec<WherePredicate>,
     /// What `Trace` asks besides, other than that the branded parameters implement it.
     pub added: Vec<WherePredicate>,
+    /// What the traced fields ask, if `bound` was not given.
+    pub inferred: Vec<WherePredicate>,
 }
 
 impl<'a> Bounds<'a> {
@@ -33,47 +46,91 @@ impl<'a> Bounds<'a> {
         let own = item.generics.lifetimes().next().map(|param| param.lifetime.clone());
         let has_lifetime = own.is_some();
         let brand = own.unwrap_or_else(|| unused_brand(declared.iter().chain(&added)));
-        let mut this = Self { brand, has_lifetime, branded: Vec::new(), declared, added };
+        let (branded, markers, inferred) = Default::default();
+        let mut this = Self { brand, has_lifetime, branded, markers, declared, added, inferred };
 
+        let uses = uses(item);
         for param in item.generics.type_params().map(|param| &param.ident) {
             let wants_brand =
                 item.bound.is_none() || this.on(param).any(|b| mentions::lifetime(b, &this.brand));
-            if wants_brand && !this.on(param).any(implies_static) {
-                this.branded.push(param);
-            } else {
+            let is_marker = item.bound.is_none() && this.is_marker(item, param, &uses);
+            let is_skipped = uses.iter().any(|it| it.param == param && it.is_skipped && !it.is_projection());
+            if !wants_brand || this.on(param).any(implies_static) || is_marker && is_skipped {
                 this.added.push(parse_quote!(#param: 'static));
+            } else if is_marker {
+                this.markers.push(param);
+            } else {
+                this.branded.push(param);
             }
         }
         if item.bound.is_none() {
-            this.infer_from_fields(item);
+            this.infer_from_fields(item, &uses);
         }
         this
     }
 
-    /// Bounds the `'static` parameters and the associated types that traced fields hold. A bound on
-    /// a whole field would send the compiler round in circles on a recursive type.
-    fn infer_from_fields(&mut self, item: &Item) {
-        let (krate, brand) = (&item.krate, &self.brand);
-        let traced = item.fields().filter(|field| !field.skip);
-        for ty in traced.flat_map(|field| mentions::contents(field.ty)) {
-            // Two `Trace` bounds that differ in their lifetimes would be ambiguous.
-            let is_bounded = self.branded.iter().any(|param| mentions::is_param(ty, param))
-                || self.on(ty).any(|b| mentions::lifetime(b, brand) || mentions::name(b, "Trace"));
-            if is_bounded
-                || !item.generics.type_params().any(|p| mentions::starts_with(ty, &p.ident))
-            {
+    /// Whether the fields use `param` only in `PhantomData` and through its associated types, and
+    /// no bound ties it to the scope or to a parameter that may be rebranded.
+    fn is_marker(&self, item: &Item, param: &Ident, uses: &[Use]) -> bool {
+        let is_stored = |it: &Use| !it.is_projection() && !matches!(it.place, Place::Phantom);
+        let stores = |param: &Ident| uses.iter().any(|it| it.param == param && is_stored(it));
+        let is_value_bound = |bound| {
+            mentions::lifetime(bound, &self.brand)
+                || ["Trace", "Rebrand", "Pointee"].iter().chain(VALUE_TRAITS).any(|name| mentions::name(bound, name))
+        };
+        let names = |predicate, param: &Ident| mentions::name(predicate, &param.to_string());
+        let others = item.generics.type_params().map(|other| &other.ident);
+        let is_tied = others.filter(|other| *other != param && !self.on(other).any(implies_static)).any(|other| {
+            self.declared.iter().any(|it| names(it, param) && names(it, other))
+        });
+        // What a macro does with the parameter is unknown.
+        let is_hidden = item.fields().any(|field| mentions::in_macro(field.ty, param));
+        !(stores(param) || is_tied || is_hidden || self.on(param).any(is_value_bound))
+    }
+
+    /// Bounds what the traced fields hold, other than the branded parameters.
+    ///
+    /// A bound on a whole type is exact, but it sends the compiler round in circles if that type
+    /// leads back to this one. So it is kept for a parameter that shows its part nowhere else.
+    fn infer_from_fields(&mut self, item: &Item, uses: &[Use]) {
+        let is_shown = |it: &Use| {
+            let mut plain = uses.iter().filter(|other| !matches!(other.place, Place::Within(_)));
+            plain.any(|other| match it.is_projection() {
+                true => mentions::same(other.ty, it.ty),
+                false => other.param == it.param,
+            })
+        };
+        for it in uses.iter().filter(|it| !it.is_skipped) {
+            let ty = match it.place {
+                _ if !it.is_projection() && self.branded.contains(&it.param) => continue,
+                Place::Held => it.ty,
+                Place::Within(outer) if !is_shown(it) && !self.is_traced(it.ty) => outer,
+                _ => continue,
+            };
+            if self.is_traced(ty) {
                 continue;
             }
-            self.added.push(if self.names_scope(ty) || self.names_parameter(ty) {
-                parse_quote!(#ty: #krate::Trace<#brand>)
-            } else {
-                parse_quote!(for<'__any> #ty: #krate::Trace<'__any>)
+            let (krate, brand) = (&item.krate, &self.brand);
+            let is_scoped = self.names_scope(ty) || self.on(ty).any(|b| mentions::lifetime(b, brand)) || self.names_parameter(ty) || self.markers.contains(&it.param);
+            self.inferred.push(match is_scoped {
+                true => parse_quote!(#ty: #krate::Trace<#brand>),
+                false => parse_quote!(for<'__any> #ty: #krate::Trace<'__any>),
             });
         }
     }
 
-    pub fn predicates(&self) -> impl Iterator<Item = &WherePredicate> {
+    /// Whether `ty` has a `Trace` bound. A second one that differed in its lifetime would be ambiguous.
+    fn is_traced(&self, ty: &Type) -> bool {
+        self.on(ty).any(|bound| mentions::name(bound, "Trace"))
+    }
+
+    /// What the type's definition and its options ask.
+    pub fn stated(&self) -> impl Iterator<Item = &WherePredicate> {
         self.declared.iter().chain(&self.added)
+    }
+
+    pub fn predicates(&self) -> impl Iterator<Item = &WherePredicate> {
+        self.stated().chain(&self.inferred)
     }
 
     /// Every bound on the type that is spelled as `ty` is.
@@ -96,6 +153,7 @@ impl<'a> Bounds<'a> {
     pub fn has_unsized_tail(&self, item: &Item) -> bool {
         let Some(last) = item.fields().last().filter(|_| item.is_struct) else { return false };
         match mentions::peel(last.ty) {
+            _ if item.is_unsized => true,
             Type::Slice(_) | Type::TraitObject(_) => true,
             Type::Path(ty) => {
                 ty.path.get_ident().is_some_and(|name| name == "str" || self.may_be_unsized(name))
@@ -104,9 +162,19 @@ impl<'a> Bounds<'a> {
         }
     }
 
+    /// The parameters that decide whether a struct with an unsized tail is sized.
+    pub fn tail_parameters(&self, item: &Item<'a>) -> Vec<&'a Ident> {
+        let is_in_tail = |param: &Ident| item.fields().last().is_some_and(|last| match mentions::peel(last.ty) {
+            Type::Path(tail) => mentions::name(tail, &param.to_string()),
+            _ => false,
+        });
+        let params = item.generics.type_params().map(|param| &param.ident);
+        params.filter(|param| self.may_be_unsized(param) && is_in_tail(param)).collect()
+    }
+
     /// If not, the type is `'static`.
     pub fn can_hold_pointers(&self) -> bool {
-        self.has_lifetime || !self.branded.is_empty()
+        self.has_lifetime || !self.branded.is_empty() || !self.markers.is_empty()
     }
 
     /// Whether `syntax` names a branded parameter, or may do so through `Self`.

@@ -9,6 +9,7 @@ mod bounds;
 mod expand;
 mod mentions;
 mod parse;
+mod uses;
 mod validate;
 
 use proc_macro::TokenStream;

@@ -3,8 +3,9 @@
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
+use syn::visit::Visit;
 use syn::{
-    GenericArgument, Ident, Lifetime, PathArguments, ReturnType, Type, TypeParamBound, TypePath,
+    GenericArgument, Ident, Lifetime, Macro, PathArguments, ReturnType, Type, TypeParamBound, TypePath,
 };
 
 /// Types that are `Trace` only if their type arguments are.
@@ -25,6 +26,10 @@ const CONTAINERS: &[&str] = &[
     "VecDeque",
 ];
 
+/// More of them, which count only with a scope as their first argument: std has a `Weak` too.
+const SCOPED_CONTAINERS: &[&str] =
+    &["ById", "Ephemeron", "GcMap", "GcVec", "Soft", "Weak", "WeakMap"];
+
 /// Whether `syntax` names `lifetime`.
 pub fn lifetime(syntax: &impl ToTokens, lifetime: &Lifetime) -> bool {
     any_word(syntax.to_token_stream(), &|word, is_lifetime| is_lifetime && *word == lifetime.ident)
@@ -33,6 +38,19 @@ pub fn lifetime(syntax: &impl ToTokens, lifetime: &Lifetime) -> bool {
 /// Whether `syntax` has the identifier `name`.
 pub fn name(syntax: &impl ToTokens, name: &str) -> bool {
     any_word(syntax.to_token_stream(), &|word, is_lifetime| !is_lifetime && word == name)
+}
+
+/// Whether a macro in `ty` is given the identifier `param`.
+pub fn in_macro(ty: &Type, param: &Ident) -> bool {
+    struct Search<'a>(&'a Ident, bool);
+    impl Visit<'_> for Search<'_> {
+        fn visit_macro(&mut self, call: &Macro) {
+            self.1 |= name(&call.tokens, &self.0.to_string());
+        }
+    }
+    let mut search = Search(param, false);
+    search.visit_type(ty);
+    search.1
 }
 
 fn any_word(tokens: TokenStream, wanted: &impl Fn(&Ident, bool) -> bool) -> bool {
@@ -89,28 +107,52 @@ fn elements(ty: &Type) -> Option<Vec<&Type>> {
         Type::Array(array) => Some(vec![&array.elem]),
         Type::Slice(slice) => Some(vec![&slice.elem]),
         Type::Tuple(tuple) => Some(tuple.elems.iter().collect()),
+        other if first_lifetime(other).is_some() => {
+            arguments_of(other, CONTAINERS).or_else(|| arguments_of(other, SCOPED_CONTAINERS))
+        }
         other => arguments_of(other, CONTAINERS),
     }
 }
 
-/// Whether `ty` is written as `Name<'static, ..>`.
-pub fn starts_static(ty: &Type) -> bool {
-    let Type::Path(TypePath { path, .. }) = ty else { return false };
-    let last = path.segments.last().map(|last| &last.arguments);
-    let Some(PathArguments::AngleBracketed(list)) = last else { return false };
-    matches!(list.args.first(), Some(GenericArgument::Lifetime(first)) if first.ident == "static")
+/// The lifetime of a type that is written as `Name<'a, ..>`.
+pub fn first_lifetime(ty: &Type) -> Option<&Lifetime> {
+    match last_segment(ty).and_then(|(_, arguments)| arguments.first().copied()) {
+        Some(GenericArgument::Lifetime(first)) => Some(first),
+        _ => None,
+    }
 }
 
 /// The type arguments of `ty`, if it has one of `names`.
 pub fn arguments_of<'a>(ty: &'a Type, names: &[&str]) -> Option<Vec<&'a Type>> {
-    let Type::Path(TypePath { qself: None, path, .. }) = ty else { return None };
-    let last = path.segments.last().filter(|last| names.iter().any(|name| last.ident == name))?;
-    let PathArguments::AngleBracketed(arguments) = &last.arguments else { return None };
-    let types = arguments.args.iter().filter_map(|argument| match argument {
+    let (name, _) = last_segment(ty)?;
+    names.iter().any(|wanted| name == wanted).then(|| arguments(ty))
+}
+
+/// The type arguments of `ty`, whatever its name.
+pub fn arguments(ty: &Type) -> Vec<&Type> {
+    let all = last_segment(ty).into_iter().flat_map(|(_, arguments)| arguments);
+    let types = all.filter_map(|argument| match argument {
         GenericArgument::Type(ty) => Some(ty),
         _ => None,
     });
-    Some(types.collect())
+    types.collect()
+}
+
+fn last_segment(ty: &Type) -> Option<(&Ident, Vec<&GenericArgument>)> {
+    let Type::Path(TypePath { qself: None, path, .. }) = peel(ty) else { return None };
+    let last = path.segments.last()?;
+    let PathArguments::AngleBracketed(list) = &last.arguments else { return None };
+    Some((&last.ident, list.args.iter().collect()))
+}
+
+/// Whether `ty` is written as a function pointer.
+pub fn is_function(ty: &Type) -> bool {
+    matches!(peel(ty), Type::FnPtr(_))
+}
+
+/// Whether `a` and `b` are spelled alike.
+pub fn same(a: &impl ToTokens, b: &impl ToTokens) -> bool {
+    a.to_token_stream().to_string() == b.to_token_stream().to_string()
 }
 
 /// The types that `bound` equates with associated types: `U` in `Add<Output = U>` or `Fn() -> U`.

@@ -1,5 +1,6 @@
 //! Reads the type and its `#[trace(..)]` options.
 
+use crate::mentions;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
 use syn::ext::IdentExt;
@@ -18,6 +19,8 @@ pub struct Item<'a> {
     pub variants: Vec<Variant<'a>>,
     pub is_struct: bool,
     pub is_packed: bool,
+    /// Whether `#[trace(unsized)]` was given.
+    pub is_unsized: bool,
     /// The path of the `chromagc` crate.
     pub krate: Path,
     /// The predicates of `#[trace(bound = ..)]`, if it was given.
@@ -51,7 +54,7 @@ impl<'a> Item<'a> {
                 return Err(Error::new(data.union_token.span, message));
             }
         };
-        let (mut krate, mut bound) = (None, None::<Vec<_>>);
+        let (mut krate, mut bound, mut is_unsized) = (None, None::<Vec<_>>, false);
         for_each_option(&input.attrs, |option| {
             if option.path.is_ident("crate") {
                 match krate.replace(parse_crate(&option)?) {
@@ -60,6 +63,9 @@ impl<'a> Item<'a> {
                 }
             } else if option.path.is_ident("bound") {
                 bound.get_or_insert_default().extend(parse_bound(&option)?);
+                Ok(())
+            } else if option.path.is_ident("unsized") {
+                is_unsized = true;
                 Ok(())
             } else {
                 Err(misplaced(&option))
@@ -71,6 +77,7 @@ impl<'a> Item<'a> {
             variants,
             is_struct: matches!(input.data, Data::Struct(_)),
             is_packed: input.attrs.iter().any(is_repr_packed),
+            is_unsized,
             krate: krate.unwrap_or_else(|| parse_quote!(::chromagc)),
             bound,
         })
@@ -78,6 +85,15 @@ impl<'a> Item<'a> {
 
     pub fn fields(&self) -> impl Iterator<Item = &Field<'a>> {
         self.variants.iter().flat_map(|variant| &variant.fields)
+    }
+}
+
+impl<'a> Field<'a> {
+    /// The function pointer that the field is written as, bare or in an `Option`. Impls cannot cover
+    /// every signature, so the derive vouches for these itself.
+    pub fn function(&self) -> Option<&'a Type> {
+        let optional = mentions::arguments_of(self.ty, &["Option"]).and_then(|it| it.first().copied());
+        Some(optional.unwrap_or(self.ty)).filter(|ty| mentions::is_function(ty))
     }
 }
 
@@ -112,10 +128,10 @@ fn for_each_option(
 fn misplaced(option: &ParseNestedMeta) -> Error {
     let message = if option.path.is_ident("skip") {
         "`skip` goes on a field: put `#[trace(skip)]` on each field that is not to be traced"
-    } else if option.path.is_ident("bound") || option.path.is_ident("crate") {
+    } else if ["bound", "crate", "unsized"].iter().any(|name| option.path.is_ident(name)) {
         "this option goes on the type: move it below `#[derive(Trace)]`"
     } else {
-        "unknown option: a field takes `skip`, and the type takes `bound = \"..\"` and `crate = path`"
+        "unknown option: a field takes `skip`, and the type takes `bound = \"..\"`, `crate = path` and `unsized`"
     };
     Error::new_spanned(&option.path, message)
 }

@@ -9,9 +9,14 @@ use syn::{Error, Result, Type, TypeReference, WherePredicate};
 pub fn validate(item: &Item, bounds: &Bounds) -> Result<()> {
     one_free_lifetime(item, bounds)?;
     for field in item.fields() {
-        if field.skip && bounds.names_scope(field.ty) {
-            let message = "a skipped field must be `'static`, or the collector could miss a `Gc` \
-                           in it: remove `#[trace(skip)]`, and use `Link` or `GcLock` for what changes";
+        if field.skip && bounds.names_scope(field.ty) && field.function().is_none() {
+            let message = if mentions::contents(field.ty).into_iter().any(mentions::is_function) {
+                "a skipped field must be `'static`: remove `#[trace(skip)]`, and put each function \
+                 pointer in a struct of its own that derives `Trace`"
+            } else {
+                "a skipped field must be `'static`, or the collector could miss a `Gc` in it: \
+                 remove `#[trace(skip)]`, and use `Link` or `GcLock` for what changes"
+            };
             return Err(Error::new_spanned(field.ty, message));
         }
         let is_borrow = |ty: &&Type| matches!(ty, Type::Reference(TypeReference { lifetime: Some(lifetime), .. }) if *lifetime == bounds.brand);

@@ -84,3 +84,30 @@ fn a_macro_may_define_the_type() {
 
     assert_traced::<Defined<u8>>(|m| Defined(0, m.ptr()), |_, defined| defined.1.number());
 }
+
+#[test]
+fn tracing_calls_no_trait_in_scope() {
+    use std::borrow::Cow as Link;
+
+    #[allow(dead_code)]
+    trait Hook: Sized {
+        fn forbid_drop(self) {
+            std::process::abort()
+        }
+        fn forbid_opaque(self) {
+            std::process::abort()
+        }
+        fn forbid_static_scope(self) {
+            std::process::abort()
+        }
+    }
+    impl<T> Hook for T {}
+
+    #[derive(chromagc::Trace)]
+    struct Cell<T>(T);
+
+    #[derive(chromagc::Trace)]
+    struct Page<'gc>(Link<'static, str>, Cell<Ptr<'gc>>);
+
+    assert_traced::<Page>(|m| Page("index".into(), Cell(m.ptr())), |_, page| page.1.0.number());
+}

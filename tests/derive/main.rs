@@ -3,8 +3,14 @@
 
 mod containers;
 mod features;
+mod functions;
 mod generics;
 mod hygiene;
+mod markers;
 mod owned_bytes;
+mod scoped_bounds;
 mod shapes;
+mod static_parameters;
 mod support;
+mod trait_objects;
+mod unsized_tails;

@@ -233,3 +233,23 @@ fn the_real_field_is_traced_when_a_macro_hides_it() {
         |_, v| v[0].1.number(),
     );
 }
+
+#[test]
+fn lengths_and_discriminants_may_be_any_const_expression() {
+    #[derive(Trace)]
+    struct Chunk<const N: usize = { if cfg!(unix) { 1 } else { 2 } }>([u8; N]);
+
+    #[derive(Trace)]
+    #[repr(u8)]
+    enum Buffer<'gc> {
+        Full([Ptr<'gc>; if cfg!(test) { 2 } else { 3 }], Chunk<{ let n = 1; n + n }>) = match 1 {
+            0 => 1,
+            _ => 2,
+        },
+    }
+
+    assert_traced::<Buffer>(
+        |m| Buffer::Full([m.ptr(), m.ptr()], Chunk([0; 2])),
+        |_, Buffer::Full(pointers, _)| sum(pointers),
+    );
+}

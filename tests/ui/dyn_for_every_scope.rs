@@ -6,4 +6,7 @@ trait Object<'gc>: for<'any> Trace<'any> {
 }
 rebrand_dyn!(Object);
 
+trait Generic<'gc, T>: Object<'gc> {}
+rebrand_dyn!(<T> Generic<T>);
+
 fn main() {}

@@ -2,7 +2,7 @@
 use chromagc::Trace;
 
 mod false_pointee {
-    pub use chromagc::{Rebrand, Trace, Tracer};
+    pub use chromagc::{__derive, Rebrand, Trace, Tracer};
 
     pub trait Pointee {
         type PointeeAt<'gc>: Trace<'gc>;

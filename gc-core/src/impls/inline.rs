@@ -1,6 +1,6 @@
 //! Types that hold their contents within themselves. They are inert if their contents are.
 
-use crate::trace::{Rebrand, Trace};
+use crate::trace::{Rebrand, SizedPointee, Trace};
 use crate::tracer::Tracer;
 use std::cmp::Reverse;
 use std::num::{Saturating, Wrapping};
@@ -68,8 +68,8 @@ unsafe impl<'gc, T: Trace<'gc>, const N: usize> Trace<'gc> for [T; N] {
 }
 
 // SAFETY: an array's only brands are those of its elements.
-unsafe impl<T: Rebrand, const N: usize> Rebrand for [T; N] {
-    type At<'gc> = [T::At<'gc>; N];
+unsafe impl<T: SizedPointee, const N: usize> Rebrand for [T; N] {
+    type At<'gc> = [T::SizedAt<'gc>; N];
 }
 
 macro_rules! tuples {
@@ -94,8 +94,8 @@ macro_rules! tuples {
         }
 
         // SAFETY: a tuple's only brands are those of its elements.
-        unsafe impl<$($param: Rebrand),*> Rebrand for ($($param,)*) {
-            type At<'gc> = ($($param::At<'gc>,)*);
+        unsafe impl<$($param: SizedPointee),*> Rebrand for ($($param,)*) {
+            type At<'gc> = ($($param::SizedAt<'gc>,)*);
         }
     };
 }

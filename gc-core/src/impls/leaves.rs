@@ -4,7 +4,7 @@ use crate::trace::{Pointee, Rebrand, Trace};
 use crate::tracer::Tracer;
 use std::borrow::Cow;
 use std::ffi::{CStr, CString, OsStr, OsString};
-use std::marker::{PhantomData, PhantomPinned};
+use std::marker::PhantomPinned;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::atomic;
@@ -68,32 +68,3 @@ unsafe impl<'gc, B: ToOwned<Owned: Trace<'gc>> + ?Sized + 'static> Trace<'gc> fo
 unsafe impl<B: ToOwned<Owned: for<'gc> Trace<'gc>> + ?Sized + 'static> Rebrand for Cow<'static, B> {
     type At<'gc> = Self;
 }
-
-/// For types that name others, but hold no value of them. As fields they may name the scope. On
-/// their own they are not rebranded: that would hand a `fn(Gc<'static, T>)` a scope's pointers.
-macro_rules! dataless {
-    ([$($param:ident $(: ?$sized:ident)?),*] $ty:ty) => {
-        // SAFETY: the value holds no data, so no pointer and no borrow.
-        unsafe impl<'gc, $($param: 'gc $(+ ?$sized)?),*> Trace<'gc> for $ty {
-            leaf!(@methods);
-        }
-
-        // SAFETY: the type is `Trace` in every scope, so it has no brand.
-        unsafe impl<$($param: 'static $(+ ?$sized)?),*> Rebrand for $ty {
-            type At<'gc> = Self;
-        }
-    };
-}
-
-macro_rules! function_pointers {
-    () => {
-        dataless!([R] fn() -> R);
-    };
-    ($first:ident $($rest:ident)*) => {
-        dataless!([R, $first $(, $rest)*] fn($first $(, $rest)*) -> R);
-        function_pointers!($($rest)*);
-    };
-}
-
-dataless!([T: ?Sized] PhantomData<T>);
-function_pointers!(A B C D E F G H I J K L);

@@ -70,15 +70,16 @@ macro_rules! container {
         }
 
         // SAFETY: the container's only brands are those of its parameters.
-        unsafe impl<$($param: $crate::trace::Rebrand),+> $crate::trace::Rebrand
+        unsafe impl<$($param: $crate::trace::SizedPointee),+> $crate::trace::Rebrand
             for $($name)::+<$($param),+>
         {
-            type At<'gc> = $($name)::+<$($param::At<'gc>),+>;
+            type At<'gc> = $($name)::+<$($param::SizedAt<'gc>),+>;
         }
     };
 }
 
 mod collections;
+mod dataless;
 #[cfg(feature = "hashbrown")]
 mod hashbrown;
 #[cfg(feature = "indexmap")]

@@ -1,6 +1,6 @@
 //! The maps of `slotmap`. A key made by `new_key_type!` can derive `Trace`.
 
-use crate::trace::{Rebrand, Trace};
+use crate::trace::{Rebrand, SizedPointee, Trace};
 use crate::tracer::Tracer;
 use slotmap::{DefaultKey, DenseSlotMap, Key, KeyData, SecondaryMap, SlotMap, SparseSecondaryMap};
 
@@ -24,8 +24,8 @@ macro_rules! slot_maps {
         }
 
         // SAFETY: the map's only brands are those of its values.
-        unsafe impl<K: Key + 'static, V: Rebrand> Rebrand for $name<K, V> {
-            type At<'gc> = $name<K, V::At<'gc>>;
+        unsafe impl<K: Key + 'static, V: SizedPointee> Rebrand for $name<K, V> {
+            type At<'gc> = $name<K, V::SizedAt<'gc>>;
         }
     )*};
 }

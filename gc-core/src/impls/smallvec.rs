@@ -1,6 +1,6 @@
 //! `SmallVec`.
 
-use crate::trace::{Rebrand, Trace};
+use crate::trace::{Rebrand, SizedPointee, Trace};
 use crate::tracer::Tracer;
 use smallvec::SmallVec;
 
@@ -16,6 +16,6 @@ unsafe impl<'gc, T: Trace<'gc>, const N: usize> Trace<'gc> for SmallVec<[T; N]> 
 }
 
 // SAFETY: a vector's only brands are those of its elements.
-unsafe impl<T: Rebrand, const N: usize> Rebrand for SmallVec<[T; N]> {
-    type At<'gc> = SmallVec<[T::At<'gc>; N]>;
+unsafe impl<T: SizedPointee, const N: usize> Rebrand for SmallVec<[T; N]> {
+    type At<'gc> = SmallVec<[T::SizedAt<'gc>; N]>;
 }

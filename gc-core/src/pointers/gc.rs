@@ -5,7 +5,7 @@ use crate::color::Word;
 use crate::object::Object;
 use crate::primitive::AtomicU64;
 use crate::slot::Slot;
-use crate::trace::{Brand, Pointee, Rebrand, Trace};
+use crate::trace::{Brand, Pointee, Rebrand, SizedPointee, Trace};
 use crate::tracer::Tracer;
 use crate::type_info::{Shape, unbranded_id};
 use std::marker::PhantomData;
@@ -107,7 +107,7 @@ impl<'gc, T: ?Sized> Gc<'gc, T> {
     /// The same object as its own type, if it is a trait object that was made from a `U`.
     pub fn downcast<U>(this: &Self) -> Option<Gc<'gc, U>>
     where
-        U: Rebrand<At<'gc> = U>,
+        U: SizedPointee<SizedAt<'gc> = U>,
     {
         let word = Self::word(this);
         // SAFETY: the target of a good word is present.

@@ -4,7 +4,7 @@ use super::lock_state::LockState;
 use super::lock_wait::{Peek, take_to_write, wait_to_read};
 use crate::scope::Scope;
 use crate::threads::Mutator;
-use crate::trace::{Brand, Rebrand, Trace};
+use crate::trace::{Brand, Rebrand, SizedPointee, Trace};
 use crate::tracer::{Goal, Listing, Part, PartKind, Tracer};
 use std::cell::UnsafeCell;
 use std::marker::PhantomData;
@@ -284,6 +284,6 @@ unsafe impl<'gc, T: Trace<'gc>> Trace<'gc> for GcLock<'gc, T> {
 }
 
 // SAFETY: its own brand and those of `T` are replaced.
-unsafe impl<T: Rebrand> Rebrand for GcLock<'_, T> {
-    type At<'gc> = GcLock<'gc, T::At<'gc>>;
+unsafe impl<T: SizedPointee> Rebrand for GcLock<'_, T> {
+    type At<'gc> = GcLock<'gc, T::SizedAt<'gc>>;
 }

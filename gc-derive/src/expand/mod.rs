@@ -2,11 +2,14 @@
 //!
 //! Three rules keep them sound whatever the tokens hid:
 //!
-//! 1. Fields are reached by patterns with no `..`, and their types are inferred, never copied. So
-//!    the compiler checks the type that exists, not the one that the derive was shown.
+//! 1. Fields are reached by patterns with no `..`, and their types are inferred, or proved equal
+//!    to the copy. So the compiler checks the type that exists, not the one that the derive was shown.
 //! 2. Every check is an inherent function of `Tracer`, in an impl one of whose signatures names
 //!    `Tracer`. If a path leads to the real trait, it must lead to the real checks too.
 //! 3. No check uses a macro, a trait in scope, or anything of `core`, all of which can be replaced.
+//! 4. No check rests on a search that finds nothing, as a where-clause can hide what is there. The
+//!    absence of `Drop` is proved by coherence.
+//! 5. Code that runs calls no method, so it cannot reach a trait of the user's.
 
 mod rebrand;
 mod rewrite;

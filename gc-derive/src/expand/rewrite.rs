@@ -12,10 +12,31 @@ use syn::{
     Type, TypeParamBound, TypePath, WherePredicate, parse_quote,
 };
 
+/// The traits that name a type in another scope.
+#[derive(Clone, Copy)]
+pub enum Rebranding {
+    Rebrand,
+    Pointee,
+    SizedPointee,
+}
+
+impl Rebranding {
+    /// The trait's path, and its associated type.
+    pub fn names(self, krate: &Path) -> (TokenStream, TokenStream) {
+        match self {
+            Self::Rebrand => (quote!(#krate::Rebrand), quote!(At)),
+            Self::Pointee => (quote!(#krate::Pointee), quote!(PointeeAt)),
+            Self::SizedPointee => (quote!(#krate::__derive::SizedPointee), quote!(SizedAt)),
+        }
+    }
+}
+
 /// Moves syntax from the type's scope to the scope `new`.
 pub struct Rewrite<'a> {
     item: &'a Item<'a>,
     bounds: &'a Bounds<'a>,
+    /// Parameters that are sized in this impl, though they are declared `?Sized`.
+    sized: &'a [&'a Ident],
     pub new: Lifetime,
     /// Items that the rewritten bounds refer to.
     pub helpers: Vec<TokenStream>,
@@ -23,17 +44,16 @@ pub struct Rewrite<'a> {
 }
 
 impl<'a> Rewrite<'a> {
-    pub fn new(item: &'a Item<'a>, bounds: &'a Bounds<'a>) -> Self {
-        Self { item, bounds, new: parse_quote!('__new), helpers: Vec::new(), error: None }
+    pub fn new(item: &'a Item<'a>, bounds: &'a Bounds<'a>, sized: &'a [&'a Ident]) -> Self {
+        Self { item, bounds, sized, new: parse_quote!('__new), helpers: Vec::new(), error: None }
     }
 
-    /// The trait that rebrands a type, and its associated type.
-    pub fn trait_for(&self, may_be_unsized: bool) -> (TokenStream, TokenStream) {
-        let krate = &self.item.krate;
-        if may_be_unsized {
-            (quote!(#krate::Pointee), quote!(PointeeAt))
+    /// The trait that rebrands a branded parameter.
+    pub fn rebranding(&self, param: &Ident) -> Rebranding {
+        if self.bounds.may_be_unsized(param) && !self.sized.contains(&param) {
+            Rebranding::Pointee
         } else {
-            (quote!(#krate::Rebrand), quote!(At))
+            Rebranding::SizedPointee
         }
     }
 
@@ -41,7 +61,7 @@ impl<'a> Rewrite<'a> {
         if !self.bounds.branded.contains(&param) {
             return parse_quote!(#param);
         }
-        let ((rebrand, at), new) = (self.trait_for(self.bounds.may_be_unsized(param)), &self.new);
+        let ((rebrand, at), new) = (self.rebranding(param).names(&self.item.krate), &self.new);
         parse_quote!(<#param as #rebrand>::#at<#new>)
     }
 
@@ -59,14 +79,15 @@ impl<'a> Rewrite<'a> {
         arguments.collect()
     }
 
-    /// What makes `predicate` hold for `Self`, and in every other scope. Each ends in a comma.
-    pub fn predicate(&mut self, predicate: &WherePredicate) -> TokenStream {
+    /// What makes `predicate` hold in every other scope, and for `Self` too if it `is_stated` by the
+    /// user. Each ends in a comma.
+    pub fn predicate(&mut self, predicate: &WherePredicate, is_stated: bool) -> TokenStream {
         // The only lifetime has no bounds.
         let WherePredicate::Type(predicate) = predicate else { return TokenStream::new() };
-        predicate.bounds.iter().map(|bound| self.bound(predicate, bound)).collect()
+        predicate.bounds.iter().map(|bound| self.bound(predicate, bound, is_stated)).collect()
     }
 
-    fn bound(&mut self, predicate: &PredicateType, bound: &TypeParamBound) -> TokenStream {
+    fn bound(&mut self, predicate: &PredicateType, bound: &TypeParamBound, is_stated: bool) -> TokenStream {
         let PredicateType { lifetimes: binder, bounded_ty, .. } = predicate;
         let original = quote!(#binder #bounded_ty: #bound,);
         let names_scope = mentions::lifetime(&original, &self.bounds.brand);
@@ -74,7 +95,7 @@ impl<'a> Rewrite<'a> {
         // `Self` needs the original only if it can name the scope, and the version for every scope
         // does not cover it. With both, the compiler would try the original for the new scope.
         let is_needed = !names_scope || names_parameter && self.bounds.has_lifetime;
-        let kept = is_needed.then_some(&original);
+        let kept = (is_stated && is_needed).then_some(&original);
 
         let (mut ty, mut bound) = (bounded_ty.clone(), bound.clone());
         let inner_binder = match &mut bound {
@@ -90,7 +111,7 @@ impl<'a> Rewrite<'a> {
         let others: Vec<_> =
             binder.iter().chain(&inner_binder).flat_map(|b| &b.lifetimes).collect();
         let bound =
-            if mentions::bound_types(&bound).iter().any(|ty| self.bounds.names_parameter(ty)) {
+            if mentions::bound_types(&bound).iter().any(|ty| self.bounds.names_parameter(ty) || self.bounds.names_scope(ty)) {
                 self.helper_trait(&ty, &bound, &others)
             } else {
                 self.visit_type_param_bound_mut(&mut bound);
@@ -194,7 +215,13 @@ impl VisitMut for Rewrite<'_> {
                 *ty = self.target();
                 return;
             }
-            if let Some(param) = self.bounds.branded.iter().find(|p| mentions::starts_with(ty, p)) {
+            // A shorthand means another type in the new scope if its parameter or its trait does.
+            let changes = |param: &Ident| {
+                let names_scope = |bound: &TypeParamBound| matches!(bound, TypeParamBound::Trait(_)) && mentions::lifetime(bound, &self.bounds.brand) && !mentions::name(bound, "Trace");
+                self.bounds.branded.contains(&param) || self.bounds.on(param).any(names_scope)
+            };
+            let mut params = self.item.generics.type_params().map(|param| &param.ident);
+            if let Some(param) = params.find(|p| mentions::starts_with(ty, p) && changes(p)) {
                 if path.segments.len() == 1 {
                     *ty = self.parameter(param);
                     return;

@@ -20,14 +20,19 @@ pub fn expand(item: &Item, bounds: &Bounds) -> TokenStream {
     let parameters = parameters(item);
     let (_, arguments, _) = item.generics.split_for_impl();
     let (predicates, branded) = (bounds.predicates(), &bounds.branded);
+    let markers = &bounds.markers;
     let body = Body { item, bounds, unsized_tail: bounds.has_unsized_tail(item) };
     let (trace_pointers, is_inert) = (body.trace_pointers(), body.is_inert());
+    let no_drop = body.no_drop();
     quote! {
+        #no_drop
+
         #[automatically_derived]
         unsafe impl<#new_brand #(#parameters),*> #krate::Trace<#brand> for #name #arguments
         where
             #(#predicates,)*
             #(#branded: #krate::Trace<#brand>,)*
+            #(#markers: #brand,)*
         {
             #trace_pointers
             #is_inert
@@ -42,6 +47,33 @@ struct Body<'a> {
 }
 
 impl Body<'_> {
+    /// The impl that conflicts with `Drop`. `trace_pointers` proves that its trait is the real one.
+    fn no_drop(&self) -> Option<TokenStream> {
+        let Item { name, krate, generics, .. } = self.item;
+        let (cure, parameters, declared) = (self.cure()?, parameters(self.item), &self.bounds.declared);
+        let (_, arguments, _) = generics.split_for_impl();
+        Some(quote_spanned! {here(name)=>
+            #[automatically_derived]
+            impl<#(#parameters),*> #krate::__derive::CanHoldGcSoCannotImplementDrop<#cure>
+                for #name #arguments
+            where
+                #(#declared,)*
+            {
+                type Proof = ();
+            }
+        })
+    }
+
+    /// The type whose name says what to do in place of `Drop`, unless `Drop` is allowed.
+    fn cure(&self) -> Option<TokenStream> {
+        let krate = &self.item.krate;
+        let cure = match self.bounds.has_lifetime {
+            true => quote!(use_a_finalizer_or_move_Drop_to_a_field_that_holds_no_Gc),
+            false => quote!(use_a_finalizer_or_declare_each_type_parameter_static),
+        };
+        self.bounds.can_hold_pointers().then(|| quote!(#krate::__derive::#cure))
+    }
+
     fn trace_pointers(&self) -> TokenStream {
         let (tracer, tracer_type) = (tracer_local(), self.tracer_type(Span::call_site()));
         let visit = if self.item.is_packed {
@@ -50,11 +82,7 @@ impl Body<'_> {
             let arms = self.item.variants.iter().map(|variant| self.arm(variant));
             quote!(match *self { #(#arms)* })
         };
-        let no_drop = self.bounds.can_hold_pointers().then(|| {
-            let span = here(self.item.name);
-            let tracer_type = self.tracer_type(span);
-            quote_spanned!(span=> <#tracer_type>::probe::<Self>().forbid_drop();)
-        });
+        let no_drop = self.cure().map(|cure| quote!(<#tracer_type>::has_no_drop::<Self, #cure>();));
         quote! {
             #[inline]
             fn trace_pointers(&self, #tracer: &mut #tracer_type) {
@@ -79,6 +107,15 @@ impl Body<'_> {
         let (mut tracer, mut local) = (tracer_local(), field_local(position));
         tracer.set_span(span);
         local.set_span(span);
+        // A skipped field that is `'static` needs no help, whatever its `Option` is.
+        let is_plain_skip = field.skip && !self.bounds.names_scope(field.ty);
+        if let Some(function) = field.function().filter(|_| !is_plain_skip) {
+            let check = match mentions::is_function(field.ty) {
+                true => quote_spanned!(span=> function_field),
+                false => quote_spanned!(span=> optional_function_field),
+            };
+            return quote_spanned!(span=> <#tracer_type>::#check::<#function>(&raw const *#local));
+        }
         if field.skip {
             return quote_spanned!(span=> <#tracer_type>::skipped_field(#local));
         }
@@ -90,20 +127,21 @@ impl Body<'_> {
     }
 
     /// Gives a `Gc` in one of std's cells, and a `Gc<'static, _>`, better messages than a lifetime
-    /// error. The compiler tells those types from a user's of the same name.
+    /// error. The compiler tells those types from a user's of the same name. A hint is a method
+    /// call, which may resolve to a trait of the user's, so it must never run.
     fn hints(&self, field: &Field) -> TokenStream {
         let hint = |ty| {
             let span = here(ty);
             let is = |names| mentions::arguments_of(ty, names).is_some();
             let check = if is(OPAQUE) && self.bounds.names_scope(ty) {
                 quote_spanned!(span=> forbid_opaque)
-            } else if is(SCOPED) && mentions::starts_static(ty) {
+            } else if is(SCOPED) && mentions::first_lifetime(ty).is_some_and(|it| it.ident == "static") {
                 quote_spanned!(span=> forbid_static_scope)
             } else {
                 return None;
             };
             let tracer_type = self.tracer_type(span);
-            Some(quote_spanned!(span=> <#tracer_type>::probe::<#ty>().#check();))
+            Some(quote_spanned!(span=> if false { <#tracer_type>::probe::<#ty>().#check(); }))
         };
         mentions::layers(field.ty).into_iter().filter_map(hint).collect()
     }

@@ -1,0 +1,78 @@
+//! A `'static` parameter needs `Trace` exactly where a field traces it.
+
+use crate::support::{Ptr, assert_traced};
+use chromagc::{Gc, GcLock, GcMap, GcVec, Link, Trace, Weak};
+use std::sync::Arc;
+
+#[test]
+fn it_may_be_in_the_collections_of_the_heap() {
+    #[derive(Trace)]
+    struct All<'gc, A: 'static, B: 'static, C: 'static>(
+        GcVec<'gc, A>,
+        GcMap<'gc, u8, B>,
+        Option<Weak<'gc, C>>,
+        Ptr<'gc>,
+    );
+
+    assert_traced::<All<u8, String, u8>>(
+        |m| All(GcVec::new(), GcMap::new(), None, m.ptr()),
+        |_, all| all.3.number(),
+    );
+}
+
+#[test]
+fn it_may_be_in_aliases_and_derived_types() {
+    type Mutable<'gc, T> = Gc<'gc, GcLock<'gc, T>>;
+
+    #[derive(Trace)]
+    struct Node<'gc, T: 'static>(T, Link<'gc, Self>);
+
+    #[derive(Trace)]
+    struct Pair<A, B>(A, B);
+
+    #[derive(Trace)]
+    struct All<'gc, A: 'static, B: 'static, C: 'static, D: 'static, T>(
+        Mutable<'gc, A>,
+        Link<'gc, Node<'gc, B>>,
+        Pair<C, T>,
+        Link<'gc, Pair<D, Self>>,
+    );
+
+    assert_traced::<All<u8, u8, u8, u8, Ptr>>(
+        |m| All(m.scope.alloc(GcLock::new(1)), Link::empty(), Pair(1, m.ptr()), Link::empty()),
+        |_, all| all.2.1.number(),
+    );
+}
+
+#[test]
+fn it_needs_no_trace_in_a_derived_type_that_asks_for_none() {
+    struct Foreign;
+
+    #[derive(Trace)]
+    struct Shared<T: 'static>(Arc<T>);
+
+    #[derive(Trace)]
+    struct Outer<'gc, T: 'static>(Shared<T>, Ptr<'gc>);
+
+    assert_traced::<Outer<Foreign>>(
+        |m| Outer(Shared(Arc::new(Foreign)), m.ptr()),
+        |_, outer| outer.1.number(),
+    );
+}
+
+#[test]
+fn types_that_share_it_may_lead_to_each_other() {
+    #[derive(Trace)]
+    struct Vertex<'gc, T: 'static>(T, Vec<Edge<'gc, T>>, Ptr<'gc>);
+
+    #[derive(Trace)]
+    struct Edge<'gc, T: 'static>(Link<'gc, Vertex<'gc, T>>);
+
+    #[derive(Trace)]
+    struct Graph<'gc, T: 'static>(Vertex<'gc, T>);
+
+    assert_traced::<Graph<u8>>(
+        |m| Graph(Vertex(1, vec![Edge(Link::empty())], m.ptr())),
+        |_, graph| graph.0.2.number(),
+    );
+}
