@@ -16,7 +16,11 @@ use std::ops::Deref;
 impl<'gc> Tracer<'gc> {
     /// Visits a field. The result's type remembers the field's, for `field_is_inert`.
     #[inline(always)]
-    pub fn traced_field<T: Trace<'gc>>(
+    #[expect(
+        clippy::needless_maybe_sized,
+        reason = "only `SizedField` is to report an unsized field"
+    )]
+    pub fn traced_field<T: Trace<'gc> + SizedField + ?Sized>(
         &mut self,
         name: &'static str,
         field: &T,
@@ -50,7 +54,9 @@ impl<'gc> Tracer<'gc> {
 
     /// Whether the field that `_visit` would visit is inert.
     #[inline(always)]
-    pub fn field_is_inert<S, F: FieldType>(_visit: impl FnOnce(&S, &mut Self) -> F) -> bool {
+    pub fn field_is_inert<S: ?Sized, F: FieldType>(
+        _visit: impl FnOnce(&S, &mut Self) -> F,
+    ) -> bool {
         F::is_inert()
     }
 
@@ -69,6 +75,17 @@ impl<'gc> Tracer<'gc> {
         Probe(PhantomData)
     }
 }
+
+/// `Sized`, with a message for a tail that the derive did not recognize.
+#[diagnostic::on_unimplemented(
+    message = "the last field may be unsized, which its spelling does not show",
+    label = "`{Self}` may have no fixed size",
+    note = "put `#[trace(unsized)]` on the struct"
+)]
+pub trait SizedField: Sized {}
+
+#[diagnostic::do_not_recommend]
+impl<T> SizedField for T {}
 
 /// The type of a traced field.
 pub trait FieldType {

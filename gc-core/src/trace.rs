@@ -49,7 +49,7 @@ pub(crate) type Brand<'gc, T> = PhantomData<fn(&'gc (), *mut T) -> (&'gc (), *mu
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be stored in the heap, because it does not implement `Trace`",
     note = "put `#[derive(Trace)]` on your own types, and `#[trace(skip)]` on a `'static` field of a foreign type",
-    note = "if it is the argument of a derived type that stores no value of it, declare that parameter `T: 'static`"
+    note = "in a derived type, write `T: Trace<'gc>` for a parameter whose values are traced, and `T: 'static` for one whose values are not"
 )]
 pub unsafe trait Trace<'gc>: 'gc {
     /// Shows `tracer` each managed pointer, and the memory that the value owns outside the heap.

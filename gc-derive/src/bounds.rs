@@ -13,8 +13,21 @@ use syn::{
 /// Traits of std that have associated types. They describe values, so a parameter that is bounded
 /// by one is no marker.
 const VALUE_TRAITS: &[&str] = &[
-    "Add", "Deref", "DerefMut", "Div", "DoubleEndedIterator", "ExactSizeIterator", "Future", "Index",
-    "IndexMut", "IntoIterator", "Iterator", "Mul", "Neg", "Sub", "ToOwned",
+    "Add",
+    "Deref",
+    "DerefMut",
+    "Div",
+    "DoubleEndedIterator",
+    "ExactSizeIterator",
+    "Future",
+    "Index",
+    "IndexMut",
+    "IntoIterator",
+    "Iterator",
+    "Mul",
+    "Neg",
+    "Sub",
+    "ToOwned",
 ];
 
 pub struct Bounds<'a> {
@@ -54,7 +67,8 @@ impl<'a> Bounds<'a> {
             let wants_brand =
                 item.bound.is_none() || this.on(param).any(|b| mentions::lifetime(b, &this.brand));
             let is_marker = item.bound.is_none() && this.is_marker(item, param, &uses);
-            let is_skipped = uses.iter().any(|it| it.param == param && it.is_skipped && !it.is_projection());
+            let is_skipped =
+                uses.iter().any(|it| it.param == param && it.is_skipped && !it.is_projection());
             if !wants_brand || this.on(param).any(implies_static) || is_marker && is_skipped {
                 this.added.push(parse_quote!(#param: 'static));
             } else if is_marker {
@@ -76,13 +90,16 @@ impl<'a> Bounds<'a> {
         let stores = |param: &Ident| uses.iter().any(|it| it.param == param && is_stored(it));
         let is_value_bound = |bound| {
             mentions::lifetime(bound, &self.brand)
-                || ["Trace", "Rebrand", "Pointee"].iter().chain(VALUE_TRAITS).any(|name| mentions::name(bound, name))
+                || ["Trace", "Rebrand", "Pointee"]
+                    .iter()
+                    .chain(VALUE_TRAITS)
+                    .any(|name| mentions::name(bound, name))
         };
         let names = |predicate, param: &Ident| mentions::name(predicate, &param.to_string());
         let others = item.generics.type_params().map(|other| &other.ident);
-        let is_tied = others.filter(|other| *other != param && !self.on(other).any(implies_static)).any(|other| {
-            self.declared.iter().any(|it| names(it, param) && names(it, other))
-        });
+        let is_tied = others
+            .filter(|other| *other != param && !self.on(other).any(implies_static))
+            .any(|other| self.declared.iter().any(|it| names(it, param) && names(it, other)));
         // What a macro does with the parameter is unknown.
         let is_hidden = item.fields().any(|field| mentions::in_macro(field.ty, param));
         !(stores(param) || is_tied || is_hidden || self.on(param).any(is_value_bound))
@@ -94,7 +111,9 @@ impl<'a> Bounds<'a> {
     /// leads back to this one. So it is kept for a parameter that shows its part nowhere else.
     fn infer_from_fields(&mut self, item: &Item, uses: &[Use]) {
         let is_shown = |it: &Use| {
-            let mut plain = uses.iter().filter(|other| !matches!(other.place, Place::Within(_)));
+            let mut plain = uses
+                .iter()
+                .filter(|other| other.is_skipped || !matches!(other.place, Place::Within(_)));
             plain.any(|other| match it.is_projection() {
                 true => mentions::same(other.ty, it.ty),
                 false => other.param == it.param,
@@ -111,7 +130,11 @@ impl<'a> Bounds<'a> {
                 continue;
             }
             let (krate, brand) = (&item.krate, &self.brand);
-            let is_scoped = self.names_scope(ty) || self.on(ty).any(|b| mentions::lifetime(b, brand)) || self.names_parameter(ty) || self.markers.contains(&it.param);
+            let is_scoped = self.names_scope(ty)
+                || self.projects_from_scope(item, ty)
+                || self.on(ty).any(|b| mentions::lifetime(b, brand))
+                || self.names_parameter(ty)
+                || self.markers.contains(&it.param);
             self.inferred.push(match is_scoped {
                 true => parse_quote!(#ty: #krate::Trace<#brand>),
                 false => parse_quote!(for<'__any> #ty: #krate::Trace<'__any>),
@@ -164,10 +187,12 @@ impl<'a> Bounds<'a> {
 
     /// The parameters that decide whether a struct with an unsized tail is sized.
     pub fn tail_parameters(&self, item: &Item<'a>) -> Vec<&'a Ident> {
-        let is_in_tail = |param: &Ident| item.fields().last().is_some_and(|last| match mentions::peel(last.ty) {
-            Type::Path(tail) => mentions::name(tail, &param.to_string()),
-            _ => false,
-        });
+        let is_in_tail = |param: &Ident| {
+            item.fields().last().is_some_and(|last| match mentions::peel(last.ty) {
+                Type::Path(tail) => mentions::name(tail, &param.to_string()),
+                _ => false,
+            })
+        };
         let params = item.generics.type_params().map(|param| &param.ident);
         params.filter(|param| self.may_be_unsized(param) && is_in_tail(param)).collect()
     }
@@ -181,6 +206,14 @@ impl<'a> Bounds<'a> {
     pub fn names_parameter(&self, syntax: &impl ToTokens) -> bool {
         mentions::name(syntax, "Self")
             || self.branded.iter().any(|param| mentions::name(syntax, &param.to_string()))
+    }
+
+    /// Whether `syntax` has a shorthand such as `L::Value`, where a bound on `L` names the scope.
+    pub fn projects_from_scope(&self, item: &Item, syntax: &impl ToTokens) -> bool {
+        item.generics.type_params().map(|param| &param.ident).any(|param| {
+            mentions::shorthand(syntax, param)
+                && self.on(param).any(|bound| mentions::lifetime(bound, &self.brand))
+        })
     }
 
     /// Whether a field's type names the scope's lifetime, itself or through `Self`. In a type with

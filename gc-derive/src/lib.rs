@@ -25,11 +25,29 @@ use syn::{DeriveInput, parse_macro_input};
 /// |---|---|---|
 /// | `#[trace(skip)]` | a field | The field needs no `Trace`. It must be `'static`, so it holds no `Gc`. Memory that it owns is not counted. |
 /// | `#[trace(bound = "T: Trace<'gc>")]` | the type | Replaces the inferred bounds. A parameter with no bound that names the scope's lifetime must then be `'static`. A type with no lifetime calls it `'gc`. |
+/// | `#[trace(unsized)]` | a struct | Its last field may be unsized. Needed unless that field is written as a slice, `str`, `dyn` or a `?Sized` parameter. |
 /// | `#[trace(crate = path)]` | the type | Where `chromagc` is, if it was renamed or re-exported. |
 ///
-/// Without `bound`, each type parameter that is not declared `'static` must implement `Trace`. So
-/// must any parameter or associated type that a traced field holds, directly or in a standard
-/// container.
+/// Without `bound`, what a type parameter must be depends on how the fields use it:
+///
+/// | The parameter | Must implement `Trace` | In a root's type |
+/// |---|---|---|
+/// | Is declared `'static` | Where a traced field holds it | Stays as it is |
+/// | Is a marker: it appears only in `PhantomData` and as `T::Name` | No | Must be `'static` |
+/// | Any other | Yes | May name the scope |
+///
+/// A parameter is no marker if a bound on it names the scope, `Trace`, `Rebrand`, another parameter
+/// that is not `'static`, or a trait of `std` that has associated types, such as `Iterator`. So to
+/// root a `Handle<Node<'gc>>`, give `Handle<T>` the option `bound = "T: Trace<'gc>"`. An associated
+/// type that a traced field holds must implement `Trace`.
+///
+/// A field may be written as any function pointer, bare or in an `Option`. Behind an alias or in
+/// another container, a safe Rust function may take four arguments by value, `&` or `&mut`, five by
+/// value or `&`, or twelve by value, and no other lifetime of it may be left open. Put any other in
+/// a struct of its own.
+///
+/// A struct whose last field may be unsized is allocated with `alloc_dyn!`, and rooted inside a `Gc`
+/// or a container. It implements `Pointee` in place of `Rebrand`.
 ///
 /// ```
 /// use chromagc::{Gc, Heap, Trace};
@@ -57,5 +75,5 @@ fn derive(input: &DeriveInput) -> syn::Result<proc_macro2::TokenStream> {
     let item = parse::Item::new(input)?;
     let bounds = bounds::Bounds::new(&item);
     validate::validate(&item, &bounds)?;
-    expand::expand(&item, &bounds)
+    Ok(expand::expand(&item, &bounds))
 }

@@ -2,10 +2,11 @@
 //! a wrong one can reject a program, but never admit one.
 
 use proc_macro2::{TokenStream, TokenTree};
-use quote::ToTokens;
+use quote::{ToTokens, quote};
 use syn::visit::Visit;
 use syn::{
-    GenericArgument, Ident, Lifetime, Macro, PathArguments, ReturnType, Type, TypeParamBound, TypePath,
+    GenericArgument, Ident, Lifetime, Macro, PathArguments, ReturnType, Type, TypeParamBound,
+    TypePath,
 };
 
 /// Types that are `Trace` only if their type arguments are.
@@ -51,6 +52,23 @@ pub fn in_macro(ty: &Type, param: &Ident) -> bool {
     let mut search = Search(param, false);
     search.visit_type(ty);
     search.1
+}
+
+/// Whether `syntax` has `param::`.
+pub fn shorthand(syntax: &impl ToTokens, param: &Ident) -> bool {
+    let tokens: Vec<_> = syntax.to_token_stream().into_iter().collect();
+    let is_colon =
+        |token: &TokenTree| matches!(token, TokenTree::Punct(mark) if mark.as_char() == ':');
+    tokens.iter().enumerate().any(|(position, token)| match token {
+        TokenTree::Ident(word) => {
+            word == param
+                && tokens
+                    .get(position + 1..position + 3)
+                    .is_some_and(|next| next.iter().all(is_colon))
+        }
+        TokenTree::Group(group) => shorthand(&group.stream(), param),
+        _ => false,
+    })
 }
 
 fn any_word(tokens: TokenStream, wanted: &impl Fn(&Ident, bool) -> bool) -> bool {
@@ -148,6 +166,32 @@ fn last_segment(ty: &Type) -> Option<(&Ident, Vec<&GenericArgument>)> {
 /// Whether `ty` is written as a function pointer.
 pub fn is_function(ty: &Type) -> bool {
     matches!(peel(ty), Type::FnPtr(_))
+}
+
+/// Whether `long` is `<T as Trait>::Name` and `short` is `T::Name`.
+pub fn qualifies(long: &Type, short: &Type) -> bool {
+    let Type::Path(TypePath { qself: Some(qself), path, .. }) = peel(long) else { return false };
+    let (param, name) = (&qself.ty, path.segments.last());
+    same(&quote!(#param::#name), short)
+}
+
+/// Whether `ty` is a function pointer that `Trace` has no impl for, as far as its spelling shows.
+pub fn is_exotic_function(ty: &Type) -> bool {
+    let Type::FnPtr(function) = peel(ty) else { return false };
+    function.lifetimes.is_some() || function.unsafety.is_some() || function.abi.is_some()
+}
+
+/// Whether `ty` is written as `dyn Fn(..)`, or with `FnMut` or `FnOnce`.
+pub fn is_closure(ty: &Type) -> bool {
+    let is_call = |bound: &TypeParamBound| {
+        let TypeParamBound::Trait(bound) = bound else { return false };
+        bound
+            .path
+            .segments
+            .last()
+            .is_some_and(|last| matches!(last.arguments, PathArguments::Parenthesized(_)))
+    };
+    matches!(peel(ty), Type::TraitObject(object) if object.bounds.iter().any(is_call))
 }
 
 /// Whether `a` and `b` are spelled alike.

@@ -92,7 +92,8 @@ impl<'a> Field<'a> {
     /// The function pointer that the field is written as, bare or in an `Option`. Impls cannot cover
     /// every signature, so the derive vouches for these itself.
     pub fn function(&self) -> Option<&'a Type> {
-        let optional = mentions::arguments_of(self.ty, &["Option"]).and_then(|it| it.first().copied());
+        let optional =
+            mentions::arguments_of(self.ty, &["Option"]).and_then(|it| it.first().copied());
         Some(optional.unwrap_or(self.ty)).filter(|ty| mentions::is_function(ty))
     }
 }

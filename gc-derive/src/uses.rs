@@ -7,7 +7,20 @@ use syn::{Ident, Type};
 
 /// Types that are `Trace` whether or not their arguments are.
 const INDIFFERENT: &[&str] = &[
-    "Arc", "Cell", "Mutex", "OnceCell", "OnceLock", "PhantomData", "Rc", "RefCell", "Root", "RwLock",
+    "Arc",
+    "Cell",
+    "Mutex",
+    "OnceCell",
+    "OnceLock",
+    "PhantomData",
+    "Rc",
+    "RefCell",
+    "Root",
+    "RwLock",
+    "Sender",
+    "SyncSender",
+    "Receiver",
+    "Weak",
 ];
 
 /// One appearance of a parameter in a field.
@@ -60,7 +73,9 @@ impl<'a> Finder<'_, 'a> {
                 Place::Held
             } else if mentions::arguments_of(ty, &["PhantomData"]).is_some() {
                 Place::Phantom
-            } else if !matches!(ty, Type::Path(_)) || mentions::arguments_of(ty, INDIFFERENT).is_some() {
+            } else if !matches!(ty, Type::Path(_))
+                || mentions::arguments_of(ty, INDIFFERENT).is_some()
+            {
                 Place::Untraced
             } else if self.is_recursive(ty) && !self.is_self(ty) {
                 // A bound on this type would be circular, so it is taken for a container.

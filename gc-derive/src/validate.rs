@@ -3,20 +3,16 @@
 
 use crate::bounds::Bounds;
 use crate::mentions;
-use crate::parse::Item;
+use crate::parse::{Field, Item};
 use syn::{Error, Result, Type, TypeReference, WherePredicate};
 
 pub fn validate(item: &Item, bounds: &Bounds) -> Result<()> {
     one_free_lifetime(item, bounds)?;
     for field in item.fields() {
+        callable_contents(field, bounds)?;
         if field.skip && bounds.names_scope(field.ty) && field.function().is_none() {
-            let message = if mentions::contents(field.ty).into_iter().any(mentions::is_function) {
-                "a skipped field must be `'static`: remove `#[trace(skip)]`, and put each function \
-                 pointer in a struct of its own that derives `Trace`"
-            } else {
-                "a skipped field must be `'static`, or the collector could miss a `Gc` in it: \
-                 remove `#[trace(skip)]`, and use `Link` or `GcLock` for what changes"
-            };
+            let message = "a skipped field must be `'static`, or the collector could miss a `Gc` \
+                           in it: remove `#[trace(skip)]`, and use `Link` or `GcLock` for what changes";
             return Err(Error::new_spanned(field.ty, message));
         }
         let is_borrow = |ty: &&Type| matches!(ty, Type::Reference(TypeReference { lifetime: Some(lifetime), .. }) if *lifetime == bounds.brand);
@@ -28,6 +24,28 @@ pub fn validate(item: &Item, bounds: &Bounds) -> Result<()> {
             let message = "a field of a packed struct cannot be traced, because it may be \
                            unaligned: remove `packed`, or put `#[trace(skip)]` on every field";
             return Err(Error::new_spanned(field.ty, message));
+        }
+    }
+    Ok(())
+}
+
+/// For these, neither adding `skip` nor removing it need help, so they get one message either way.
+fn callable_contents(field: &Field, bounds: &Bounds) -> Result<()> {
+    let may_skip = field.skip && !bounds.names_scope(field.ty);
+    if may_skip || field.function().is_some() {
+        return Ok(());
+    }
+    for ty in mentions::contents(field.ty) {
+        if mentions::is_closure(ty) && bounds.names_scope(field.ty) {
+            let message = "the collector cannot see what a closure has captured: use `GcFn`, or put \
+                           a closure that is `'static` in a field of its own under `#[trace(skip)]`, \
+                           with `for<'any>` in place of the scope";
+            return Err(Error::new_spanned(ty, message));
+        }
+        if mentions::is_exotic_function(ty) {
+            let message = "a function pointer of this kind can be traced only as a whole field: put \
+                           it in a struct of its own that derives `Trace`";
+            return Err(Error::new_spanned(ty, message));
         }
     }
     Ok(())

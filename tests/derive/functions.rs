@@ -58,7 +58,12 @@ fn functions_over_borrows_may_be_in_aliases_and_containers() {
         |m| {
             let first: Native = |_, total, all| *total += sum(&all[..1]);
             let rest: Native = |_, total, all| *total += sum(&all[1..]);
-            Natives { first, named: [("rest", rest)].into(), plain: vec![str::len], arguments: m.many(3) }
+            Natives {
+                first,
+                named: [("rest", rest)].into(),
+                plain: vec![str::len],
+                arguments: m.many(3),
+            }
         },
         |m, natives| {
             let mut total = natives.plain[0]("");

@@ -84,6 +84,32 @@ fn associated_types_of_a_branded_parameter_are_traced() {
     );
 }
 
+#[test]
+fn an_associated_type_may_come_from_any_bound_or_supertrait() {
+    trait Sequence: IntoIterator {}
+    impl<T> Sequence for Vec<T> {}
+
+    trait Other {}
+    impl<T> Other for T {}
+
+    #[derive(Trace)]
+    struct First<C: Other + Sequence>(C::Item, C)
+    where
+        C::Item: Clone;
+
+    #[derive(Trace)]
+    struct Nested<C: IntoIterator>(C)
+    where
+        C::Item: IntoIterator,
+        <C::Item as IntoIterator>::Item: Clone;
+
+    assert_traced::<Nested<Vec<Vec<Ptr>>>>(|m| Nested(vec![m.many(2)]), |_, it| sum(&it.0[0]));
+    assert_traced::<First<Vec<Ptr>>>(
+        |m| First(m.ptr(), m.many(2)),
+        |_, it| it.0.number() + sum(&it.1),
+    );
+}
+
 trait Language {
     type Value<'gc>;
     type Name;

@@ -242,7 +242,15 @@ fn lengths_and_discriminants_may_be_any_const_expression() {
     #[derive(Trace)]
     #[repr(u8)]
     enum Buffer<'gc> {
-        Full([Ptr<'gc>; if cfg!(test) { 2 } else { 3 }], Chunk<{ let n = 1; n + n }>) = match 1 {
+        Full(
+            [Ptr<'gc>; if cfg!(test) { 2 } else { 3 }],
+            Chunk<
+                {
+                    let n = 1;
+                    n + n
+                },
+            >,
+        ) = match 1 {
             0 => 1,
             _ => 2,
         },

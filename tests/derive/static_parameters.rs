@@ -71,6 +71,16 @@ fn types_that_share_it_may_lead_to_each_other() {
     #[derive(Trace)]
     struct Graph<'gc, T: 'static>(Vertex<'gc, T>);
 
+    #[derive(Trace, Default)]
+    struct Task<'gc, T: 'static>(
+        #[trace(skip)] Option<std::task::Poll<T>>,
+        Link<'gc, Queue<'gc, T>>,
+    );
+
+    #[derive(Trace)]
+    struct Queue<'gc, T: 'static>(Task<'gc, T>, Ptr<'gc>);
+
+    assert_traced::<Queue<u8>>(|m| Queue(Task::default(), m.ptr()), |_, queue| queue.1.number());
     assert_traced::<Graph<u8>>(
         |m| Graph(Vertex(1, vec![Edge(Link::empty())], m.ptr())),
         |_, graph| graph.0.2.number(),

@@ -49,5 +49,8 @@ fn an_object_may_have_associated_types_and_auto_traits() {
         |m| Box::new(m.ptr()),
         |_, stream| stream.first().number(),
     );
-    assert_traced::<Box<dyn Plain + Send + Sync>>(|m| Box::new(m.ptr()), |_, it| it.first().number());
+    assert_traced::<Box<dyn Plain + Send + Sync>>(
+        |m| Box::new(m.ptr()),
+        |_, it| it.first().number(),
+    );
 }

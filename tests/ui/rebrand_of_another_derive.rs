@@ -6,7 +6,7 @@ use chromagc_test_macros::replace_with;
 mod only_trace {
     pub use chromagc::{__derive, Trace, Tracer};
 
-    pub trait Rebrand {
+    pub unsafe trait Rebrand {
         type At<'gc>;
         fn check_parameters(_: &Tracer<'_>);
     }
@@ -15,7 +15,7 @@ mod only_trace {
 mod only_rebrand {
     pub use chromagc::{__derive, Rebrand, Tracer};
 
-    pub trait Trace<'gc> {
+    pub unsafe trait Trace<'gc> {
         fn trace_pointers(&self, _: &mut Tracer<'gc>);
         fn is_inert() -> bool
         where

@@ -13,28 +13,29 @@
 
 mod rebrand;
 mod rewrite;
+mod shorthand;
 mod trace;
 
 use crate::bounds::Bounds;
 use crate::parse::Item;
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
-use syn::{GenericParam, Ident, Result};
+use syn::{GenericParam, Ident};
 
-pub fn expand(item: &Item, bounds: &Bounds) -> Result<TokenStream> {
+pub fn expand(item: &Item, bounds: &Bounds) -> TokenStream {
     let trace = trace::expand(item, bounds);
-    let rebrand = rebrand::expand(item, bounds)?;
+    let rebrand = rebrand::expand(item, bounds);
     let widest = item.variants.iter().map(|variant| variant.fields.len()).max().unwrap_or(0);
     let locals = (0..widest).map(field_local).chain([tracer_local(), self_local()]);
     // A pattern would match against a user's constant of the same name, which hygiene does not
     // prevent. A function hides the constant, and a pattern may shadow a function.
-    Ok(quote! {
+    quote! {
         const _: () = {
             #(fn #locals() {})*
             #trace
             #rebrand
         };
-    })
+    }
 }
 
 fn tracer_local() -> Ident {

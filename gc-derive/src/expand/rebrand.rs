@@ -12,29 +12,31 @@ use crate::bounds::Bounds;
 use crate::parse::Item;
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Ident, Result};
+use syn::Ident;
 
-pub fn expand(item: &Item, bounds: &Bounds) -> Result<TokenStream> {
+pub fn expand(item: &Item, bounds: &Bounds) -> TokenStream {
     if !bounds.has_unsized_tail(item) {
         return implement(item, bounds, Rebranding::Rebrand, &[]);
     }
-    let mut impls = implement(item, bounds, Rebranding::Pointee, &[])?;
+    let mut impls = implement(item, bounds, Rebranding::Pointee, &[]);
     let tail = bounds.tail_parameters(item);
     if !tail.is_empty() {
-        impls.extend(implement(item, bounds, Rebranding::SizedPointee, &tail)?);
+        impls.extend(implement(item, bounds, Rebranding::SizedPointee, &tail));
     }
-    Ok(impls)
+    impls
 }
 
 /// One impl, in which the parameters `sized` are sized whatever their declarations allow.
-fn implement(item: &Item, bounds: &Bounds, rebranding: Rebranding, sized: &[&Ident]) -> Result<TokenStream> {
+fn implement(
+    item: &Item,
+    bounds: &Bounds,
+    rebranding: Rebranding,
+    sized: &[&Ident],
+) -> TokenStream {
     let (name, krate) = (item.name, &item.krate);
     let mut rewrite = Rewrite::new(item, bounds, sized);
     let mut predicates: Vec<_> = bounds.stated().map(|p| rewrite.predicate(p, true)).collect();
     predicates.extend(bounds.inferred.iter().map(|p| rewrite.predicate(p, false)));
-    if let Some(error) = rewrite.error {
-        return Err(error);
-    }
     let parameters = parameters(item);
     let (_, arguments, _) = item.generics.split_for_impl();
     let (implemented, at) = rebranding.names(krate);
@@ -48,7 +50,7 @@ fn implement(item: &Item, bounds: &Bounds, rebranding: Rebranding, sized: &[&Ide
             _ => quote!(rebrands_to_sized::<#param, #rebranded>),
         }
     });
-    Ok(quote! {
+    quote! {
         const _: () = {
             #(#helpers)*
 
@@ -68,5 +70,5 @@ fn implement(item: &Item, bounds: &Bounds, rebranding: Rebranding, sized: &[&Ide
                 }
             }
         };
-    })
+    }
 }

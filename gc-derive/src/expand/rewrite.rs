@@ -8,8 +8,8 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    Error, GenericArgument, GenericParam, Ident, Lifetime, Path, PathArguments, PredicateType,
-    Type, TypeParamBound, TypePath, WherePredicate, parse_quote,
+    GenericParam, Ident, Lifetime, Path, PredicateType, Type, TypeParamBound, TypePath,
+    WherePredicate, parse_quote,
 };
 
 /// The traits that name a type in another scope.
@@ -33,19 +33,27 @@ impl Rebranding {
 
 /// Moves syntax from the type's scope to the scope `new`.
 pub struct Rewrite<'a> {
-    item: &'a Item<'a>,
-    bounds: &'a Bounds<'a>,
+    pub item: &'a Item<'a>,
+    pub bounds: &'a Bounds<'a>,
     /// Parameters that are sized in this impl, though they are declared `?Sized`.
     sized: &'a [&'a Ident],
     pub new: Lifetime,
     /// Items that the rewritten bounds refer to.
     pub helpers: Vec<TokenStream>,
-    pub error: Option<Error>,
+    /// Each shorthand that has a helper, and what it became.
+    pub shorthands: Vec<(Type, Type)>,
 }
 
 impl<'a> Rewrite<'a> {
     pub fn new(item: &'a Item<'a>, bounds: &'a Bounds<'a>, sized: &'a [&'a Ident]) -> Self {
-        Self { item, bounds, sized, new: parse_quote!('__new), helpers: Vec::new(), error: None }
+        Self {
+            item,
+            bounds,
+            sized,
+            new: parse_quote!('__new),
+            helpers: Vec::new(),
+            shorthands: Vec::new(),
+        }
     }
 
     /// The trait that rebrands a branded parameter.
@@ -70,7 +78,7 @@ impl<'a> Rewrite<'a> {
         parse_quote!(#name<#(#arguments),*>)
     }
 
-    fn arguments(&self) -> Vec<TokenStream> {
+    pub fn arguments(&self) -> Vec<TokenStream> {
         let arguments = self.item.generics.params.iter().map(|param| match param {
             GenericParam::Lifetime(_) => self.new.to_token_stream(),
             GenericParam::Type(param) => self.parameter(&param.ident).to_token_stream(),
@@ -87,10 +95,16 @@ impl<'a> Rewrite<'a> {
         predicate.bounds.iter().map(|bound| self.bound(predicate, bound, is_stated)).collect()
     }
 
-    fn bound(&mut self, predicate: &PredicateType, bound: &TypeParamBound, is_stated: bool) -> TokenStream {
+    fn bound(
+        &mut self,
+        predicate: &PredicateType,
+        bound: &TypeParamBound,
+        is_stated: bool,
+    ) -> TokenStream {
         let PredicateType { lifetimes: binder, bounded_ty, .. } = predicate;
         let original = quote!(#binder #bounded_ty: #bound,);
-        let names_scope = mentions::lifetime(&original, &self.bounds.brand);
+        let names_scope = mentions::lifetime(&original, &self.bounds.brand)
+            || self.bounds.projects_from_scope(self.item, &original);
         let names_parameter = self.bounds.names_parameter(&original);
         // `Self` needs the original only if it can name the scope, and the version for every scope
         // does not cover it. With both, the compiler would try the original for the new scope.
@@ -110,13 +124,15 @@ impl<'a> Rewrite<'a> {
         // Binders cannot nest, so they are merged.
         let others: Vec<_> =
             binder.iter().chain(&inner_binder).flat_map(|b| &b.lifetimes).collect();
-        let bound =
-            if mentions::bound_types(&bound).iter().any(|ty| self.bounds.names_parameter(ty) || self.bounds.names_scope(ty)) {
-                self.helper_trait(&ty, &bound, &others)
-            } else {
-                self.visit_type_param_bound_mut(&mut bound);
-                bound.into_token_stream()
-            };
+        let bound = if mentions::bound_types(&bound)
+            .iter()
+            .any(|ty| self.bounds.names_parameter(ty) || self.bounds.names_scope(ty))
+        {
+            self.helper_trait(&ty, &bound, &others)
+        } else {
+            self.visit_type_param_bound_mut(&mut bound);
+            bound.into_token_stream()
+        };
         self.visit_type_mut(&mut ty);
         let new = &self.new;
         quote!(#kept for<#new #(, #others)*> #ty: #bound,)
@@ -132,11 +148,7 @@ impl<'a> Rewrite<'a> {
     ) -> TokenStream {
         let name = format_ident!("__Bound{}", self.helpers.len());
         let (parameters, arguments) = (parameters(self.item), self.arguments());
-        let names = self.item.generics.params.iter().map(|param| match param {
-            GenericParam::Lifetime(param) => param.lifetime.to_token_stream(),
-            GenericParam::Type(syn::TypeParam { ident, .. })
-            | GenericParam::Const(syn::ConstParam { ident, .. }) => ident.to_token_stream(),
-        });
+        let names = names(self.item);
         // The bound may need the others to be well formed. One with a binder could shadow `binder`.
         let declared = self.bounds.declared.iter().filter(|p| !mentions::name(p, "for"));
         let outlives = self.item.generics.type_params().map(|param| &param.ident);
@@ -162,45 +174,17 @@ impl<'a> Rewrite<'a> {
         });
         quote!(#name<#(#binder,)* #(#arguments),*>)
     }
-
-    /// The trait that the shorthand `param::Name` refers to, if only one can be meant.
-    fn only_trait(&self, param: &Ident) -> Option<Path> {
-        let traits = self.bounds.on(param).filter_map(|bound| match bound {
-            TypeParamBound::Trait(bound) if bound.maybe.is_none() => Some(&bound.path),
-            _ => None,
-        });
-        let mut traits = traits.filter(|path| {
-            path.segments
-                .last()
-                .is_some_and(|last| !PLAIN_TRAITS.iter().any(|name| last.ident == name))
-        });
-        let (Some(mut path), None) = (traits.next().cloned(), traits.next()) else { return None };
-        if let PathArguments::AngleBracketed(list) = &mut path.segments.last_mut()?.arguments {
-            let is_input = |argument: &GenericArgument| {
-                !matches!(argument, GenericArgument::AssocType(_) | GenericArgument::Constraint(_))
-            };
-            list.args = list.args.iter().filter(|argument| is_input(argument)).cloned().collect();
-        }
-        Some(path)
-    }
 }
 
-/// Common traits that have no associated type.
-const PLAIN_TRAITS: &[&str] = &[
-    "Clone",
-    "Copy",
-    "Debug",
-    "Default",
-    "Display",
-    "Eq",
-    "Hash",
-    "Ord",
-    "PartialEq",
-    "PartialOrd",
-    "Send",
-    "Sync",
-    "Trace",
-];
+/// The type's parameters as its arguments.
+pub fn names(item: &Item) -> Vec<TokenStream> {
+    let name = |param: &GenericParam| match param {
+        GenericParam::Lifetime(param) => param.lifetime.to_token_stream(),
+        GenericParam::Type(syn::TypeParam { ident, .. })
+        | GenericParam::Const(syn::ConstParam { ident, .. }) => ident.to_token_stream(),
+    };
+    item.generics.params.iter().map(name).collect()
+}
 
 impl VisitMut for Rewrite<'_> {
     fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
@@ -215,27 +199,18 @@ impl VisitMut for Rewrite<'_> {
                 *ty = self.target();
                 return;
             }
-            // A shorthand means another type in the new scope if its parameter or its trait does.
-            let changes = |param: &Ident| {
-                let names_scope = |bound: &TypeParamBound| matches!(bound, TypeParamBound::Trait(_)) && mentions::lifetime(bound, &self.bounds.brand) && !mentions::name(bound, "Trace");
-                self.bounds.branded.contains(&param) || self.bounds.on(param).any(names_scope)
-            };
+            if let Some(param) = self.bounds.branded.iter().find(|p| path.is_ident(**p)) {
+                *ty = self.parameter(param);
+                return;
+            }
             let mut params = self.item.generics.type_params().map(|param| &param.ident);
-            if let Some(param) = params.find(|p| mentions::starts_with(ty, p) && changes(p)) {
-                if path.segments.len() == 1 {
-                    *ty = self.parameter(param);
-                    return;
-                }
-                let rest = path.segments.iter().skip(1);
-                let Some(owner) = self.only_trait(param) else {
-                    let message = format!(
-                        "name the trait of this associated type: `<{param} as Trait>::{}`",
-                        path.segments[1].ident
-                    );
-                    self.error.get_or_insert(Error::new_spanned(path, message));
-                    return;
-                };
-                *ty = parse_quote!(<#param as #owner> #(::#rest)*);
+            if let Some(param) = params.find(|param| mentions::starts_with(ty, param))
+                && (self.bounds.branded.contains(&param)
+                    || path.segments.iter().all(|segment| segment.arguments.is_none())
+                        && self.bounds.projects_from_scope(self.item, ty))
+            {
+                *ty = self.shorthand(param, path);
+                return;
             }
         }
         visit_mut::visit_type_mut(self, ty);

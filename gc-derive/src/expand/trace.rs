@@ -50,7 +50,8 @@ impl Body<'_> {
     /// The impl that conflicts with `Drop`. `trace_pointers` proves that its trait is the real one.
     fn no_drop(&self) -> Option<TokenStream> {
         let Item { name, krate, generics, .. } = self.item;
-        let (cure, parameters, declared) = (self.cure()?, parameters(self.item), &self.bounds.declared);
+        let (cure, parameters, declared) =
+            (self.cure()?, parameters(self.item), &self.bounds.declared);
         let (_, arguments, _) = generics.split_for_impl();
         Some(quote_spanned! {here(name)=>
             #[automatically_derived]
@@ -135,7 +136,9 @@ impl Body<'_> {
             let is = |names| mentions::arguments_of(ty, names).is_some();
             let check = if is(OPAQUE) && self.bounds.names_scope(ty) {
                 quote_spanned!(span=> forbid_opaque)
-            } else if is(SCOPED) && mentions::first_lifetime(ty).is_some_and(|it| it.ident == "static") {
+            } else if is(SCOPED)
+                && mentions::first_lifetime(ty).is_some_and(|it| it.ident == "static")
+            {
                 quote_spanned!(span=> forbid_static_scope)
             } else {
                 return None;
