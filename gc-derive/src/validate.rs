@@ -8,6 +8,10 @@ use syn::{Error, Result, Type, TypeReference, WherePredicate};
 
 pub fn validate(item: &Item, bounds: &Bounds) -> Result<()> {
     one_free_lifetime(item, bounds)?;
+    if item.is_unsized && !bounds.has_unsized_tail(item) {
+        let message = "only a struct with a last field can be unsized: remove `unsized`";
+        return Err(Error::new_spanned(item.name, message));
+    }
     for field in item.fields() {
         callable_contents(field, bounds)?;
         if field.skip && bounds.names_scope(field.ty) && field.function().is_none() {

@@ -27,4 +27,8 @@ struct BoundWithoutValue<T>(T);
 #[trace(crate = chromagc, crate = chromagc)]
 struct CrateTwice;
 
+#[derive(Trace)]
+#[trace(unsized)]
+enum UnsizedEnum {}
+
 fn main() {}
