@@ -4,7 +4,7 @@ use super::lock_state::LockState;
 use super::lock_wait::{Peek, take_to_read, take_to_write};
 use crate::scope::Scope;
 use crate::threads::{GuardKey, Mutator};
-use crate::trace::{Brand, Rebrand, Trace};
+use crate::trace::{Brand, Rebrand, SizedPointee, Trace};
 use crate::tracer::{Goal, Listing, Part, PartKind, Tracer};
 use std::cell::UnsafeCell;
 use std::marker::PhantomData;
@@ -291,6 +291,6 @@ unsafe impl<'gc, T: Trace<'gc>> Trace<'gc> for GcLock<'gc, T> {
 }
 
 // SAFETY: its own brand and those of `T` are replaced.
-unsafe impl<T: Rebrand> Rebrand for GcLock<'_, T> {
-    type At<'gc> = GcLock<'gc, T::At<'gc>>;
+unsafe impl<T: SizedPointee> Rebrand for GcLock<'_, T> {
+    type At<'gc> = GcLock<'gc, T::SizedAt<'gc>>;
 }
