@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{fs, mem, thread};
 
-use chromagc::{Breakpoint, Collector, Ephemeron, Gc, GcLock, Heap, Link, Soft, Trace, Weak};
+use chromagc::{Breakpoint, Collector, Ephemeron, Gc, GcLock, Heap, Interner, Link, Soft, Trace, Weak, WeakMap};
 use serde_json::Value;
 
 use crate::support::{
@@ -181,6 +181,38 @@ fn only_what_a_collection_would_keep_counts_as_reachable() {
 
         drop(key);
         assert_eq!((reachable(), counted()), ([false, true, false, false], [0, 1, 0, 0]));
+    }
+}
+
+#[test]
+fn the_value_of_an_ephemeron_is_put_down_to_its_key() {
+    for collector in collectors::all() {
+        // The search meets the map before the key, or after it and a longer way to the value.
+        for key_is_near in [false, true] {
+            let heap = heap(collector);
+            let (_roots, id) = heap.scope(|s| {
+                let (key, middle, value) = (s.alloc(1_u8), s.alloc(2_u16), s.alloc(3_u32));
+                let (map, names) = (s.alloc(WeakMap::new()), s.alloc(Interner::new()));
+                map.insert(s, &key, &middle);
+                let rest = (Ephemeron::new(s, &middle, &value), names.intern(s, "name"), names);
+                let far = (s.alloc(key.clone()), key_is_near.then(|| value.clone()));
+                let far = s.alloc(s.alloc(s.alloc(s.alloc(s.alloc(far)))));
+                let near = key_is_near.then(|| s.root(&key));
+                ((s.root(&s.alloc((map, rest, far))), near), Gc::id(&value))
+            });
+            let path = heap.path_to(id).unwrap();
+            let steps = Vec::from_iter(path.steps().iter().map(|it| (it.type_name(), it.field())));
+            let held = Some("(ephemeron value)");
+            assert!(steps.ends_with(&[("u8", held), ("u16", held), ("u32", None)]), "{path}");
+            assert_eq!(steps.len() == 3, key_is_near);
+
+            let snapshot = Snapshot::of(&heap);
+            snapshot.assert_agrees_with_census(&heap);
+            let values = snapshot.edges.iter().filter(|edge| edge[2] == "(ephemeron value)");
+            let mut values = Vec::from_iter(values.map(|it| [&*it[0], &*it[1], &*it[3]]));
+            values.sort_unstable();
+            assert_eq!(values, [["u16", "property", "u32"], ["u8", "property", "u16"]]);
+        }
     }
 }
 

@@ -1,8 +1,11 @@
 //! `GcVec`, `GcMap` and `RootStack`.
 
+mod iteration;
+mod large;
 mod model;
 
 use std::hash::{Hash, Hasher};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::thread;
 
 use chromagc::{ById, Collector, Gc, GcMap, GcVec, RootStack, Trace};
@@ -206,6 +209,42 @@ fn threads_share_the_collections_under_stress() {
             pushed.sort_unstable();
             assert!(pushed.into_iter().eq((0..KEYS * THREADS).map(|it| it / THREADS)));
             assert!(map.len() == KEYS && map.iter(s).all(|(_, count)| *count == THREADS));
+        });
+    }
+}
+
+#[test]
+fn no_thread_sees_a_vector_half_cleared() {
+    for collector in collectors::all() {
+        let heap = heap(collector);
+        let root = heap.scope(|s| s.root(&s.alloc(GcVec::<u8>::new())));
+        // The round is odd while the writer may be pushing.
+        let (round, done) = (AtomicUsize::new(1), AtomicBool::new(false));
+        thread::scope(|threads| {
+            threads.spawn(|| {
+                for _ in 0..10_000 {
+                    heap.scope(|s| {
+                        let vec = root.get(s);
+                        (0..9).for_each(|n| vec.push(s, n));
+                        round.fetch_add(1, SeqCst);
+                        vec.clear(s);
+                        round.fetch_add(1, SeqCst);
+                    });
+                }
+                done.store(true, SeqCst);
+            });
+            while !done.load(SeqCst) {
+                heap.scope(|s| {
+                    let vec = root.get(s);
+                    for _ in 0..100 {
+                        let before = round.load(SeqCst);
+                        let (first, len) = (vec.get(s, 0), vec.len());
+                        let full = [first.is_some(), len > 0, vec.get(s, 8).is_some()];
+                        let only_cleared = before % 2 == 0 && round.load(SeqCst) == before;
+                        assert!(!only_cleared || full.is_sorted_by(|a, b| a >= b), "{full:?}");
+                    }
+                });
+            }
         });
     }
 }
