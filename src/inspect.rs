@@ -22,7 +22,8 @@ impl<M> Heap<M> {
     /// A shortest path from a root to the object of this heap that has this
     /// [`Gc::id`](crate::Gc::id), or `None` if it is not reachable.
     ///
-    /// The search takes up to 32 bytes for each object that is nearer to a root.
+    /// The path to the value of an ephemeron leads through its key. The search traces the whole
+    /// heap, and takes 16 bytes for each ephemeron and up to 32 for each object nearer to a root.
     ///
     /// # Panics
     /// If this thread has a scope of the heap open.

@@ -76,7 +76,7 @@ pub(super) fn take(mut graph: Graph) -> Census {
         count.bytes += size.own;
         count.owned_bytes = count.owned_bytes.saturating_add(size.owned);
     };
-    graph.traverse(|_| (), count);
+    graph.traverse(|_| (), |_, _| (), count);
     counts
         .sort_by_key(|count| (Reverse(count.bytes.saturating_add(count.owned_bytes)), count.name));
     Census(counts)

@@ -11,7 +11,7 @@ use std::mem;
 const MAX_STACK: usize = 1 << 16;
 
 /// An object that is present for as long as the flip lasts. Only this module makes one.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Node(Object);
 
 impl Node {
@@ -56,27 +56,26 @@ pub(super) struct Size {
 
 /// The nodes that a traversal has found.
 #[derive(Default)]
-pub(super) struct Found<T> {
+pub(super) struct Found {
     pub set: ObjectSet,
     /// The values of ephemerons, by the key that they wait for.
-    waiting: FxHashMap<Node, Vec<(Node, T)>>,
+    waiting: FxHashMap<Node, Vec<Node>>,
 }
 
-impl<T> Found<T> {
-    /// Calls `new` for each node that is found through this pointer, with what was noted beside the
-    /// pointer that leads to it.
-    pub fn follow(&mut self, edge: Edge, note: T, mut new: impl FnMut(Node, T)) {
+impl Found {
+    /// Calls `new` for each node that is found through this pointer.
+    fn follow(&mut self, edge: Edge, mut new: impl FnMut(Node)) {
         match edge.retention {
             Retention::Never => return,
             Retention::While(key) if !self.set.contains(key.0) => {
-                return self.waiting.entry(key).or_default().push((edge.target, note));
+                return self.waiting.entry(key).or_default().push(edge.target);
             }
             Retention::Always | Retention::While(_) => {}
         }
-        let (mut next, mut released) = (Some((edge.target, note)), Vec::new());
-        while let Some((node, note)) = next {
+        let (mut next, mut released) = (Some(edge.target), Vec::new());
+        while let Some(node) = next {
             if self.set.insert(node.0) {
-                new(node, note);
+                new(node);
                 if !self.waiting.is_empty() {
                     released.extend(self.waiting.remove(&node).into_iter().flatten());
                 }
@@ -186,24 +185,31 @@ impl<'w> Graph<'w> {
         };
         visit(Edge { target: key, label: self.labels.within(Label::default(), name), retention });
         if let Some(target) = self.locate(reference.value().load()) {
-            let label = self.labels.within(Label::default(), "(ephemeron value)");
-            visit(Edge { target, label, retention: Retention::While(key) });
+            visit(Edge { target, label: Label::default(), retention: Retention::While(key) });
         }
     }
 
-    /// Visits each node that is reachable, once, and tells `root` of each root.
+    /// Visits each node that is reachable, once. Tells `root` of each root, and `ephemeron` of the
+    /// key and the value of each ephemeron in those nodes.
     pub fn traverse(
         &mut self,
         mut root: impl FnMut(Node),
+        mut ephemeron: impl FnMut(Node, Node),
         mut visit: impl FnMut(Node, Size),
-    ) -> Found<()> {
+    ) -> Found {
         let (mut found, mut pending) = (Found::default(), Pending::default());
         self.roots(|edge| {
             root(edge.target);
-            found.follow(edge, (), |node, ()| pending.push(node));
+            found.follow(edge, |node| pending.push(node));
         });
         while let Some(node) = pending.pop() {
-            visit(node, self.edges(node, |edge| found.follow(edge, (), |it, ()| pending.push(it))));
+            let size = self.edges(node, |edge| {
+                if let Retention::While(key) = edge.retention {
+                    ephemeron(key, edge.target);
+                }
+                found.follow(edge, |node| pending.push(node));
+            });
+            visit(node, size);
         }
         found
     }

@@ -7,6 +7,7 @@ mod graph;
 mod names;
 mod object_set;
 mod path;
+mod retainers;
 mod snapshot;
 
 pub use census::{Census, TypeCount};
@@ -26,7 +27,7 @@ impl Handle {
 
     #[track_caller]
     pub fn path_to(&self, id: u64) -> Option<RootPath> {
-        self.stop("path_to", "Pause Find Path", move |world| path::find(Graph::labeled(world), id))
+        self.stop("path_to", "Pause Find Path", move |world| path::find(world, id))
     }
 
     #[track_caller]

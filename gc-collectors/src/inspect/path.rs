@@ -1,7 +1,10 @@
 //! Finding what keeps an object alive, by a breadth-first search from the roots.
 
-use super::graph::{Found, Graph, Node};
+use super::graph::{Edge, Graph, Node, Retention};
 use super::names::Label;
+use super::object_set::ObjectSet;
+use super::retainers::Retainers;
+use chromagc_core::internal::World;
 use std::fmt;
 use std::sync::Arc;
 
@@ -59,7 +62,8 @@ impl PathStep {
     /// The field that points to the next object, such as `next`, `Cons.1` or `table.entries`.
     ///
     /// Only derived types name their fields, up to four deep. So there is none for an element of a
-    /// slice that is an object itself, nor for the last object.
+    /// slice that is an object itself, nor for the last object. The step from the key of an
+    /// ephemeron or of a weak map's entry to its value is `(ephemeron value)`.
     pub fn field(&self) -> Option<&str> {
         Some(&*self.field).filter(|field| !field.is_empty())
     }
@@ -84,13 +88,20 @@ impl fmt::Display for RootPath {
 /// What a node was found from, if not from a root: a place in the queue, and a field there.
 type Origin = Option<(usize, Label)>;
 
-pub(super) fn find(mut graph: Graph, id: u64) -> Option<RootPath> {
-    let (mut found, mut queue) = (Found::default(), Vec::<(Node, Origin)>::new());
-    graph.roots(|edge| found.follow(edge, None, |node, origin| queue.push((node, origin))));
+pub(super) fn find(world: &World, id: u64) -> Option<RootPath> {
+    // The search can come to a key before it comes to the ephemeron, so those are gathered first.
+    let mut ephemerons = Vec::new();
+    Graph::unlabeled(world).traverse(|_| (), |key, value| ephemerons.push((key, value)), |_, _| ());
+    let (mut graph, retainers) = (Graph::labeled(world), Retainers::new(ephemerons));
+
+    let (mut queued, mut queue) = (ObjectSet::default(), Vec::<(Node, Origin)>::new());
+    let mut is_new =
+        |edge: Edge| edge.retention == Retention::Always && queued.insert(edge.target.object());
+    graph.roots(|edge| queue.extend(is_new(edge).then_some((edge.target, None))));
     let mut place = 0;
     while let Some(&(node, _)) = queue.get(place).filter(|(node, _)| node.id() != Some(id)) {
-        graph.edges(node, |edge| {
-            found.follow(edge, Some((place, edge.label)), |node, origin| queue.push((node, origin)))
+        retainers.edges(&mut graph, node, |edge| {
+            queue.extend(is_new(edge).then_some((edge.target, Some((place, edge.label)))));
         });
         place += 1;
     }

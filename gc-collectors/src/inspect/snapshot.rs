@@ -4,9 +4,10 @@
 //! the same order. Node 0 stands for the roots, and the objects follow by address, so an edge's
 //! target is numbered from a bitmap. The strings are the type names, then the field names.
 
-use super::graph::{Edge, Found, Graph, Node, Retention};
+use super::graph::{Found, Graph, Node, Retention};
 use super::names::{Label, Types};
 use super::object_set::Numbering;
+use super::retainers::Retainers;
 use chromagc_core::internal::World;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -32,9 +33,14 @@ const WEAK: usize = 6;
 
 pub(super) fn write(world: &World, file: File) -> io::Result<()> {
     let (mut graph, mut types, mut roots) = (Graph::unlabeled(world), Types::default(), Vec::new());
-    let found = graph.traverse(|root| roots.push(root), |node, _| _ = types.number(node));
-    let numbers = Numbering::new(&found.set);
-    let mut snapshot = Snapshot { found: &found, numbers, roots, types };
+    let mut ephemerons = Vec::new();
+    let found = graph.traverse(
+        |root| roots.push(root),
+        |key, value| ephemerons.push((key, value)),
+        |node, _| _ = types.number(node),
+    );
+    let (numbers, retainers) = (Numbering::new(&found.set), Retainers::new(ephemerons));
+    let mut snapshot = Snapshot { found: &found, numbers, retainers, roots, types };
     let mut json = Json { out: BufWriter::with_capacity(1 << 16, file), separator: "" };
 
     let nodes = snapshot.numbers.count + 1;
@@ -55,7 +61,8 @@ pub(super) fn write(world: &World, file: File) -> io::Result<()> {
 }
 
 struct Snapshot<'a> {
-    found: &'a Found<()>,
+    found: &'a Found,
+    retainers: Retainers,
     numbers: Numbering<'a>,
     roots: Vec<Node>,
     types: Types,
@@ -67,14 +74,6 @@ impl Snapshot<'_> {
         Some((self.numbers.of(node.object())? + 1) * NODE_FIELDS)
     }
 
-    /// The offset of its target, unless the edge is to be left out.
-    fn target(&self, edge: Edge) -> Option<usize> {
-        if let Retention::While(key) = edge.retention {
-            self.offset(key)?;
-        }
-        self.offset(edge.target)
-    }
-
     fn string(&self, label: Label) -> usize {
         self.types.names.len() + label.0
     }
@@ -82,9 +81,10 @@ impl Snapshot<'_> {
     /// A node's bytes, and how many edges it has.
     fn measure(&self, graph: &mut Graph, node: Node) -> (usize, usize) {
         let mut edges = 0;
-        let size = graph.edges(node, |edge| {
-            edges +=
-                usize::from(edge.retention == Retention::Always || self.target(edge).is_some());
+        let size = self.retainers.edges(graph, node, |edge| {
+            edges += usize::from(
+                edge.retention == Retention::Always || self.offset(edge.target).is_some(),
+            );
         });
         (size.own.saturating_add(size.owned), edges)
     }
@@ -104,8 +104,10 @@ impl Snapshot<'_> {
         }
         self.found.nodes().try_for_each(|node| {
             let (mut written, mut unnamed) = (Ok(()), 0);
-            graph.edges(node, |edge| {
-                let Some(target) = self.target(edge).filter(|_| written.is_ok()) else { return };
+            self.retainers.edges(graph, node, |edge| {
+                let Some(target) = self.offset(edge.target).filter(|_| written.is_ok()) else {
+                    return;
+                };
                 written = json.row(if edge.label == Label::default() {
                     unnamed += 1;
                     [ELEMENT, unnamed - 1, target]
