@@ -212,7 +212,8 @@ impl<'gc, T: Trace<'gc>> OpenStack<'_, 'gc, T> {
             self.below.take_from(self.scope, &mut rest);
             self.base = self.below.len();
             self.top.reserve((2 * rest.len()).max(TOP));
-            self.top.extend(rest.chain(kept));
+            self.top.extend(rest);
+            self.top.extend(kept);
         }
     }
 
@@ -220,10 +221,14 @@ impl<'gc, T: Trace<'gc>> OpenStack<'_, 'gc, T> {
     #[cold]
     fn raise(&mut self, count: usize) {
         let wanted = count - self.top.len() + TOP / 4;
-        let mut raised: Vec<T> = (0..wanted).map_while(|_| self.below.pop(self.scope)).collect();
-        raised.reverse();
+        // No iterator adapters: unoptimized, each would keep copies of a large value on the stack.
+        self.top.reverse();
+        for _ in 0..wanted {
+            let Some(value) = self.below.pop(self.scope) else { break };
+            self.top.push(value);
+        }
+        self.top.reverse();
         self.base = self.below.len();
-        self.top.splice(..0, raised);
     }
 }
 

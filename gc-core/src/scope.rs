@@ -150,6 +150,30 @@ impl<'gc, M> Scope<'gc, M> {
         Ok(unsafe { Gc::from_word(word) })
     }
 
+    /// A slice of elements that are too large for the stack.
+    ///
+    /// # Safety
+    /// `write` does not panic, and leaves a `T` at the place that it is given. That value holds no
+    /// pointer and owns nothing.
+    #[doc(hidden)]
+    pub unsafe fn __try_alloc_slice_in_place<T: Trace<'gc>>(
+        self,
+        len: usize,
+        write: impl Fn(*mut T),
+    ) -> Result<Gc<'gc, [T]>, OutOfMemory>
+    where
+        M: Admits<T>,
+    {
+        let (object, word) = self.reserve(InfoOf::<T>::SLICE, len)?;
+        // SAFETY: the new object has room for its length and `len` elements, no other thread knows
+        // of it, and by the caller's promise it ends up a slice of `T`.
+        unsafe {
+            object.metadata_place().write(len);
+            (0..len).for_each(|index| write(object.value().cast::<T>().add(index)));
+            Ok(Gc::from_word(word))
+        }
+    }
+
     /// Copies `text` into the heap.
     ///
     /// # Panics

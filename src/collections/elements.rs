@@ -53,6 +53,13 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         self.chunks.get(chunk)?.get(group)
     }
 
+    /// The group of an element that exists. Asking the length first makes `clear` atomic: it takes
+    /// effect when the length becomes 0, though the chunks are let go in several steps after that.
+    #[inline(always)]
+    fn occupied_group(&self, index: usize) -> Option<&'gc Locked<'gc, T>> {
+        if index < self.len() { self.group(index) } else { None }
+    }
+
     #[inline]
     #[track_caller]
     pub(super) fn read<M, R>(
@@ -61,7 +68,7 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         index: usize,
         look: impl FnOnce(&T) -> R,
     ) -> Option<R> {
-        self.group(index)?.read(scope).as_slice().get(index % GROUP).map(look)
+        Some(look(self.occupied_group(index)?.read(scope).as_slice().get(index % GROUP)?))
     }
 
     #[inline]
@@ -72,7 +79,9 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         index: usize,
         change: impl FnOnce(&mut T) -> R,
     ) -> Option<R> {
-        self.group(index)?.write(scope).as_mut_slice().get_mut(index % GROUP).map(change)
+        Some(change(
+            self.occupied_group(index)?.write(scope).as_mut_slice().get_mut(index % GROUP)?,
+        ))
     }
 
     /// Makes room for one more element.
@@ -97,7 +106,13 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         // `Send` and `Sync` if `T` is.
         let scope = unsafe { scope.__admit_any() };
         let groups = (self.len() / GROUP).clamp(1, 1 << Self::SHIFT);
-        let chunk = scope.try_alloc_slice((0..groups).map(|_| GcLock::new(Group::Empty)))?;
+        // SAFETY: each place has room for a lock and its group. Both are initialized, and an empty
+        // group holds no pointer and owns nothing.
+        let chunk = unsafe {
+            scope.__try_alloc_slice_in_place(groups, |place| {
+                Group::write_empty(Locked::<T>::__write_unlocked(place));
+            })
+        }?;
         self.chunks.set(scope, Self::locate(self.len()).0, chunk.clone())?;
         Ok(&Gc::as_ref(&chunk)[0])
     }
@@ -116,8 +131,8 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
     }
 
     pub(super) fn clear<M>(&self, scope: Scope<'gc, M>) {
-        self.chunks.clear(scope);
         self.len.store(0, Release);
+        self.chunks.clear(scope);
     }
 }
 

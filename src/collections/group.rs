@@ -37,6 +37,15 @@ impl<T> Group<T> {
         (this.cast(), this.wrapping_byte_add(std::mem::offset_of!(Fields<T>, elements)).cast())
     }
 
+    /// Makes an empty group without building one on the stack.
+    ///
+    /// # Safety
+    /// `place` is valid for writing a group.
+    pub(super) unsafe fn write_empty(place: *mut Self) {
+        // SAFETY: the caller's promise. `Empty` is the tag 0 and nothing else.
+        unsafe { Self::fields(place).0.write(0) }
+    }
+
     #[inline(always)]
     pub(super) fn as_slice(&self) -> &[T] {
         let (len, elements) = Self::fields(ptr::from_ref(self).cast_mut());

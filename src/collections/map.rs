@@ -1,10 +1,11 @@
 //! The hash map.
 
 use super::table::Table;
+use super::walks::Appended;
 use crate::{Admits, GcLock, OutOfMemory, Scope, Trace};
 use std::borrow::Borrow;
 use std::hash::{BuildHasher, Hash, RandomState};
-use std::{fmt, mem};
+use std::{fmt, iter, mem};
 
 /// A hash map whose entries lie in the heap. It changes through `&self`, from any thread.
 ///
@@ -62,7 +63,8 @@ impl<'gc, K: Trace<'gc>, V: Trace<'gc>, S> GcMap<'gc, K, V, S> {
     }
 
     /// A clone of the entry with this number, from 0 up to the length. With it, a walk over a large
-    /// map can go on in another scope.
+    /// map can go on in another scope. If entries may be removed meanwhile, count down: a removal
+    /// can then bring an entry up twice, but cannot hide one.
     pub fn get_index<M>(&self, scope: Scope<'gc, M>, index: usize) -> Option<(K, V)>
     where
         K: Clone,
@@ -72,14 +74,22 @@ impl<'gc, K: Trace<'gc>, V: Trace<'gc>, S> GcMap<'gc, K, V, S> {
         self.table.read(scope, index, Clone::clone)
     }
 
-    /// Clones of the entries, by rising number. It holds no lock between them, so the map may
-    /// change meanwhile. A removal can then move an entry to a number that has been passed.
+    /// Clones of the entries, by rising number. It holds no lock between them, so any thread may
+    /// change the map meanwhile.
+    ///
+    /// An entry that stays in the map until its turn is visited exactly once. If a removal moves it
+    /// to a number that has been passed, its turn comes early. An entry that is inserted meanwhile
+    /// is visited at most once, and always if nothing has been removed.
     pub fn iter<M>(&self, scope: Scope<'gc, M>) -> impl Iterator<Item = (K, V)>
     where
         K: Clone,
         V: Clone,
     {
-        (0..).map_while(move |index| self.get_index(scope, index))
+        let mut walk = self.table.walk(Appended::Visit);
+        iter::from_fn(move || {
+            let _reading = self.lock.read(scope);
+            self.table.read(scope, walk.step(self.len())?, Clone::clone)
+        })
     }
 
     /// Removes every entry, in constant time. The collector drops them later.
@@ -97,7 +107,7 @@ impl<'gc, K: Trace<'gc> + Hash + Eq, V: Trace<'gc>, S: BuildHasher> GcMap<'gc, K
         scope: Scope<'gc, M>,
         hash: u64,
         key: &Q,
-        found: impl Fn(usize, &V) -> R,
+        mut found: impl FnMut(usize, &V) -> R,
     ) -> Option<R>
     where
         K: Borrow<Q>,
@@ -105,6 +115,18 @@ impl<'gc, K: Trace<'gc> + Hash + Eq, V: Trace<'gc>, S: BuildHasher> GcMap<'gc, K
         self.table.find(scope, hash, |position, (candidate, value)| {
             (candidate.borrow() == key).then(|| found(position, value))
         })
+    }
+
+    /// The caller holds the lock. The clone bypasses the many frames of the search, as it may be large.
+    #[inline]
+    fn find_value<M, Q: Eq + ?Sized>(&self, scope: Scope<'gc, M>, hash: u64, key: &Q) -> Option<V>
+    where
+        K: Borrow<Q>,
+        V: Clone,
+    {
+        let mut clone = None;
+        self.find(scope, hash, key, |_, value| clone = Some(value.clone()));
+        clone
     }
 
     /// A clone of the value of `key`.
@@ -115,7 +137,7 @@ impl<'gc, K: Trace<'gc> + Hash + Eq, V: Trace<'gc>, S: BuildHasher> GcMap<'gc, K
         V: Clone,
     {
         let (hash, _reading) = (self.hasher.hash_one(key), self.lock.read(scope));
-        self.find(scope, hash, key, |_, value| value.clone())
+        self.find_value(scope, hash, key)
     }
 
     /// Whether `key` has a value.
@@ -169,12 +191,13 @@ impl<'gc, K: Trace<'gc> + Hash + Eq, V: Trace<'gc>, S: BuildHasher> GcMap<'gc, K
         &self,
         scope: Scope<'gc, M>,
         key: K,
-        value: V,
+        mut value: V,
     ) -> Result<Option<V>, OutOfMemory> {
         let (hash, _writing) = (self.hasher.hash_one(&key), self.lock.write(scope));
         match self.find(scope, hash, &key, |position, _| position) {
             Some(position) => {
-                Ok(self.table.update(scope, position, |(_, old)| mem::replace(old, value)))
+                self.table.update(scope, position, |(_, old)| mem::swap(old, &mut value));
+                Ok(Some(value))
             }
             None => self.table.push(scope, hash, (key, value)).map(|()| None),
         }
@@ -210,7 +233,7 @@ impl<'gc, K: Trace<'gc> + Hash + Eq, V: Trace<'gc>, S: BuildHasher> GcMap<'gc, K
         V: Clone,
     {
         let (hash, _writing) = (self.hasher.hash_one(&key), self.lock.write(scope));
-        match self.find(scope, hash, &key, |_, value| value.clone()) {
+        match self.find_value(scope, hash, &key) {
             Some(present) => Ok(present),
             None => self.table.push(scope, hash, (key, value.clone())).map(|()| value),
         }

@@ -3,8 +3,12 @@
 //! ```text
 //! GcVec ─────────────► Elements ─┬─► Directory ─► chunks of Groups, each under its own lock
 //! GcMap ─► Table ─┬──► Elements ─┘
-//!                 └──► Index ──────► Directory ─► shards of hashes, which hold no pointer
+//!                 ├──► Index ──────► Directory ─► shards of hashes, which hold no pointer
+//!                 └──► Walks ──────► the progress of each open iterator, outside the heap
 //! ```
+//!
+//! An element can be large, and an unoptimized build keeps a copy on the stack for each call, `?` or
+//! adapter that it passes through by value. So elements go through few, and groups through none.
 
 mod by_id;
 mod directory;
@@ -13,8 +17,9 @@ mod group;
 mod index;
 mod interner;
 mod map;
-pub(crate) mod table;
+mod table;
 mod vec;
+mod walks;
 mod weak_map;
 mod weak_table;
 

@@ -2,17 +2,20 @@
 
 use super::elements::Elements;
 use super::index::Index;
+use super::walks::{Appended, Walk, Walks};
 use crate::{Admits, OutOfMemory, Scope, Trace};
+use std::mem;
 
 /// Entries at the positions `0..len`, which can also be found by their hashes.
 ///
 /// Its owner must hold a lock: to write for `push`, `swap_remove` and `clear`, and at least to read
-/// for `find`.
+/// for `find` and for each step of a walk.
 #[derive(Trace)]
 #[trace(crate = crate)]
-pub(crate) struct Table<'gc, T> {
+pub(super) struct Table<'gc, T> {
     entries: Elements<'gc, Entry<T>>,
     index: Index<'gc>,
+    walks: Walks,
 }
 
 #[derive(Trace)]
@@ -30,18 +33,22 @@ fn shorten(hash: u64) -> u32 {
 }
 
 impl<'gc, T: Trace<'gc>> Table<'gc, T> {
-    pub(crate) const fn new() -> Self {
-        Self { entries: Elements::new(), index: Index::new() }
+    pub(super) const fn new() -> Self {
+        Self { entries: Elements::new(), index: Index::new(), walks: Walks::new() }
     }
 
     #[inline]
-    pub(crate) fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         self.entries.len()
+    }
+
+    pub(super) fn walk(&self, appended: Appended) -> Walk<'_> {
+        Walk::new(&self.walks, appended)
     }
 
     /// Shows `matches` the entries that may have `hash`, with their positions, until it answers.
     #[inline]
-    pub(crate) fn find<M, R>(
+    pub(super) fn find<M, R>(
         &self,
         scope: Scope<'gc, M>,
         hash: u64,
@@ -52,7 +59,7 @@ impl<'gc, T: Trace<'gc>> Table<'gc, T> {
     }
 
     #[inline]
-    pub(crate) fn read<M, R>(
+    pub(super) fn read<M, R>(
         &self,
         scope: Scope<'gc, M>,
         position: usize,
@@ -62,7 +69,7 @@ impl<'gc, T: Trace<'gc>> Table<'gc, T> {
     }
 
     #[inline]
-    pub(crate) fn update<M, R>(
+    pub(super) fn update<M, R>(
         &self,
         scope: Scope<'gc, M>,
         position: usize,
@@ -73,7 +80,7 @@ impl<'gc, T: Trace<'gc>> Table<'gc, T> {
 
     /// Adds an entry at the end. If the heap is full, the entries stay as they were.
     #[inline]
-    pub(crate) fn push<M: Admits<T>>(
+    pub(super) fn push<M: Admits<T>>(
         &self,
         scope: Scope<'gc, M>,
         hash: u64,
@@ -88,19 +95,22 @@ impl<'gc, T: Trace<'gc>> Table<'gc, T> {
     }
 
     /// Removes the entry at `position`, if there is one, and moves the last entry there.
-    pub(crate) fn swap_remove<M>(&self, scope: Scope<'gc, M>, position: usize) -> Option<T> {
+    pub(super) fn swap_remove<M>(&self, scope: Scope<'gc, M>, position: usize) -> Option<T> {
         let last = self.len().checked_sub(1).filter(|&last| position <= last)?;
-        let mut entry = self.entries.pop(scope)?;
+        let mut removed = self.entries.pop(scope);
+        let entry = removed.as_mut()?;
         if position < last {
             self.index.note_move(entry.hash, last, position);
-            entry = self.entries.update(scope, position, |old| std::mem::replace(old, entry))?;
+            self.entries.update(scope, position, |old| mem::swap(old, entry));
         }
         self.index.remove(entry.hash, position);
-        Some(entry.value)
+        self.walks.note_removal(position, last);
+        removed.map(|entry| entry.value)
     }
 
-    pub(crate) fn clear<M>(&self, scope: Scope<'gc, M>) {
+    pub(super) fn clear<M>(&self, scope: Scope<'gc, M>) {
         self.entries.clear(scope);
         self.index.clear(scope.shared());
+        self.walks.note_clearing();
     }
 }

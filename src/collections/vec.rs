@@ -2,7 +2,7 @@
 
 use super::elements::Elements;
 use crate::{Admits, GcLock, OutOfMemory, Scope, Trace};
-use std::{fmt, mem, vec};
+use std::{fmt, iter, mem, vec};
 
 /// A growable array whose elements lie in the heap. It changes through `&self`, from any thread.
 ///
@@ -64,9 +64,9 @@ impl<'gc, T: Trace<'gc>> GcVec<'gc, T> {
     /// If there is no such element.
     #[inline]
     #[track_caller]
-    pub fn set<M>(&self, scope: Scope<'gc, M>, index: usize, value: T) -> T {
-        match self.update(scope, index, |element| mem::replace(element, value)) {
-            Some(old) => old,
+    pub fn set<M>(&self, scope: Scope<'gc, M>, index: usize, mut value: T) -> T {
+        match self.update(scope, index, |element| mem::swap(element, &mut value)) {
+            Some(()) => value,
             None => panic!("index {index} is past the end of a GcVec of length {}", self.len()),
         }
     }
@@ -144,12 +144,13 @@ impl<'gc, T: Trace<'gc>> GcVec<'gc, T> {
     }
 
     /// Clones of the elements, by rising index. It holds no lock between them, so the vector may
-    /// change meanwhile.
+    /// change meanwhile. An element keeps its index, so one that stays is visited exactly once.
     pub fn iter<M>(&self, scope: Scope<'gc, M>) -> impl Iterator<Item = T>
     where
         T: Clone,
     {
-        (0..).map_while(move |index| self.get(scope, index))
+        let mut indices = 0..;
+        iter::from_fn(move || self.get(scope, indices.next()?))
     }
 }
 

@@ -89,8 +89,8 @@ impl<'gc, K: Trace<'gc> + ?Sized, V: Trace<'gc> + ?Sized> WeakMap<'gc, K, V> {
         self.0.remove(scope, Gc::id(key), |other| Gc::ptr_eq(key, other))
     }
 
-    /// The living entries, in no particular order. The map may change meanwhile, and an entry that
-    /// stays in it is then seen at least once.
+    /// The living entries, in no particular order. Any thread may change the map meanwhile. An entry
+    /// that stays in it until its turn is visited exactly once, and a new one at most once.
     pub fn iter<M>(&self, scope: Scope<'gc, M>) -> impl Iterator<Item = (Gc<'gc, K>, Gc<'gc, V>)> {
         self.0.iter(scope)
     }

@@ -1,7 +1,9 @@
 //! The table under the weak map and the interner, which sheds its dead entries as it is filled.
 
 use super::table::Table;
+use super::walks::Appended;
 use crate::{Admits, Ephemeron, Gc, GcLock, OutOfMemory, Scope, Trace};
+use std::iter;
 
 /// Entries that each insertion looks at. A round then ends before the table has grown by a quarter.
 const PRUNE_STEP: usize = 4;
@@ -97,11 +99,13 @@ impl<'gc, K: Trace<'gc> + ?Sized, V: Trace<'gc> + ?Sized> WeakTable<'gc, K, V> {
         }
     }
 
-    /// By falling position, so that no removal can move an entry out of the way.
     pub(super) fn iter<M>(&self, scope: Scope<'gc, M>) -> impl Iterator<Item = Pair<'gc, K, V>> {
-        (0..self.len()).rev().filter_map(move |position| {
+        let mut walk = self.table.walk(Appended::Skip);
+        let entries = iter::from_fn(move || {
             let _reading = self.lock.read(scope);
-            self.table.read(scope, position, |entry| entry.get(scope))?
-        })
+            self.table.read(scope, walk.step(self.len())?, |entry| entry.get(scope))
+        });
+        // A dead entry gives `None`.
+        entries.flatten()
     }
 }

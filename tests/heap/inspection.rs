@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{fs, mem, thread};
 
-use chromagc::{Breakpoint, Collector, Ephemeron, Gc, GcLock, Heap, Interner, Link, Soft, Trace, Weak, WeakMap};
+use chromagc::{
+    Breakpoint, Collector, Ephemeron, Gc, GcLock, Heap, Interner, Link, Soft, Trace, Weak, WeakMap,
+};
 use serde_json::Value;
 
 use crate::support::{

@@ -46,6 +46,19 @@ impl<'gc, T: Trace<'gc>> GcLock<'gc, T> {
         Self { state: LockState::new(), value: UnsafeCell::new(value), brand: PhantomData }
     }
 
+    /// `new` for a value that is too large for the stack. Returns where to write the value.
+    ///
+    /// # Safety
+    /// `place` is valid for writing a lock.
+    #[doc(hidden)]
+    pub unsafe fn __write_unlocked(place: *mut Self) -> *mut T {
+        // SAFETY: the caller's promise covers both fields.
+        unsafe {
+            (&raw mut (*place).state).write(LockState::new());
+            UnsafeCell::raw_get(&raw const (*place).value)
+        }
+    }
+
     /// Waits until nobody writes, and lends the value.
     ///
     /// # Panics
