@@ -53,13 +53,6 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         self.chunks.get(chunk)?.get(group)
     }
 
-    /// The group of an element that exists. Asking the length first makes `clear` atomic: it takes
-    /// effect when the length becomes 0, though the chunks are let go in several steps after that.
-    #[inline(always)]
-    fn occupied_group(&self, index: usize) -> Option<&'gc Locked<'gc, T>> {
-        if index < self.len() { self.group(index) } else { None }
-    }
-
     #[inline]
     #[track_caller]
     pub(super) fn read<M, R>(
@@ -68,7 +61,7 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         index: usize,
         look: impl FnOnce(&T) -> R,
     ) -> Option<R> {
-        Some(look(self.occupied_group(index)?.read(scope).as_slice().get(index % GROUP)?))
+        Some(look(self.group(index)?.read(scope).as_slice().get(index % GROUP)?))
     }
 
     #[inline]
@@ -79,9 +72,7 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         index: usize,
         change: impl FnOnce(&mut T) -> R,
     ) -> Option<R> {
-        Some(change(
-            self.occupied_group(index)?.write(scope).as_mut_slice().get_mut(index % GROUP)?,
-        ))
+        Some(change(self.group(index)?.write(scope).as_mut_slice().get_mut(index % GROUP)?))
     }
 
     /// Makes room for one more element.
@@ -130,6 +121,7 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         group.pop()
     }
 
+    /// The length goes first, which `GcVec` relies on to make this atomic.
     pub(super) fn clear<M>(&self, scope: Scope<'gc, M>) {
         self.len.store(0, Release);
         self.chunks.clear(scope);

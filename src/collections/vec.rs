@@ -48,6 +48,13 @@ impl<'gc, T: Trace<'gc>> GcVec<'gc, T> {
         self.len() == 0
     }
 
+    /// Asking the length before each access makes `clear` atomic: it takes effect when the length
+    /// becomes 0, though the chunks are let go in several steps after that.
+    #[inline(always)]
+    fn existing(&self, index: usize) -> Option<usize> {
+        (index < self.len()).then_some(index)
+    }
+
     /// A clone of the element at `index`, if there is one.
     #[inline]
     #[track_caller]
@@ -55,7 +62,7 @@ impl<'gc, T: Trace<'gc>> GcVec<'gc, T> {
     where
         T: Clone,
     {
-        self.elements.read(scope, index, T::clone)
+        self.elements.read(scope, self.existing(index)?, T::clone)
     }
 
     /// Replaces the element at `index`, and returns the old one.
@@ -83,7 +90,7 @@ impl<'gc, T: Trace<'gc>> GcVec<'gc, T> {
         index: usize,
         change: impl FnOnce(&mut T) -> R,
     ) -> Option<R> {
-        self.elements.update(scope, index, change)
+        self.elements.update(scope, self.existing(index)?, change)
     }
 
     /// Appends `value`.

@@ -90,10 +90,12 @@ impl Walks {
                 list => break list,
             }
         };
-        // SAFETY: any other pointer here came from `Box::into_raw` below, and the swap has given it
-        // to this thread alone.
-        let mut list =
-            if taken.is_null() { Box::default() } else { unsafe { Box::from_raw(taken) } };
+        let mut list = if taken.is_null() {
+            Box::default()
+        } else {
+            // SAFETY: it came from `Box::into_raw` below, and the swap gave it to this thread alone.
+            unsafe { Box::from_raw(taken) }
+        };
         change(&mut list);
         self.0.store(
             if list.is_empty() { ptr::null_mut() } else { Box::into_raw(list).cast() },
