@@ -61,7 +61,7 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         index: usize,
         look: impl FnOnce(&T) -> R,
     ) -> Option<R> {
-        self.group(index)?.read(scope).as_slice().get(index % GROUP).map(look)
+        Some(look(self.group(index)?.read(scope).as_slice().get(index % GROUP)?))
     }
 
     #[inline]
@@ -72,7 +72,7 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         index: usize,
         change: impl FnOnce(&mut T) -> R,
     ) -> Option<R> {
-        self.group(index)?.write(scope).as_mut_slice().get_mut(index % GROUP).map(change)
+        Some(change(self.group(index)?.write(scope).as_mut_slice().get_mut(index % GROUP)?))
     }
 
     /// Makes room for one more element.
@@ -97,7 +97,13 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         // `Send` and `Sync` if `T` is.
         let scope = unsafe { scope.__admit_any() };
         let groups = (self.len() / GROUP).clamp(1, 1 << Self::SHIFT);
-        let chunk = scope.try_alloc_slice((0..groups).map(|_| GcLock::new(Group::Empty)))?;
+        // SAFETY: each place has room for a lock and its group. Both are initialized, and an empty
+        // group holds no pointer and owns nothing.
+        let chunk = unsafe {
+            scope.__try_alloc_slice_in_place(groups, |place| {
+                Group::write_empty(Locked::<T>::__write_unlocked(place));
+            })
+        }?;
         self.chunks.set(scope, Self::locate(self.len()).0, chunk.clone())?;
         Ok(&Gc::as_ref(&chunk)[0])
     }
@@ -115,9 +121,10 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         group.pop()
     }
 
+    /// The length goes first, which `GcVec` relies on to make this atomic.
     pub(super) fn clear<M>(&self, scope: Scope<'gc, M>) {
-        self.chunks.clear(scope);
         self.len.store(0, Release);
+        self.chunks.clear(scope);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::elements::Elements;
 use crate::{Admits, GcLock, OutOfMemory, Scope, Trace};
-use std::{fmt, mem, vec};
+use std::{fmt, iter, mem, vec};
 
 /// A growable array whose elements lie in the heap. It changes through `&self`, from any thread.
 ///
@@ -48,6 +48,13 @@ impl<'gc, T: Trace<'gc>> GcVec<'gc, T> {
         self.len() == 0
     }
 
+    /// Asking the length before each access makes `clear` atomic: it takes effect when the length
+    /// becomes 0, though the chunks are let go in several steps after that.
+    #[inline(always)]
+    fn existing(&self, index: usize) -> Option<usize> {
+        (index < self.len()).then_some(index)
+    }
+
     /// A clone of the element at `index`, if there is one.
     #[inline]
     #[track_caller]
@@ -55,7 +62,7 @@ impl<'gc, T: Trace<'gc>> GcVec<'gc, T> {
     where
         T: Clone,
     {
-        self.elements.read(scope, index, T::clone)
+        self.elements.read(scope, self.existing(index)?, T::clone)
     }
 
     /// Replaces the element at `index`, and returns the old one.
@@ -64,9 +71,9 @@ impl<'gc, T: Trace<'gc>> GcVec<'gc, T> {
     /// If there is no such element.
     #[inline]
     #[track_caller]
-    pub fn set<M>(&self, scope: Scope<'gc, M>, index: usize, value: T) -> T {
-        match self.update(scope, index, |element| mem::replace(element, value)) {
-            Some(old) => old,
+    pub fn set<M>(&self, scope: Scope<'gc, M>, index: usize, mut value: T) -> T {
+        match self.update(scope, index, |element| mem::swap(element, &mut value)) {
+            Some(()) => value,
             None => panic!("index {index} is past the end of a GcVec of length {}", self.len()),
         }
     }
@@ -83,7 +90,7 @@ impl<'gc, T: Trace<'gc>> GcVec<'gc, T> {
         index: usize,
         change: impl FnOnce(&mut T) -> R,
     ) -> Option<R> {
-        self.elements.update(scope, index, change)
+        self.elements.update(scope, self.existing(index)?, change)
     }
 
     /// Appends `value`.
@@ -144,12 +151,13 @@ impl<'gc, T: Trace<'gc>> GcVec<'gc, T> {
     }
 
     /// Clones of the elements, by rising index. It holds no lock between them, so the vector may
-    /// change meanwhile.
+    /// change meanwhile. An element keeps its index, so one that stays is visited exactly once.
     pub fn iter<M>(&self, scope: Scope<'gc, M>) -> impl Iterator<Item = T>
     where
         T: Clone,
     {
-        (0..).map_while(move |index| self.get(scope, index))
+        let mut indices = 0..;
+        iter::from_fn(move || self.get(scope, indices.next()?))
     }
 }
 
