@@ -23,10 +23,10 @@ pub struct Heap<M = Shared> {
 }
 
 impl Heap {
-    /// A shared heap with the default options. [`HeapBuilder::from_env`] takes them from the
-    /// environment instead.
+    /// A shared heap with the default options, as from `Heap::builder().build()`.
+    /// [`HeapBuilder::from_env`] takes them from the environment instead.
     pub fn new() -> Self {
-        Self::shared(&Settings::default())
+        Self::builder().build().expect("the default options are valid, and name no file")
     }
 
     /// Starts from the default options.

@@ -30,6 +30,11 @@ fn exercise(heap: &Heap) {
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let plain = meaning(text);
+    if let Some(plain) = &plain {
+        assert_eq!(meaning(&format!("{text},{text}")).as_ref(), Some(plain), "a repeat matters");
+        assert_eq!(meaning(&format!("{text};")), None, "a semicolon is accepted");
+        assert_eq!(meaning(&format!("{text} verfy")), None, "a stray word is accepted");
+    }
     if may_name_a_file(text) {
         return;
     }

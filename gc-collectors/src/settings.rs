@@ -1,17 +1,14 @@
 //! What the user has asked for, and the defaults for the rest.
 
 use crate::Collector;
-use chromagc_core::internal::{MAX_AGE, PAGE, memory_limit};
-use std::num::NonZero;
-use std::sync::LazyLock;
-use std::thread;
+use chromagc_core::internal::{MAX_AGE, PAGE, cores, memory_limit};
 use std::time::Duration;
 
 const MIB: usize = 1 << 20;
 
 /// The options of one heap, as the builder's methods of the same names describe them. The builder
 /// checks them before a heap is made.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
     pub collector: Collector,
     pub max_heap: Option<usize>,
@@ -39,12 +36,6 @@ pub struct Settings {
 pub fn same_name(canonical: &str, typed: &str) -> bool {
     let letters = |name: &str| name.replace(['-', '_'], "").to_ascii_lowercase();
     letters(canonical) == letters(typed)
-}
-
-pub(crate) fn cores() -> usize {
-    static CORES: LazyLock<usize> =
-        LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
-    *CORES
 }
 
 impl Settings {

@@ -95,7 +95,11 @@ impl Destructors {
         if !state.has_thread && core.config.destructor_thread {
             let core = core.this.upgrade().expect("the caller has the core");
             let thread = thread::Builder::new().name("chromagc-drop".into()).stack_size(STACK);
-            state.has_thread = thread.spawn(move || core.destructors.serve(&core)).is_ok();
+            let serve = move || {
+                crate::host::use_all_cores();
+                core.destructors.serve(&core)
+            };
+            state.has_thread = thread.spawn(serve).is_ok();
         }
         if state.has_thread {
             self.changed.notify_all();

@@ -13,6 +13,7 @@ mod destructors;
 mod events;
 mod grave;
 mod heap;
+mod host;
 mod impls;
 mod kind;
 mod memory;
@@ -53,7 +54,8 @@ pub mod internal {
     pub use crate::events::{Sink, Span, Tag};
     pub use crate::grave::Graveyard;
     pub use crate::heap::{Config, Core};
-    pub use crate::memory::{Flag, MAX_SMALL, PAGE, Page, Space, memory_limit, run_in_background};
+    pub use crate::host::{cores, memory_limit, run_in_background};
+    pub use crate::memory::{Flag, MAX_SMALL, PAGE, Page, Space};
     pub use crate::object::{MAX_AGE, Object, prefetch};
     pub use crate::phase::{Evacuation, Marking, Phase};
     pub use crate::pointers::{RawRoot, RootBlock};

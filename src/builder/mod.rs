@@ -71,7 +71,8 @@ impl HeapBuilder {
     ///
     /// # Errors
     /// If a value is out of range, two options conflict, or the collector would ignore an option.
-    /// Also if the [`log`](Self::log) or the [`timeline`](Self::timeline) cannot be opened.
+    /// Also if the [`log`](Self::log) or the [`timeline`](Self::timeline) cannot be opened. After an
+    /// error, no file has been created or changed.
     pub fn build(self) -> Result<Heap, ConfigError> {
         check::all(&self.0)?;
         self.1.attach(Heap::shared(&self.0))

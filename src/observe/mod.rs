@@ -38,7 +38,7 @@ impl Sink for Listener {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum LogTarget {
     Stderr,
     File(PathBuf),
@@ -56,7 +56,7 @@ impl Observers {
     /// Has them observe a heap that has not been used yet.
     pub(crate) fn attach<M>(&self, heap: Heap<M>) -> Result<Heap<M>, ConfigError> {
         let (core, collector) = (heap.handle.core(), heap.collector());
-        // Both files are opened before either is emptied.
+        // Both files are opened before either is written, so that a refusal changes neither.
         let log_file = match &self.log {
             Some(LogTarget::File(path)) => Some(Output::open("log", path)?),
             Some(LogTarget::Stderr) | None => None,

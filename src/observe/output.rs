@@ -10,14 +10,19 @@ pub(super) struct Output {
     path: PathBuf,
     file: File,
     has_failed: bool,
+    /// Opening created the file, and nothing has been written to it.
+    is_unused: bool,
 }
 
 impl Output {
-    /// Keeps what the file holds.
+    /// Keeps what the file holds. A file that this creates is removed unless it is written to.
     pub fn open(option: &'static str, path: &Path) -> Result<Self, ConfigError> {
+        let is_unused = matches!(path.try_exists(), Ok(false));
         // Appending keeps lines whole if several heaps are given one file.
         let file = File::options().create(true).append(true).open(path);
-        let open = |file| Ok(Self { option, path: path::absolute(path)?, file, has_failed: false });
+        let open = |file| {
+            Ok(Self { option, path: path::absolute(path)?, file, has_failed: false, is_unused })
+        };
         file.and_then(open).map_err(|error| {
             ConfigError::new(format!("cannot write the {option} {path:?}: {error}"))
         })
@@ -29,24 +34,35 @@ impl Output {
 
     pub fn append(&mut self, text: &str) {
         let result = self.file.write_all(text.as_bytes());
-        self.warn_once(result);
+        self.note_write(result);
     }
 
     /// Makes `text` all that the path holds, even if the file that was opened has been renamed.
     pub fn replace(&mut self, text: &str) {
         // A device or a pipe has no length. Windows truncates no file that is open to append.
         if self.file.metadata().is_ok_and(|metadata| metadata.is_file()) {
-            self.warn_once(fs::write(&self.path, text));
+            self.note_write(fs::write(&self.path, text));
         } else {
             self.append(text);
         }
     }
 
-    fn warn_once(&mut self, result: io::Result<()>) {
+    /// Only the first failure is reported.
+    fn note_write(&mut self, result: io::Result<()>) {
+        self.is_unused = false;
         if let (Err(error), false) = (result, self.has_failed) {
             self.has_failed = true;
             let Self { option, path, .. } = self;
             _ = writeln!(io::stderr(), "chromagc: cannot write the {option} {path:?}: {error}");
+        }
+    }
+}
+
+impl Drop for Output {
+    fn drop(&mut self) {
+        if self.is_unused {
+            // If the path is a symbolic link, it is the target that was created.
+            _ = self.path.canonicalize().and_then(fs::remove_file);
         }
     }
 }

@@ -75,11 +75,27 @@ pub(super) fn refines_collector(item: &str) -> bool {
     value_of(item, GENERATIONAL).is_some()
 }
 
+/// Whether the item rules out every collector but `z`. Its opposite only refines a choice of `z`.
+pub(super) fn demands_generations(item: &str) -> bool {
+    item.eq_ignore_ascii_case(GENERATIONAL)
+}
+
+/// The name of what the item sets, if it is a flag.
+pub(super) fn option_of(item: &str) -> Option<&'static str> {
+    find_flag(item).map(|(flag, meaning, _)| match meaning {
+        Meaning::Option(name) | Meaning::Converted(name, _) => name,
+        Meaning::Collector(_) => "collector",
+        Meaning::Generational => flag,
+    })
+}
+
+fn find_flag(item: &str) -> Option<(&'static str, Meaning, Value<'_>)> {
+    FLAGS.iter().find_map(|&(flag, meaning)| Some((flag, meaning, value_of(item, flag)?)))
+}
+
 pub(super) fn apply(builder: HeapBuilder, item: &str) -> Result<HeapBuilder, ConfigError> {
     let refuse = |reason: &str| Err(ConfigError::new(format!("HotSpot flag {item:?} {reason}")));
-    let found =
-        FLAGS.iter().find_map(|&(flag, meaning)| Some((flag, meaning, value_of(item, flag)?)));
-    let Some((flag, meaning, value)) = found else {
+    let Some((flag, meaning, value)) = find_flag(item) else {
         let choices = one_of(FLAGS.iter().map(|&(flag, _)| flag));
         return refuse(&format!("has no meaning here: expected {choices}"));
     };

@@ -1,7 +1,9 @@
 //! Heap options as text, such as `collector=serial,max-heap=384m,verify`.
 
 mod hotspot;
+mod path;
 mod value;
+mod words;
 
 use std::env::{self, VarError};
 use std::str::FromStr;
@@ -109,16 +111,33 @@ impl HeapBuilder {
     ///
     /// # Errors
     ///
-    /// If an option is unknown or its value is malformed. Values that are out of range, and options
-    /// that the collector does not have, are reported by [`build`](Self::build).
+    /// If an option is unknown, its value is malformed, or the text gives it two different values.
+    /// Values that are out of range, and options that the collector does not have, are reported by
+    /// [`build`](Self::build).
     pub fn options(self, text: &str) -> Result<Self, ConfigError> {
-        let mut items: Vec<_> =
-            text.split(unquoted(|c| c == ',')).flat_map(split_at_spaces).collect();
+        let mut items = words::items(text)?;
         items.sort_by_key(|item| hotspot::refines_collector(item));
-        items.iter().try_fold(self, |builder, item| match hotspot::is_flag(item) {
-            true => hotspot::apply(builder, item),
-            false => apply(builder, item),
-        })
+        let mut builder = self;
+        for (index, item) in items.iter().enumerate() {
+            let before = builder.clone();
+            builder = match hotspot::is_flag(item) {
+                true => hotspot::apply(builder, item)?,
+                false => apply(builder, item)?,
+            };
+            // A second mention of an option agrees with the first if it changes nothing.
+            if !builder.has_options_of(&before)
+                && let Some(earlier) = items[..index].iter().rfind(|it| repeats(it, item))
+            {
+                let message = format!("{earlier:?} and {item:?} disagree: give only one");
+                return Err(ConfigError::new(message));
+            }
+        }
+        Ok(builder)
+    }
+
+    /// Compares all that text can set.
+    fn has_options_of(&self, other: &Self) -> bool {
+        self.0 == other.0 && self.1.log == other.1.log && self.1.timeline == other.1.timeline
     }
 }
 
@@ -131,44 +150,13 @@ impl FromStr for HeapBuilder {
     }
 }
 
-/// A pattern for the separators that are not between double quotes.
-fn unquoted(is_separator: fn(char) -> bool) -> impl FnMut(char) -> bool {
-    let mut quoted = false;
-    move |c| {
-        quoted ^= c == '"';
-        !quoted && is_separator(c)
-    }
-}
-
-/// A space ends an option, except around its `=`, before the unit of its number, and in a path.
-fn split_at_spaces(text: &str) -> Vec<String> {
-    let starts_option = |word: &str| {
-        hotspot::is_flag(word)
-            || !word.starts_with('"') && word.contains('=')
-            || find(word).is_some()
+/// Whether `item` sets what `earlier` has set.
+fn repeats(earlier: &str, item: &str) -> bool {
+    let option = |item| {
+        hotspot::option_of(item).or_else(|| find(Value::split(item).0).map(|(name, _)| name))
     };
-    let mut items = Vec::<String>::new();
-    let mut gap = 0;
-    for word in text.split(unquoted(char::is_whitespace)) {
-        gap += 1;
-        if word.is_empty() {
-            continue;
-        }
-        let continues = |last: &&mut String| {
-            let goes_on = match find(Value::split(last).0) {
-                Some(("log" | "timeline", _)) => true,
-                Some(("collector", _)) => last.ends_with('='),
-                _ => last.ends_with(|end: char| end == '=' || end.is_ascii_digit()),
-            };
-            word.starts_with('=') || goes_on && !starts_option(word)
-        };
-        match items.last_mut().filter(continues) {
-            Some(last) => last.extend([&" ".repeat(gap), word]),
-            None => items.push(word.to_owned()),
-        }
-        gap = 0;
-    }
-    items
+    option(earlier) == option(item)
+        || option(earlier) == Some("collector") && hotspot::demands_generations(item)
 }
 
 fn find(typed: &str) -> Option<(&'static str, Apply)> {
@@ -179,6 +167,10 @@ fn find(typed: &str) -> Option<(&'static str, Apply)> {
 fn apply(builder: HeapBuilder, item: &str) -> Result<HeapBuilder, ConfigError> {
     let (typed, value) = Value::split(item);
     let Some((name, set)) = find(typed) else {
+        if typed.starts_with(|c: char| c.is_ascii_digit()) {
+            let rule = "a number follows its option's `=`, and has no comma or space in it";
+            return Err(ConfigError::new(format!("{typed:?} belongs to no option: {rule}")));
+        }
         let choices = one_of(OPTIONS.iter().map(|&(name, _)| name));
         return Err(ConfigError::new(format!("unknown option {typed:?}: expected {choices}")));
     };

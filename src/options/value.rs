@@ -1,6 +1,6 @@
 //! The values of options. Each error describes what was expected.
 
-use super::one_of;
+use super::{one_of, path};
 use crate::{Collector, ConfigError};
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -34,26 +34,45 @@ impl<'a> Value<'a> {
         self.unquoted().eq_ignore_ascii_case(word)
     }
 
+    /// Whether this is a word that is never taken for a path.
+    pub fn is_keyword(self) -> bool {
+        Self(Some(self.unquoted())).switch().is_ok() || self.is("stdout") || self.is("stderr")
+    }
+
     /// `None` for off.
     pub fn path(self) -> Result<Option<PathBuf>, String> {
         let path = self.unquoted();
-        match Self(Some(path)).switch() {
-            _ if path.is_empty() || path.contains('"') => {
-                Err("off, or a path, bare or in double quotes".to_owned())
-            }
-            Ok(false) => Ok(None),
-            Err(_) if !self.is("stdout") && !self.is("stderr") => Ok(Some(path.into())),
-            _ => Err(format!("off, or a path, such as ./{path} for a file of that name")),
+        let is_bare = self.0 == Some(path);
+        if path.is_empty() || path.contains('"') {
+            Err("off, or a path, bare or in double quotes".to_owned())
+        } else if Self(Some(path)).switch() == Ok(false) {
+            Ok(None)
+        } else if self.is_keyword() {
+            Err(format!("off, or a path, such as ./{path} for a file of that name"))
+        } else if is_bare && let Some(slip) = path::slip_in(path) {
+            Err(format!("off, or a path, which needs double quotes if it really {slip}"))
+        } else {
+            Ok(Some(path.into()))
         }
     }
 
     pub fn size(self) -> Result<usize, String> {
-        self.0
+        const UNITS: [&str; 14] =
+            ["", "b", "k", "kb", "kib", "m", "mb", "mib", "g", "gb", "gib", "t", "tb", "tib"];
+        let text = self.0.unwrap_or_default().to_ascii_lowercase();
+        let number = text.trim_end_matches(char::is_alphabetic);
+        let (number, unit) = (number.trim_end(), &text[number.len()..]);
+        // parse-size would pass over spaces anywhere, and round a fraction of a byte.
+        let is_plain = UNITS.contains(&unit)
+            && number.ends_with(|end: char| end.is_ascii_digit())
+            && !number.contains(char::is_whitespace)
+            && (number.contains('e') || !number.contains('.') || !matches!(unit, "" | "b"));
+        Some(format!("{number}{unit}"))
             // parse-size overflows when it rounds a 21st digit.
-            .filter(|text| text.bytes().filter(u8::is_ascii_digit).count() <= 20)
+            .filter(|text| is_plain && text.bytes().filter(u8::is_ascii_digit).count() <= 20)
             .and_then(|text| parse_size::Config::new().with_binary().parse_size(text).ok())
             .and_then(|bytes| bytes.try_into().ok())
-            .ok_or_else(|| "a size such as 384m or 2 GiB".to_owned())
+            .ok_or_else(|| self.number_like("a size such as 384m or 2 GiB"))
     }
 
     pub fn time(self) -> Result<Duration, String> {
@@ -64,19 +83,28 @@ impl<'a> Value<'a> {
         };
         let units = [("s", 1.0), ("ms", 1e3), ("us", 1e6), ("µs", 1e6), ("ns", 1e9)];
         let time = units.into_iter().find_map(in_unit);
-        time.ok_or_else(|| "a time in s, ms, us or ns, such as 5ms".to_owned())
+        time.ok_or_else(|| self.number_like("a time in s, ms, us or ns, such as 5ms"))
     }
 
     pub fn count<T: FromStr>(self) -> Result<T, String> {
-        self.0
-            .and_then(|text| text.parse().ok())
-            .ok_or_else(|| format!("a whole number below 2^{}", 8 * size_of::<T>()))
+        self.0.and_then(|text| text.parse().ok()).ok_or_else(|| {
+            self.number_like(&format!("a whole number below 2^{}", 8 * size_of::<T>()))
+        })
     }
 
     pub fn percent(self) -> Result<u32, String> {
         self.0
             .and_then(|text| text.strip_suffix('%').unwrap_or(text).trim().parse().ok())
-            .ok_or_else(|| "a whole percentage such as 45 or 45%".to_owned())
+            .ok_or_else(|| self.number_like("a whole percentage such as 45 or 45%"))
+    }
+
+    /// Describes the number that was expected, and the slip if this one is split in two.
+    fn number_like(self, expected: &str) -> String {
+        let mut later_words = self.0.unwrap_or_default().split_whitespace().skip(1);
+        match later_words.any(|word| word.starts_with(|c: char| c.is_ascii_digit())) {
+            true => format!("{expected}, with no space among the digits"),
+            false => expected.to_owned(),
+        }
     }
 
     pub fn switch(self) -> Result<bool, String> {

@@ -10,6 +10,17 @@ use chromagc::{Cause, Collector, Event, EventKind, Heap};
 use crate::support::{Events, List, MIB, builder, churn, collectors, wait_until};
 
 #[test]
+fn young_collection_counts_as_one_cycle() {
+    for collector in collectors::only(chromagc::Collector::Serial) {
+        let heap = builder(collector, 64 * MIB).young_size(MIB).build().unwrap();
+        churn(&heap, 4 * MIB);
+        let young = heap.stats().young_collections;
+        assert!(young > 0);
+        assert_eq!(crate::support::cycles(&heap), young);
+    }
+}
+
+#[test]
 fn collect_returns_after_its_cycle_has_been_reported() {
     for collector in collectors::freeing() {
         let (heap, events) = Events::of(builder(collector, 64 * MIB));
@@ -67,7 +78,7 @@ fn concurrent_collectors_report_their_phases() {
         for collector in collectors::only(collector) {
             let (heap, events) = Events::of(builder(collector, 64 * MIB));
             let _list = List::new(&heap, 1000);
-            drop(heap.hold_at(chromagc::Breakpoint::MarkStarted));
+            drop(crate::support::hold_at(&heap, chromagc::Breakpoint::MarkStarted));
             heap.collect();
             let phases = events.of_kind(EventKind::Concurrent);
             let find = |name| phases.iter().find(|it| it.name == name && it.cycle == Some(0));

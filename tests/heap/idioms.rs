@@ -6,7 +6,7 @@ use std::thread;
 
 use chromagc::{Breakpoint, Gc, GcLock, Heap, Link, Pointee, Rebrand, Root, Scope, Trace};
 
-use crate::support::{Drops, MIB, OnDrop, builder, collectors, heap, wait_until};
+use crate::support::{Drops, MIB, OnDrop, builder, collectors, heap, hold_at, wait_until};
 
 #[derive(Trace)]
 enum Term<'gc> {
@@ -95,7 +95,7 @@ fn local_heap_lends_pointers_and_roots_to_other_threads() {
         let heap = builder(collector, 32 * MIB).verify(true).build_local().unwrap();
         let root = heap.scope(|s| s.root(&s.alloc((Cell::new(1_u8), Link::new(s.alloc(2_u8))))));
         // The borrowers then have to move the target, if the collector leaves that to loads.
-        let hold = heap.hold_at(Breakpoint::RelocateStarted);
+        let hold = hold_at(&heap, Breakpoint::RelocateStarted);
         let (id, target) = heap.scope(|s| {
             let link = &Gc::as_ref(&root.get(s)).1;
             let ask = || Gc::id(&link.get().unwrap());

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{fs, mem, thread};
 
-use chromagc::{Breakpoint, Collector, Ephemeron, Gc, GcLock, Heap, Link, Soft, Trace, Weak};
+use chromagc::{Collector, Ephemeron, Gc, GcLock, Heap, Link, Soft, Trace, Weak};
 use serde_json::Value;
 
 use crate::support::{
@@ -187,7 +187,7 @@ fn only_what_a_collection_would_keep_counts_as_reachable() {
 #[test]
 fn inspection_sees_the_same_graph_at_every_point_of_a_cycle() {
     for collector in collectors::all() {
-        for &point in Breakpoint::ALL {
+        for point in collectors::breakpoints(collector) {
             let heap = heap(collector);
             let mut list = List::new(&heap, 3000);
             heap.collect();
@@ -195,7 +195,7 @@ fn inspection_sees_the_same_graph_at_every_point_of_a_cycle() {
             list.grow_to(&heap, 1200).unwrap();
             let id =
                 heap.scope(|s| Gc::id(&list.head(s).iter().nth(1198).unwrap().next.get().unwrap()));
-            let Some(hold) = heap.hold_at(point) else { continue };
+            let hold = heap.hold_at(point).unwrap();
             // Some objects have moved, and some slots are healed.
             heap.scope(|s| assert_eq!(list.head(s).iter().take(600).count(), 600));
             let check = || {

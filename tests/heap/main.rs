@@ -14,6 +14,8 @@ mod collections;
 mod debug;
 mod destructors;
 mod events;
+#[cfg(target_os = "linux")]
+mod hosts;
 mod idioms;
 mod inspection;
 mod limits;

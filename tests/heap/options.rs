@@ -23,17 +23,66 @@ fn every_option_sets_what_its_method_sets() {
 
 #[test]
 fn spellings_of_one_setting_mean_the_same() {
-    for size in ["1g", "1G", "1 GiB", " 1gb ", "1024m", "1048576K", "1073741824"] {
+    for size in
+        ["1g", "1G", "1 GiB", "1\u{a0}GiB", "1\t g", " 1gb ", "1024m", "1048576K", "1073741824"]
+    {
         assert_means(&format!("max-heap={size}"), Heap::builder().max_heap(1024 * MIB));
     }
-    for text in [" Max_Heap = 1.5g ,", ",,maxheap=1536M", "max-heap=8m,MAX-HEAP=1.5G"] {
+    for text in [" Max_Heap = 1.5g ,", ",,maxheap=1536M", "max-heap=1536m,MAX-HEAP=1.5G"] {
         assert_means(text, Heap::builder().max_heap(1536 * MIB));
     }
     for (on, off) in [("on", "off"), ("TRUE", "False"), ("yes", "no"), ("1", "0")] {
         assert_means(&format!("verify={on}"), Heap::builder().verify(true));
-        assert_means(&format!("verify,verify={off}"), Heap::builder().verify(false));
+        let turned_off = Heap::builder().verify(true).options(&format!("verify={off}"));
+        assert_means("", turned_off.unwrap());
     }
     assert_means(" ", Heap::builder());
+}
+
+#[track_caller]
+pub fn assert_refused(text: &str, words: &[&str]) {
+    assert_mentions(text.parse::<HeapBuilder>().expect_err(text), words);
+}
+
+#[test]
+fn slip_in_a_number_is_refused() {
+    for text in ["max-heap=1 6m", "-Xmx1 024m", "min-heap=64 0", "stress=1 000", "pause-goal=1 0ms"]
+    {
+        assert_refused(text, &["no space among the digits"]);
+    }
+    for size in ["1 .5g", "1.g", "1.5", "64i", "64 ib", "1 e3", "1e-m", "64m64m", "64 verfy"] {
+        assert_refused(&format!("min-heap={size}"), &[size, "a size such as"]);
+    }
+    assert_refused("max-heap=1,024m", &["\"024m\"", "comma"]);
+}
+
+#[test]
+fn semicolon_is_refused() {
+    for text in ["verify;stress=1", "-Xmx1g; verify", "log=gc.log;verify", "timeline=a.html;"] {
+        assert_refused(text, &["\";\"", "commas or spaces"]);
+    }
+}
+
+#[test]
+fn mentions_that_disagree_are_refused() {
+    for (first, second) in [
+        ("collector=g1", "collector=serial"),
+        ("collector=z", "-XX:+UseG1GC"),
+        ("-XX:+UseSerialGC", "-XX:+UseG1GC"),
+        ("collector=z-single", "-XX:+ZGenerational"),
+        ("-XX:-ZGenerational", "-XX:+ZGenerational"),
+        ("max-heap=1g", "Max_Heap=2g"),
+        ("-Xmx1g", "-XX:MaxHeapSize=2g"),
+        ("pause-goal=5ms", "-XX:MaxGCPauseMillis=6"),
+        ("verify", "-XX:-VerifyAfterGC"),
+        ("log=a.log", "log=stderr"),
+        ("timeline=a.html", "timeline=off"),
+    ] {
+        assert_refused(&format!("{first} stress=1, {second}"), &[first, second, "disagree"]);
+        assert_refused(&format!("{second} {first}"), &[first, second, "disagree"]);
+    }
+    let agreeing = "collector=g1 -XX:+UseG1GC -Xmx1g max-heap=1024m";
+    assert_means(agreeing, builder(Collector::G1, 1024 * MIB));
 }
 
 #[test]

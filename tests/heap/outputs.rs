@@ -7,7 +7,10 @@ use std::{fs, thread};
 use chromagc::{Breakpoint, Collector, EventKind, Heap, HeapBuilder};
 use tempfile::tempdir;
 
-use crate::support::{Events, List, MIB, assert_mentions, builder, churn, collectors, wait_until};
+use crate::options::{assert_means, assert_refused};
+use crate::support::{
+    Events, List, MIB, assert_mentions, builder, churn, collectors, hold_at, wait_until,
+};
 
 fn read(path: &Path) -> String {
     fs::read_to_string(path).unwrap()
@@ -51,7 +54,7 @@ fn the_log_has_hotspots_lines() {
         fs::write(&path, "an earlier run\n").unwrap();
         let (heap, events) = Events::of(builder(collector, 64 * MIB).log(&path));
         let _list = List::new(&heap, 1000);
-        drop(heap.hold_at(Breakpoint::MarkStarted));
+        drop(hold_at(&heap, Breakpoint::MarkStarted));
         heap.collect();
         let log = read(&path);
         assert!(log.starts_with("[0.000s][info][gc] Using "), "{log}");
@@ -174,10 +177,11 @@ fn paths_in_options_may_have_spaces_and_in_quotes_anything() {
         builder().log("a b.log").timeline("c d.html").max_heap(1 << 30),
     );
     same(r#"log="a, verify b=c" verify"#, builder().log("a, verify b=c").verify(true));
-    same("log=a.log,LOG=StdErr", builder().log_to_stderr());
+    same("LOG=StdErr", builder().log_to_stderr());
     same("log=./stderr", builder().log("./stderr"));
     same(r#"log = "a=b""#, builder().log("a=b"));
-    same("log=a.log, timeline=a.html, log=off, timeline=False", builder());
+    let both = builder().log("a.log").timeline("a.html");
+    same("", both.options("log=off, timeline=False").unwrap());
     let error = |text: &str| text.parse::<HeapBuilder>().unwrap_err();
     assert_mentions(error("log=a,b.log"), &["unknown option \"b.log\""]);
     for text in ["log", "log=", "log=\"\"", "log=\"a,verify", "log= verify", "log= max-heap=16m"] {
@@ -185,6 +189,85 @@ fn paths_in_options_may_have_spaces_and_in_quotes_anything() {
     }
     for (option, word) in [("log", "on"), ("log", "stdout"), ("timeline", "stderr")] {
         assert_mentions(error(&format!("{option}={word}")), &[option, &format!("./{word}")]);
+    }
+}
+
+#[test]
+fn path_keeps_its_exact_characters() {
+    for path in ["日\u{3000}本.log", "a\u{a0} b.log", "my.app logs/gc", "day=1/Bob's run 2.log"] {
+        assert_means(&format!("log={path} verify"), Heap::builder().log(path).verify(true));
+    }
+    for path in [" a\tb ", "a;b", "gc.log verfy", "'a'"] {
+        assert_means(&format!("timeline=\"{path}\""), Heap::builder().timeline(path));
+    }
+}
+
+#[test]
+fn slip_after_a_path_is_not_taken_for_part_of_it() {
+    for option in ["log", "timeline"] {
+        for (value, cause) in [
+            ("stderr verfy", "\"verfy\""),
+            ("off gc.log", "\"gc.log\""),
+            ("gc.log verfy", "\"verfy\""),
+            ("gc 1.5g", "\"1.5g\""),
+            ("My Logs/gc.log g1", "\"g1\""),
+            ("gc.log other.log", "\"other.log\""),
+            ("logs/ gc.log", "\"gc.log\""),
+            ("logs /gc.log", "\"/gc.log\""),
+            ("\"gc.log\" verfy", "unknown option \"verfy\""),
+            ("gc\nother.log", "'\\n'"),
+            ("gc.log:max-heap=64m", "'='"),
+            ("=gc.log", "'='"),
+            ("gc.log，verify", "'，'"),
+            ("'gc.log'", "double quotes"),
+        ] {
+            assert_refused(&format!("{option}={value}"), &[cause]);
+        }
+    }
+}
+
+#[test]
+fn refused_build_leaves_no_new_file() {
+    let folder = tempdir().unwrap();
+    let [new, missing] = ["new", "no/such"].map(|name| folder.path().join(name));
+    let logging = Heap::builder().log(&new);
+    for refused in [
+        logging.clone().timeline(&missing),
+        logging.clone().timeline(&new),
+        logging.clone().max_heap(1),
+        Heap::builder().log(&missing).timeline(&new),
+    ] {
+        refused.clone().build().unwrap_err();
+        refused.build_local().unwrap_err();
+        assert!(!new.exists());
+    }
+    #[cfg(unix)]
+    {
+        let link = folder.path().join("link");
+        std::os::unix::fs::symlink(&new, &link).unwrap();
+        Heap::builder().log(&link).timeline(&missing).build().unwrap_err();
+        assert!(link.is_symlink() && !new.exists());
+    }
+}
+
+/// What a subscriber gets while `work` runs, down to the level of cycles.
+#[cfg(feature = "tracing")]
+fn traced(work: impl FnOnce()) -> String {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let subscriber = tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG);
+    tracing::subscriber::with_default(
+        subscriber.with_writer(file.reopen().unwrap()).finish(),
+        work,
+    );
+    read(file.path())
+}
+
+#[cfg(feature = "tracing")]
+#[test]
+fn every_way_to_make_a_heap_sends_events_to_the_subscriber() {
+    let local = || Heap::builder().build_local().unwrap().collect();
+    for collect in [|| Heap::new().collect(), || Heap::default().collect(), local] {
+        assert_mentions(traced(collect), &["Major Collection"]);
     }
 }
 

@@ -9,7 +9,8 @@ use procfs::process::{MMPermissions, Process, Status};
 
 use crate::options::assert_means;
 use crate::support::{
-    Drops, KIB, List, MIB, assert_mentions, builder, churn, collectors, cycles, heap, wait_until,
+    Drops, KIB, List, MIB, assert_mentions, builder, churn, collectors, cycles, heap, hold_at,
+    wait_until,
 };
 
 /// Set in a child process.
@@ -17,7 +18,12 @@ const CHILD: &str = "TEST_IS_CHILD";
 
 /// Runs the current test again in a child process with these variables, and checks that it passes.
 fn rerun(variables: &[(&str, &str)]) {
-    let output = Command::new(env::current_exe().unwrap())
+    rerun_with(&mut Command::new(env::current_exe().unwrap()), variables);
+}
+
+/// [`rerun`], with a command that ends in the path of this program.
+pub fn rerun_with(command: &mut Command, variables: &[(&str, &str)]) {
+    let output = command
         .args(["--exact", thread::current().name().unwrap(), "--nocapture"])
         .env(CHILD, "1")
         // glibc would map 64 MiB for each thread whenever that first runs, which could be just after
@@ -203,7 +209,7 @@ fn forgotten_hold_harms_neither_its_heap_nor_others() {
             let heap = heap(collector);
             let list = List::new(&heap, 1000);
             heap.collect();
-            mem::forget(heap.hold_at(breakpoint));
+            mem::forget(hold_at(&heap, breakpoint));
             churn(&heap, MIB);
             list.check(&heap);
         }

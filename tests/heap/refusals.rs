@@ -58,7 +58,7 @@ fn try_bytes(heap: &Heap, len: usize) -> Result<(), OutOfMemory> {
 }
 
 /// Checks that a heap's default limit is a quarter of `allowed`, give or take a sixteenth of that.
-fn assert_default_limit_follows(allowed: usize) {
+pub fn assert_default_limit_follows(allowed: usize) {
     let heap = Heap::new();
     let owning = |bytes| heap.scope(|s| s.try_alloc(Vec::<u8>::with_capacity(bytes)).map(drop));
     assert_mentions(owning(allowed / 64 * 17).unwrap_err(), &["bigger than the heap"]);
@@ -73,21 +73,6 @@ fn default_limit_is_a_quarter_of_ulimit() {
             assert_default_limit_follows(bytes);
         }
     });
-}
-
-/// Only root, or a delegate, can make a cgroup, so this test looks at the one that it is run in.
-#[test]
-fn default_limit_is_a_quarter_of_the_cgroups() {
-    let limits = Process::myself().unwrap().cgroups().unwrap().into_iter().flat_map(|group| {
-        let path = group.pathname;
-        [format!("{path}/memory.max"), format!("/memory{path}/memory.limit_in_bytes")]
-    });
-    let read = |file| fs::read_to_string(format!("/sys/fs/cgroup{file}")).ok()?.trim().parse().ok();
-    let machine = <procfs::Meminfo as procfs::Current>::current().unwrap().mem_total as usize;
-    match limits.filter_map(read).filter(|&bytes: &usize| bytes < machine).min() {
-        Some(bytes) => assert_default_limit_follows(bytes),
-        None => eprintln!("skipped: this cgroup has no memory limit; see docs/testing.md"),
-    }
 }
 
 /// As the heap fills, promotion and evacuation find no page either.

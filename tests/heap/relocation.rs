@@ -6,8 +6,8 @@ use std::{mem, thread};
 use chromagc::{Breakpoint, Collector, Gc, GcLock, Heap, Link};
 
 use crate::support::{
-    Drops, KIB, List, MIB, Node, address, builder, churn, collectors, heap, litter, verified,
-    wait_until,
+    Drops, KIB, List, MIB, Node, address, builder, churn, collectors, heap, hold_at, litter,
+    verified, wait_until,
 };
 
 fn addresses<'gc>(head: &'gc Node<'gc>) -> Vec<usize> {
@@ -49,8 +49,8 @@ fn object_changes_address_while_another_thread_keeps_using_it() {
 /// Holds a cycle in which the nodes of a sparse list are due to move, and runs `test` with their
 /// former addresses.
 fn while_relocating(collector: Collector, test: impl Fn(&Heap, &List, &[usize])) {
-    for breakpoint in [Breakpoint::RelocateStarted, Breakpoint::YoungStarted] {
-        println!("breakpoint: {breakpoint:?}");
+    let moving = [Breakpoint::RelocateStarted, Breakpoint::YoungStarted];
+    for breakpoint in collectors::breakpoints(collector).filter(|it| moving.contains(it)) {
         let heap = heap(collector);
         let mut list = List::new(&heap, 20_000);
         if breakpoint == Breakpoint::RelocateStarted {
@@ -58,10 +58,7 @@ fn while_relocating(collector: Collector, test: impl Fn(&Heap, &List, &[usize]))
         }
         list.thin(&heap, 10);
         let before = heap.scope(|s| addresses(list.head(s)));
-        let Some(hold) = heap.hold_at(breakpoint) else {
-            assert!(collector == Collector::ZSingle && breakpoint == Breakpoint::YoungStarted);
-            continue;
-        };
+        let hold = heap.hold_at(breakpoint).unwrap();
         test(&heap, &list, &before);
         drop(hold);
         heap.collect();
@@ -139,7 +136,7 @@ fn last_pointer_to_an_object_may_be_moved_at_every_breakpoint() {
             });
             heap.collect();
 
-            let hold = heap.hold_at(breakpoint);
+            let hold = hold_at(&heap, breakpoint);
             let (in_new_object, in_root) = heap.scope(|s| {
                 let (link, lock) = Gc::as_ref(&source.get(s));
                 let mut links = mem::take(&mut *lock.write(s));
@@ -223,7 +220,7 @@ fn large_object_that_dies_just_before_marking_is_left_alone() {
         let list = List::new(&heap, 1);
         heap.collect();
         heap.scope(|s| _ = s.alloc_slice((0..100_000).map(|_| Link::<u8>::empty())));
-        drop(heap.hold_at(Breakpoint::MarkStarted));
+        drop(hold_at(&heap, Breakpoint::MarkStarted));
         heap.collect();
         list.check(&heap);
     }

@@ -6,7 +6,7 @@ use chromagc::Collector::{self, *};
 use chromagc::{Breakpoint, Heap, HeapBuilder};
 
 use crate::options::assert_means;
-use crate::support::{KIB, List, MIB, assert_mentions, builder, churn, collectors};
+use crate::support::{KIB, List, MIB, assert_mentions, builder, churn, collectors, hold_at};
 
 struct Tuning {
     name: &'static str,
@@ -159,7 +159,7 @@ fn hotspot_flags_choose_the_collector() {
         ("-XX:+UseParallelGC", Parallel),
         ("-XX:+UseParallelOldGC", Parallel),
         ("-XX:+UseConcMarkSweepGC", Cms),
-        ("-XX:+UseSerialGC -XX:+UseG1GC", G1),
+        ("-XX:+UseG1GC", G1),
         ("-XX:+UseZGC", Z),
         ("-XX:+UseZGC -XX:+ZGenerational", Z),
         ("-XX:+UseZGC -XX:-ZGenerational", ZSingle),
@@ -182,7 +182,7 @@ fn commas_and_spaces_separate_options_of_either_spelling() {
     ] {
         assert_means(text, expected.clone());
     }
-    assert_means("verify -XX:-VerifyAfterGC", Heap::builder());
+    assert_means("", Heap::builder().verify(true).options("-XX:-VerifyAfterGC").unwrap());
     assert_means("initiating-occupancy = 70 %", Heap::builder().initiating_occupancy(70));
     assert_means("-XX:CMSInitiatingOccupancyFraction=70", Heap::builder().initiating_occupancy(70));
 }
@@ -264,7 +264,7 @@ fn heap_works_at_both_ends_of_every_range() {
                 let medium = heap.scope(|s| s.root(&s.alloc([7_u8; 600])));
                 churn(&heap, 8 * MIB);
                 list.thin(&heap, 2);
-                drop(heap.hold_at(Breakpoint::MarkStarted));
+                drop(hold_at(&heap, Breakpoint::MarkStarted));
                 churn(&heap, 12 * MIB);
                 heap.collect();
                 list.check(&heap);

@@ -11,8 +11,8 @@ use chromagc::{
 };
 
 use crate::support::{
-    Drops, MIB, OnDrop, address, assert_mentions, builder, churn, collectors, heap, litter,
-    panic_message, verified,
+    Drops, MIB, OnDrop, address, assert_mentions, builder, churn, collectors, heap, hold_at,
+    litter, panic_message, verified,
 };
 
 trait Shape<'gc>: Trace<'gc> + Send + Sync {
@@ -140,7 +140,7 @@ fn value_root_follows_all_of_its_pointers() {
         });
         for &point in Breakpoint::ALL {
             churn(&heap, MIB);
-            let hold = heap.hold_at(point);
+            let hold = hold_at(&heap, point);
             // The value gets new roots in the middle of a cycle, and the old ones are dropped.
             kept = heap.scope(|s| ValueRoot::new(s, kept.into_inner(s)));
             drop(hold);

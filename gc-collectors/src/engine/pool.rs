@@ -1,7 +1,6 @@
 //! The worker threads, which all heaps share. They start on demand, and end when they go unused.
 
-use crate::settings::cores;
-use chromagc_core::internal::{Condvar, Mutex, run_in_background};
+use chromagc_core::internal::{Condvar, Mutex, cores, run_in_background};
 use std::collections::BTreeMap;
 use std::thread;
 use std::time::{Duration, Instant};

@@ -105,7 +105,11 @@ impl Events {
         if !state.has_thread && core.config.destructor_thread {
             let core = core.this.upgrade().expect("the caller has the core");
             let thread = thread::Builder::new().name("chromagc-events".into());
-            state.has_thread = thread.spawn(move || core.events.serve()).is_ok();
+            let serve = move || {
+                crate::host::use_all_cores();
+                core.events.serve()
+            };
+            state.has_thread = thread.spawn(serve).is_ok();
         }
         if !state.has_thread {
             return Some(mail);

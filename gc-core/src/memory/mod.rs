@@ -12,6 +12,5 @@ mod runs;
 mod space;
 
 pub use allocator::{Allocator, Buffer};
-pub use os::{memory_limit, run_in_background};
 pub use page::{Flag, MAX_SMALL, PAGE, Page};
 pub use space::{Area, Space};

@@ -1,9 +1,8 @@
-//! Everything that asks the operating system about memory or threads.
+//! Mapping memory from the operating system, placing it, and giving it back.
 
 use memmap2::{MmapOptions, MmapRaw};
 use std::io;
 use std::ops::Range;
-use std::sync::LazyLock;
 
 /// No supported system has bigger base pages than this.
 const MAX_OS_PAGE: usize = 64 << 10;
@@ -130,38 +129,6 @@ pub(super) unsafe fn touch(range: Range<usize>) {
     }
 }
 
-/// The limit that `ulimit -v` or `ulimit -d` puts on all mappings, the allocator's included.
-pub(super) fn mapping_limit() -> Option<usize> {
-    cfg_select! {
-        any(target_os = "linux", target_os = "android") => {
-            use rustix::process::{Resource, getrlimit};
-            let limits = [Resource::As, Resource::Data].map(|it| getrlimit(it).current);
-            limits.into_iter().flatten().min().map(|bytes| bytes as usize)
-        }
-        _ => None,
-    }
-}
-
-/// The bytes of memory that the machine, the cgroup and `ulimit` allow, if that is known.
-pub fn memory_limit() -> Option<usize> {
-    use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
-    static LIMIT: LazyLock<Option<u64>> = LazyLock::new(|| {
-        let mut system = System::new().ok()?;
-        system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-        let cgroup = sysinfo::get_current_pid().ok().and_then(|pid| {
-            let only = ProcessesToUpdate::Some(&[pid]);
-            system.refresh_processes_specifics(
-                only,
-                false,
-                ProcessRefreshKind::nothing().without_tasks(),
-            );
-            system.process(pid)?.cgroup_limits()
-        });
-        Some(cgroup.map_or(u64::MAX, |limits| limits.total_memory).min(system.total_memory()))
-    });
-    LIMIT.map(|bytes| bytes as usize).into_iter().chain(mapping_limit()).min()
-}
-
 /// The machine's NUMA nodes.
 #[derive(Clone, Copy)]
 pub(super) struct Topology {
@@ -173,6 +140,7 @@ pub(super) struct Topology {
 impl Topology {
     #[cfg(target_os = "linux")]
     pub(super) fn detect() -> Self {
+        use std::sync::LazyLock;
         static NODES: LazyLock<usize> = LazyLock::new(|| {
             // A list of ranges, such as `0-1,4`.
             let online = std::fs::read_to_string("/sys/devices/system/node/online").ok();
@@ -195,17 +163,5 @@ impl Topology {
 
     pub(super) fn node(self) -> usize {
         if self.nodes == 1 { 0 } else { (self.current)() % self.nodes }
-    }
-}
-
-/// Tells the scheduler that waking this thread should not take the core from the waker. A policy
-/// that the program has chosen, and this thread has inherited, is kept.
-pub fn run_in_background() {
-    #[cfg(target_os = "linux")]
-    // SAFETY: all zeros is a valid parameter, and the call only reads it.
-    unsafe {
-        if libc::sched_getscheduler(0) == libc::SCHED_OTHER {
-            libc::sched_setscheduler(0, libc::SCHED_BATCH, &std::mem::zeroed());
-        }
     }
 }

@@ -162,7 +162,7 @@ impl Reserve {
         let align = if huge { HUGE_PAGE } else { PAGE };
         let bitmaps_len = len / PAGE * size_of::<Bitmaps>();
         let spare = || Mapping::new(SPARE + (self.reserved + len) / 2);
-        let _held_back = os::mapping_limit().map(|_| spare()).transpose()?;
+        let _held_back = crate::host::mapping_limit().map(|_| spare()).transpose()?;
         let mapping = Mapping::new(align + self.views * len + bitmaps_len)?;
         let start = mapping.start().next_multiple_of(align);
         let span = start..start + self.views * len;

@@ -12,7 +12,7 @@ use std::{env, thread};
 use chromagc::{Breakpoint, Collector, Heap, HeapBuilder};
 use fastrand::Rng;
 
-use crate::support::{MIB, builder, collectors, cycles, wait_until};
+use crate::support::{MIB, builder, collectors, cycles, hold_at, wait_until};
 use graph::Graph;
 use mutator::Mutator;
 
@@ -131,7 +131,7 @@ fn graph_matches_when_mutated_at_every_breakpoint() {
                 for &breakpoint in Breakpoint::ALL {
                     println!("breakpoint: {breakpoint:?}");
                     in_parallel(mutators, |mutator| mutator.run(heap, 40));
-                    let _hold = heap.hold_at(breakpoint);
+                    let _hold = hold_at(heap, breakpoint);
                     in_parallel(mutators, |mutator| mutator.run(heap, 100));
                 }
             });

@@ -7,7 +7,8 @@ use chromagc::{Breakpoint, FinalizationQueue, Gc, GcLock, Heap, Weak};
 
 use super::{Parcel, quiet_heap};
 use crate::support::{
-    Drops, KIB, MIB, assert_mentions, builder, churn, collectors, heap, panic_message, verified,
+    Drops, KIB, MIB, assert_mentions, builder, churn, collectors, heap, hold_at, panic_message,
+    verified,
 };
 
 type Queue = FinalizationQueue<Parcel<'static>>;
@@ -177,7 +178,7 @@ fn dropping_the_heap_at_any_point_drops_registered_objects_and_delivers_none() {
             let (heap, drops, queue) = (quiet_heap(collector), Drops::default(), Queue::new());
             let parcel = Parcel::rooted(&heap, &drops, 0);
             heap.scope(|s| queue.register(s, &parcel.get(s)));
-            let _hold = heap.hold_at(breakpoint);
+            let _hold = hold_at(&heap, breakpoint);
             drop((parcel, heap));
             assert!(queue.pop().is_none());
             assert_eq!(drops.alive(), 0);

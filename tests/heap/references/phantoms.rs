@@ -6,7 +6,7 @@ use std::rc::Rc;
 use chromagc::{Breakpoint, FinalizationQueue, PhantomQueue};
 
 use super::{Parcel, quiet_heap};
-use crate::support::{Drops, MIB, builder, collectors, heap};
+use crate::support::{Drops, MIB, builder, collectors, heap, hold_at};
 
 fn drain(queue: &PhantomQueue<usize>) -> Vec<usize> {
     let mut tokens: Vec<_> = iter::from_fn(|| queue.pop()).collect();
@@ -62,7 +62,7 @@ fn dropping_the_heap_at_any_point_delivers_every_token() {
             let living = Parcel::rooted(&heap, &drops, 0);
             heap.scope(|s| queue.register(s, &living.get(s), 0));
             heap.scope(|s| queue.register(s, &Parcel::new(s, &drops, 1), 1));
-            let _hold = heap.hold_at(breakpoint);
+            let _hold = hold_at(&heap, breakpoint);
             drop(heap);
             assert_eq!(drain(&queue), [0, 1]);
         }

@@ -7,7 +7,7 @@ use chromagc::{Breakpoint, Collector, Heap, Pinned, Root, Weak};
 
 use super::quiet_heap;
 use crate::support::{
-    Drops, KIB, MIB, address, builder, churn, collectors, heap, litter, verified,
+    Drops, KIB, MIB, address, builder, churn, collectors, heap, hold_at, litter, verified,
 };
 
 /// A number with garbage on both sides, which every moving collector wants to move.
@@ -27,7 +27,7 @@ fn place(heap: &Heap, number: &Root<u64>) -> usize {
 /// Runs every kind of cycle, each of which moves all that it can.
 fn shake(heap: &Heap) {
     for &breakpoint in Breakpoint::ALL {
-        drop(heap.hold_at(breakpoint));
+        drop(hold_at(heap, breakpoint));
     }
     churn(heap, 16 * MIB);
     heap.collect();
@@ -54,12 +54,12 @@ fn object_stays_in_place_until_its_last_pin_is_dropped() {
 #[test]
 fn object_may_be_pinned_at_every_breakpoint() {
     for collector in collectors::freeing() {
-        for &breakpoint in Breakpoint::ALL {
+        for breakpoint in collectors::breakpoints(collector) {
             let heap = quiet_heap(collector);
             let old = lone_number(&heap);
             heap.collect();
             let young = lone_number(&heap);
-            let Some(hold) = heap.hold_at(breakpoint) else { continue };
+            let hold = heap.hold_at(breakpoint).unwrap();
             let numbers = [old, young, lone_number(&heap)];
             let pins = heap.scope(|s| numbers.each_ref().map(|number| s.pin(&number.get(s))));
             drop(hold);

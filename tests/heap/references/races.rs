@@ -1,11 +1,12 @@
 //! Pointers that the program gets hold of in the middle of a cycle, and hides where marking has been.
 
 use chromagc::{
-    Breakpoint, Ephemeron, FinalizationQueue, Heap, Interner, PhantomQueue, Soft, Weak, WeakMap,
+    Breakpoint, Collector, Ephemeron, FinalizationQueue, Heap, Interner, PhantomQueue, Soft, Weak,
+    WeakMap,
 };
 
 use super::{Parcel, RootedParcel, quiet_heap};
-use crate::support::{Drops, MIB, churn, collectors};
+use crate::support::{Drops, MIB, churn, collectors, hold_at};
 
 struct Scene {
     heap: Heap,
@@ -21,13 +22,12 @@ fn race<P>(
     survives: impl Fn(Breakpoint) -> bool,
 ) {
     for collector in collectors::freeing() {
-        for &breakpoint in Breakpoint::ALL {
+        for breakpoint in collectors::breakpoints(collector) {
             let (heap, drops) = (quiet_heap(collector), Drops::default());
             let scene = Scene { holder: Parcel::rooted(&heap, &drops, 0), heap, drops };
             let Scene { heap, drops, holder } = &scene;
             let prepared = prepare(&scene, Parcel::rooted(heap, drops, 7));
-            let Some(hold) = heap.hold_at(breakpoint) else { continue };
-            println!("breakpoint: {breakpoint:?}");
+            let hold = heap.hold_at(breakpoint).unwrap();
             fetch(&scene, &prepared);
             drop((prepared, hold));
             heap.collect();
@@ -101,13 +101,13 @@ fn queue_may_be_popped_at_every_point() {
 #[test]
 fn object_that_is_registered_in_the_middle_of_a_cycle_arrives_only_when_dead() {
     for collector in collectors::freeing() {
-        for &breakpoint in Breakpoint::ALL {
+        for breakpoint in collectors::breakpoints(collector) {
             let (heap, drops) = (quiet_heap(collector), Drops::default());
             let (finalizers, phantoms) =
                 (FinalizationQueue::<Parcel<'_>>::new(), PhantomQueue::new());
             let old = Parcel::rooted(&heap, &drops, 0);
             heap.collect();
-            let Some(hold) = heap.hold_at(breakpoint) else { continue };
+            let hold = heap.hold_at(breakpoint).unwrap();
             let parcels = [old, Parcel::rooted(&heap, &drops, 1)];
             for parcel in &parcels {
                 heap.scope(|s| finalizers.register(s, &parcel.get(s)));
@@ -126,7 +126,7 @@ fn object_that_is_registered_in_the_middle_of_a_cycle_arrives_only_when_dead() {
 
 #[test]
 fn young_cycles_run_while_old_marking_holds_references_to_young_objects() {
-    for collector in collectors::freeing() {
+    for collector in collectors::matching(|it| collectors::reaches(it, Breakpoint::MarkStarted)) {
         for breakpoint in [Breakpoint::MarkStarted, Breakpoint::MarkEnding, Breakpoint::MarkEnded] {
             let (heap, drops) = (quiet_heap(collector), Drops::default());
             let queue = FinalizationQueue::<Parcel<'_>>::new();
@@ -140,10 +140,10 @@ fn young_cycles_run_while_old_marking_holds_references_to_young_objects() {
                 heap.scope(|s| s.root(&s.alloc(Ephemeron::new(s, &key.get(s), &value.get(s)))))
             };
             let before = tie(3);
-            let Some(hold) = heap.hold_at(breakpoint) else { continue };
+            let hold = heap.hold_at(breakpoint).unwrap();
             let (during, young_cycles) = (tie(4), || heap.stats().young_collections);
             let at_hold = young_cycles();
-            while at_hold > 0 && young_cycles() < at_hold + 2 {
+            while collector != Collector::ZSingle && young_cycles() < at_hold + 2 {
                 churn(&heap, MIB);
             }
             drop(hold);
@@ -170,7 +170,7 @@ fn interned_key_that_is_revived_after_marking_gives_no_dead_value() {
         });
         heap.collect();
         drop(key);
-        let hold = heap.hold_at(Breakpoint::MarkEnded);
+        let hold = hold_at(&heap, Breakpoint::MarkEnded);
         let value = heap.scope(|s| {
             let tables = tables.get(s);
             // Often enough that the thread hands on what it has logged.

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use chromagc::{Breakpoint, FinalizationQueue, Gc, Heap, Interner, Root, Weak, WeakMap};
+use chromagc::{FinalizationQueue, Gc, Heap, Interner, Root, Weak, WeakMap};
 
 use super::{Parcel, quiet_heap};
 use crate::support::{Drops, KIB, MIB, builder, collectors, heap};
@@ -128,8 +128,8 @@ fn string_that_only_a_finalizer_can_reach_stays_interned() {
 #[test]
 fn dying_string_may_be_interned_again_at_every_breakpoint() {
     for collector in collectors::freeing() {
-        for (&breakpoint, finalizers) in
-            Breakpoint::ALL.iter().flat_map(|it| [(it, false), (it, true)])
+        for (breakpoint, finalizers) in
+            collectors::breakpoints(collector).flat_map(|it| [(it, false), (it, true)])
         {
             let (heap, queue) = (quiet_heap(collector), FinalizationQueue::<str>::new());
             let names = interner(&heap);
@@ -140,7 +140,7 @@ fn dying_string_may_be_interned_again_at_every_breakpoint() {
             }
             heap.collect();
             drop(dying);
-            let Some(hold) = heap.hold_at(breakpoint) else { continue };
+            let hold = heap.hold_at(breakpoint).unwrap();
             let again = intern("dying");
             heap.scope(|s| {
                 assert!(Weak::new(s, &again.get(s)).upgrade(s).is_some());

@@ -3,7 +3,7 @@
 
 use std::env;
 
-use chromagc::Collector;
+use chromagc::{Breakpoint, Collector};
 
 /// The environment variable that narrows every set to the collectors it lists.
 pub const FILTER: &str = "TEST_COLLECTORS";
@@ -19,6 +19,23 @@ pub fn moves(collector: Collector) -> bool {
 /// Whether objects move while the program runs.
 pub fn relocates_concurrently(collector: Collector) -> bool {
     matches!(collector, Collector::ZSingle | Collector::Z)
+}
+
+/// Whether the collector's cycles can be held at `point`.
+pub fn reaches(collector: Collector, point: Breakpoint) -> bool {
+    use {Breakpoint::*, Collector::*};
+    match point {
+        MarkStarted | MarkEnding | MarkEnded => matches!(collector, Cms | G1 | ZSingle | Z),
+        RelocateStarted => relocates_concurrently(collector),
+        YoungStarted => collector == Z,
+        _ => panic!("say here which collectors reach {point:?}"),
+    }
+}
+
+/// The breakpoints at which the collector's cycles can be held.
+pub fn breakpoints(collector: Collector) -> impl Iterator<Item = Breakpoint> {
+    let reached = Breakpoint::ALL.iter().copied().filter(move |&it| reaches(collector, it));
+    reached.inspect(|it| println!("breakpoint: {it:?}"))
 }
 
 pub fn matching(wanted: impl Fn(Collector) -> bool) -> impl Iterator<Item = Collector> {

@@ -9,7 +9,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::time::{Duration, Instant};
 use std::{ptr, thread};
 
-use chromagc::{Collector, Heap, HeapBuilder, OutOfMemory, Scope};
+use chromagc::{Breakpoint, Collector, Heap, HeapBuilder, Hold, OutOfMemory, Scope};
 
 pub use drops::{Drops, OnDrop};
 pub use events::Events;
@@ -50,8 +50,15 @@ pub fn churn<M>(heap: &Heap<M>, bytes: usize) {
 
 /// The collections of any kind that have finished.
 pub fn cycles<M>(heap: &Heap<M>) -> u64 {
-    let stats = heap.stats();
-    stats.collections + stats.young_collections
+    heap.stats().collections
+}
+
+/// [`Heap::hold_at`], which must hold a cycle exactly if the heap's collector has that point.
+#[track_caller]
+pub fn hold_at<M>(heap: &Heap<M>, point: Breakpoint) -> Option<Hold> {
+    let (hold, collector) = (heap.hold_at(point), heap.collector());
+    assert_eq!(hold.is_some(), collectors::reaches(collector, point), "{collector} at {point:?}");
+    hold
 }
 
 pub fn address<T>(value: &T) -> usize {

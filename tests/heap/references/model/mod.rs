@@ -12,7 +12,7 @@ use chromagc::{Breakpoint, Collector, Heap, HeapBuilder};
 use fastrand::Rng;
 
 use crate::model::seeds;
-use crate::support::{MIB, builder, collectors};
+use crate::support::{MIB, builder, collectors, hold_at};
 use world::World;
 
 fn run(heap: &Heap, world: &Mutex<World>, rng: &mut Rng, steps: usize) {
@@ -58,7 +58,7 @@ fn references_match_when_used_at_every_breakpoint() {
     for collector in collectors::freeing() {
         check(builder(collector, 128 * MIB), |heap, world, rng| {
             for &breakpoint in Breakpoint::ALL {
-                let _hold = heap.hold_at(breakpoint);
+                let _hold = hold_at(heap, breakpoint);
                 run(heap, world, rng, 15);
             }
         });

@@ -1,0 +1,63 @@
+//! The cores that the heaps' threads run on.
+//!
+//! Linux keeps an affinity mask for each thread and none for the process, and a new thread inherits
+//! its parent's. A thread that has pinned itself must not confine the workers that all heaps share,
+//! so they take the mask that the process was started with, as by `taskset`.
+
+use std::num::NonZero;
+use std::sync::LazyLock;
+use std::thread;
+#[cfg(target_os = "linux")]
+use {rustix::thread::CpuSet, std::sync::OnceLock};
+
+#[cfg(target_os = "linux")]
+static FIRST_MASK: OnceLock<CpuSet> = OnceLock::new();
+
+/// Runs when the program is loaded, since even the main thread may be pinned by the first heap's time.
+#[cfg(target_os = "linux")]
+#[used]
+// SAFETY: the loader calls each entry of this section as a C function. This one makes one system
+// call and stores the result, so it needs nothing that is set up for `main`.
+#[unsafe(link_section = ".init_array")]
+static RECORD_FIRST_MASK: extern "C" fn() = {
+    extern "C" fn record() {
+        _ = rustix::thread::sched_getaffinity(None).map(|mask| FIRST_MASK.set(mask));
+    }
+    record
+};
+
+/// How many cores the process can keep busy, whichever thread asks.
+pub fn cores() -> usize {
+    static CORES: LazyLock<usize> = LazyLock::new(|| {
+        #[cfg(target_os = "linux")]
+        if let Some(mask) = FIRST_MASK.get() {
+            let quota = super::cgroup::core_limit().unwrap_or(usize::MAX);
+            return quota.min(mask.count() as usize).max(1);
+        }
+        thread::available_parallelism().map_or(1, NonZero::get)
+    });
+    *CORES
+}
+
+/// Lets a new thread run on all of the process's cores. The system leaves out those that a cpuset
+/// forbids, and is free to refuse.
+pub(crate) fn use_all_cores() {
+    #[cfg(target_os = "linux")]
+    if let Some(mask) = FIRST_MASK.get() {
+        _ = rustix::thread::sched_setaffinity(None, mask);
+    }
+}
+
+/// Makes a new thread a worker: it may run on any of the process's cores, and waking it does not
+/// take the core from the waker. A scheduling policy that the program has chosen, and this thread
+/// has inherited, is kept.
+pub fn run_in_background() {
+    use_all_cores();
+    #[cfg(target_os = "linux")]
+    // SAFETY: all zeros is a valid parameter, and the call only reads it.
+    unsafe {
+        if libc::sched_getscheduler(0) == libc::SCHED_OTHER {
+            libc::sched_setscheduler(0, libc::SCHED_BATCH, &std::mem::zeroed());
+        }
+    }
+}
