@@ -13,7 +13,7 @@ use {rustix::thread::CpuSet, std::sync::OnceLock};
 #[cfg(target_os = "linux")]
 static FIRST_MASK: OnceLock<CpuSet> = OnceLock::new();
 
-/// Runs when the program is loaded, since even the main thread may be pinned by the first heap's time.
+/// Runs at load time, since even the main thread may pin itself before any heap exists.
 #[cfg(target_os = "linux")]
 #[used]
 // SAFETY: the loader calls each entry of this section as a C function. This one makes one system
@@ -21,7 +21,9 @@ static FIRST_MASK: OnceLock<CpuSet> = OnceLock::new();
 #[unsafe(link_section = ".init_array")]
 static RECORD_FIRST_MASK: extern "C" fn() = {
     extern "C" fn record() {
-        _ = rustix::thread::sched_getaffinity(None).map(|mask| FIRST_MASK.set(mask));
+        if let Ok(mask) = rustix::thread::sched_getaffinity(None) {
+            FIRST_MASK.get_or_init(|| mask);
+        }
     }
     record
 };

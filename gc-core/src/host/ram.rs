@@ -24,7 +24,9 @@ fn installed() -> Option<usize> {
             pages?.checked_mul(page_size?)
         }
         windows => {
-            use windows_sys::Win32::System::SystemInformation::{GlobalMemoryStatusEx, MEMORYSTATUSEX};
+            use windows_sys::Win32::System::SystemInformation::{
+                GlobalMemoryStatusEx, MEMORYSTATUSEX,
+            };
             let length = size_of::<MEMORYSTATUSEX>() as u32;
             let mut status = MEMORYSTATUSEX { dwLength: length, ..Default::default() };
             // SAFETY: the call writes at most `dwLength` bytes, which is the size of `status`.
