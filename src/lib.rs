@@ -29,8 +29,9 @@
 //!
 //! ## Compatibility
 //!
-//! A program that uses only the items documented here keeps working in later versions. These are
-//! not part of that promise:
+//! A program that follows this documentation and the manual keeps working in later versions. Where
+//! users gain by a break, `CHANGELOG.md` has the step that upgrades such a program. These are not
+//! part of that promise:
 //!
 //! - Hidden items, which exist for the macros, and the crates that this one is built from.
 //! - The text of messages, of `Debug` output and of [`Event::name`], and the names that a

@@ -119,6 +119,7 @@ impl<R: Recipient> Delivery<R> {
     }
 
     fn serve(&self) {
+        crate::host::use_all_cores();
         loop {
             while self.deliver_one(None) {}
             let (mut state, since) = (self.state.lock(), Instant::now());

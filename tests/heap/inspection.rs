@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{fs, mem, thread};
 
 use chromagc::{
-    Breakpoint, Collector, Ephemeron, Gc, GcLock, Heap, Interner, Link, Soft, Trace, Weak, WeakMap,
+    Collector, Ephemeron, Gc, GcLock, Heap, Interner, Link, Soft, Trace, Weak, WeakMap,
 };
 use serde_json::Value;
 
@@ -221,7 +221,7 @@ fn the_value_of_an_ephemeron_is_put_down_to_its_key() {
 #[test]
 fn inspection_sees_the_same_graph_at_every_point_of_a_cycle() {
     for collector in collectors::all() {
-        for &point in Breakpoint::ALL {
+        for point in collectors::breakpoints(collector) {
             let heap = heap(collector);
             let mut list = List::new(&heap, 3000);
             heap.collect();
@@ -229,7 +229,7 @@ fn inspection_sees_the_same_graph_at_every_point_of_a_cycle() {
             list.grow_to(&heap, 1200).unwrap();
             let id =
                 heap.scope(|s| Gc::id(&list.head(s).iter().nth(1198).unwrap().next.get().unwrap()));
-            let Some(hold) = heap.hold_at(point) else { continue };
+            let hold = heap.hold_at(point).unwrap();
             // Some objects have moved, and some slots are healed.
             heap.scope(|s| assert_eq!(list.head(s).iter().take(600).count(), 600));
             let check = || {

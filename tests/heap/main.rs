@@ -15,6 +15,8 @@ mod debug;
 mod destructors;
 mod events;
 mod guards;
+#[cfg(target_os = "linux")]
+mod hosts;
 mod idioms;
 mod inspection;
 mod limits;
