@@ -108,12 +108,15 @@ impl<'a> Bounds<'a> {
     /// Bounds what the traced fields hold, other than the branded parameters.
     ///
     /// A bound on a whole type is exact, but it sends the compiler round in circles if that type
-    /// leads back to this one. So it is kept for a parameter that shows its part nowhere else.
+    /// leads back to this one. So it is kept for a parameter that shows its part nowhere else, and
+    /// so is the presumption that an unknown type is a container.
     fn infer_from_fields(&mut self, item: &Item, uses: &[Use]) {
         let is_shown = |it: &Use| {
-            let mut plain = uses
-                .iter()
-                .filter(|other| other.is_skipped || !matches!(other.place, Place::Within(_)));
+            let mut plain = uses.iter().filter(|other| match other.place {
+                Place::Within(_) => other.is_skipped,
+                Place::Presumed => other.is_skipped || !matches!(it.place, Place::Presumed),
+                _ => true,
+            });
             plain.any(|other| match it.is_projection() {
                 true => mentions::same(other.ty, it.ty),
                 false => other.param == it.param,
@@ -123,6 +126,7 @@ impl<'a> Bounds<'a> {
             let ty = match it.place {
                 _ if !it.is_projection() && self.branded.contains(&it.param) => continue,
                 Place::Held => it.ty,
+                Place::Presumed if !is_shown(it) => it.ty,
                 Place::Within(outer) if !is_shown(it) && !self.is_traced(it.ty) => outer,
                 _ => continue,
             };

@@ -36,6 +36,9 @@ pub struct Use<'a> {
 pub enum Place<'a> {
     /// The field holds a value of it, directly or in a well-known container.
     Held,
+    /// An argument of an unknown type that also names the derived one. A bound on that type would
+    /// be circular, so it is taken for a container.
+    Presumed,
     /// In a `PhantomData`.
     Phantom,
     /// Where it needs no `Trace`, as in an `Arc`, a function pointer or a trait object.
@@ -54,7 +57,7 @@ pub fn uses<'a>(item: &Item<'a>) -> Vec<Use<'a>> {
     let mut finder = Finder { item, place: Place::Held, is_skipped: false, found: Vec::new() };
     for field in item.fields() {
         finder.is_skipped = field.skip;
-        finder.held(field.ty);
+        finder.contents(field.ty, Place::Held);
     }
     finder.found
 }
@@ -67,10 +70,11 @@ struct Finder<'i, 'a> {
 }
 
 impl<'a> Finder<'_, 'a> {
-    fn held(&mut self, ty: &'a Type) {
+    /// A parameter that `ty` holds directly is given the place `direct`.
+    fn contents(&mut self, ty: &'a Type, direct: Place<'a>) {
         for ty in mentions::contents(ty) {
             self.place = if self.param_of(ty).is_some() {
-                Place::Held
+                direct
             } else if mentions::arguments_of(ty, &["PhantomData"]).is_some() {
                 Place::Phantom
             } else if !matches!(ty, Type::Path(_))
@@ -78,8 +82,9 @@ impl<'a> Finder<'_, 'a> {
             {
                 Place::Untraced
             } else if self.is_recursive(ty) && !self.is_self(ty) {
-                // A bound on this type would be circular, so it is taken for a container.
-                mentions::arguments(ty).into_iter().for_each(|argument| self.held(argument));
+                for argument in mentions::arguments(ty) {
+                    self.contents(argument, Place::Presumed);
+                }
                 continue;
             } else {
                 Place::Within(ty)

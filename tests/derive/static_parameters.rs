@@ -86,3 +86,25 @@ fn types_that_share_it_may_lead_to_each_other() {
         |_, graph| graph.0.2.number(),
     );
 }
+
+#[test]
+fn it_needs_no_trace_beside_the_type_itself_if_another_field_asks_for_none() {
+    struct Foreign;
+
+    #[derive(Trace)]
+    struct Children<T: 'static, N>(Option<Arc<T>>, Vec<N>);
+
+    #[derive(Trace)]
+    struct Tree<'gc, T: 'static>(Arc<T>, Children<T, Self>, Ptr<'gc>);
+
+    #[derive(Trace)]
+    struct Turn<'gc, A: 'static, B: 'static>(Arc<(A, B)>, Link<'gc, Turn<'gc, B, A>>);
+
+    assert_traced::<(Tree<Foreign>, Turn<Foreign, u8>)>(
+        |m| {
+            let tree = Tree(Arc::new(Foreign), Children(None, Vec::new()), m.ptr());
+            (tree, Turn(Arc::new((Foreign, 1)), Link::empty()))
+        },
+        |_, (tree, _)| tree.2.number(),
+    );
+}
