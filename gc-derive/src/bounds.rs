@@ -101,7 +101,9 @@ impl<'a> Bounds<'a> {
             .filter(|other| *other != param && !self.on(other).any(implies_static))
             .any(|other| self.declared.iter().any(|it| names(it, param) && names(it, other)));
         // What a macro does with the parameter is unknown.
-        let is_hidden = item.fields().any(|field| mentions::in_macro(field.ty, param));
+        let is_hidden = item
+            .fields()
+            .any(|field| mentions::in_macro(field.ty, |it| mentions::name(it, &param.to_string())));
         !(stores(param) || is_tied || is_hidden || self.on(param).any(is_value_bound))
     }
 
@@ -127,6 +129,7 @@ impl<'a> Bounds<'a> {
                 _ if !it.is_projection() && self.branded.contains(&it.param) => continue,
                 Place::Held => it.ty,
                 Place::Presumed if !is_shown(it) => it.ty,
+                Place::Within(outer) if !self.can_be_restated(outer) => continue,
                 Place::Within(outer) if !is_shown(it) && !self.is_traced(it.ty) => outer,
                 _ => continue,
             };
@@ -144,6 +147,13 @@ impl<'a> Bounds<'a> {
                 false => parse_quote!(for<'__any> #ty: #krate::Trace<'__any>),
             });
         }
+    }
+
+    /// Whether `ty` can be written for another scope. What is given to a macro cannot be rewritten.
+    fn can_be_restated(&self, ty: &Type) -> bool {
+        !mentions::in_macro(ty, |it| {
+            mentions::lifetime(it, &self.brand) || self.names_parameter(it)
+        })
     }
 
     /// Whether `ty` has a `Trace` bound. A second one that differed in its lifetime would be ambiguous.

@@ -41,15 +41,15 @@ pub fn name(syntax: &impl ToTokens, name: &str) -> bool {
     any_word(syntax.to_token_stream(), &|word, is_lifetime| !is_lifetime && word == name)
 }
 
-/// Whether a macro in `ty` is given the identifier `param`.
-pub fn in_macro(ty: &Type, param: &Ident) -> bool {
-    struct Search<'a>(&'a Ident, bool);
-    impl Visit<'_> for Search<'_> {
+/// Whether a macro in `ty` is given tokens that are `wanted`.
+pub fn in_macro(ty: &Type, wanted: impl Fn(&TokenStream) -> bool) -> bool {
+    struct Search<F>(F, bool);
+    impl<F: Fn(&TokenStream) -> bool> Visit<'_> for Search<F> {
         fn visit_macro(&mut self, call: &Macro) {
-            self.1 |= name(&call.tokens, &self.0.to_string());
+            self.1 |= self.0(&call.tokens);
         }
     }
-    let mut search = Search(param, false);
+    let mut search = Search(wanted, false);
     search.visit_type(ty);
     search.1
 }

@@ -108,3 +108,21 @@ fn it_needs_no_trace_beside_the_type_itself_if_another_field_asks_for_none() {
         |_, (tree, _)| tree.2.number(),
     );
 }
+
+#[test]
+fn it_may_stand_beside_a_macro_that_is_given_the_scope() {
+    macro_rules! pointer {
+        ($scope:lifetime) => { Ptr<$scope> };
+    }
+
+    #[derive(Trace)]
+    struct Tagged<T: 'static, V>(Arc<T>, V);
+
+    #[derive(Trace)]
+    struct Outer<'gc, T: 'static>(Tagged<T, pointer!('gc)>);
+
+    assert_traced::<Outer<u8>>(
+        |m| Outer(Tagged(Arc::new(1), m.ptr())),
+        |_, outer| outer.0.1.number(),
+    );
+}
