@@ -41,6 +41,10 @@ use syn::{DeriveInput, parse_macro_input};
 /// root a `Handle<Node<'gc>>`, give `Handle<T>` the option `bound = "T: Trace<'gc>"`. An associated
 /// type that a traced field holds must implement `Trace`.
 ///
+/// If a `'static` parameter is only passed on to other types, the derive asks that those implement
+/// `Trace`. Types that do so in a circle overflow the compiler, so give one of them a `bound`: `""`,
+/// or `"T: for<'any> Trace<'any>"` if values of the parameter are traced.
+///
 /// A field may be written as any function pointer, bare or in an `Option`. Behind an alias or in
 /// another container, a safe Rust function may take four arguments by value, `&` or `&mut`, five by
 /// value or `&`, or twelve by value, and no other lifetime of it may be left open. Put any other in

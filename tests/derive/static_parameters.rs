@@ -126,3 +126,23 @@ fn it_may_stand_beside_a_macro_that_is_given_the_scope() {
         |_, outer| outer.0.1.number(),
     );
 }
+
+#[test]
+fn an_empty_bound_breaks_a_circle_of_types_that_only_pass_it_on() {
+    struct Foreign;
+
+    #[derive(Trace)]
+    struct Shared<T: 'static>(Arc<T>);
+
+    #[derive(Trace)]
+    #[trace(bound = "")]
+    struct Parent<'gc, T: 'static>(Vec<Child<'gc, T>>, Shared<T>, Ptr<'gc>);
+
+    #[derive(Trace)]
+    struct Child<'gc, T: 'static>(Link<'gc, Parent<'gc, T>>);
+
+    assert_traced::<Parent<Foreign>>(
+        |m| Parent(vec![Child(Link::empty())], Shared(Arc::new(Foreign)), m.ptr()),
+        |_, parent| parent.2.number(),
+    );
+}
