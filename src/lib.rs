@@ -41,15 +41,18 @@
 //! - When collections run, and the defaults of the options that tune them.
 #![warn(missing_docs, missing_debug_implementations, clippy::missing_errors_doc)]
 
-mod builder;
+// Each module is a layer, and imports only those that are declared before it.
+mod inner;
+
 mod collections;
-mod function;
-mod heap;
-mod inspect;
+
+mod dynamic;
+
 mod observe;
-mod options;
-mod root_stack;
-mod trait_object;
+
+mod heap;
+
+mod builder;
 
 pub use builder::HeapBuilder;
 pub use chromagc_collectors::{Breakpoint, Collector, ConfigError, Hold};
@@ -62,15 +65,14 @@ pub use chromagc_core::{
 pub use chromagc_core::{Cause, Event, EventKind, Times, Usage};
 pub use chromagc_core::{FinalizationQueue, PhantomQueue, Pinned};
 pub use chromagc_derive::Trace;
-pub use collections::{ById, GcMap, GcVec, Interner, WeakMap};
-pub use function::GcFn;
+pub use collections::{ById, GcMap, GcVec, Interner, OpenStack, RootStack, WeakMap};
+pub use dynamic::GcFn;
 pub use heap::Heap;
-pub use root_stack::{OpenStack, RootStack};
 
 #[doc(hidden)]
 pub use chromagc_core::derive_support as __derive;
 #[doc(hidden)]
-pub use trait_object::__coercion;
+pub use dynamic::__coercion;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

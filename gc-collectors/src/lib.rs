@@ -1,22 +1,26 @@
 //! The collectors of chromagc. Depend on `chromagc` instead: what this crate offers beyond that
 //! one's exports may change at any time.
 //!
-//! The `engine` decides when cycles run and on which threads. The `toolkit` has the mechanisms,
-//! and each of the `collectors` is a list of phases over them, with a policy.
+//! Each folder is a layer, and imports only those that are declared before it.
 
 #![expect(clippy::await_holding_lock, reason = "nothing waits inside a pause")]
 
-mod collectors;
-mod config_error;
+mod policy;
+
 mod engine;
-mod inspect;
-mod settings;
+
 mod toolkit;
 
-pub use collectors::Collector;
-pub use config_error::ConfigError;
-pub use engine::{Breakpoint, Charge, Hold, Resource};
-pub use inspect::{Census, PathStep, RootPath, TypeCount};
+mod collectors;
+
+mod handle;
+
+pub use engine::{Breakpoint, Hold};
+pub use handle::{Census, Charge, Collector, PathStep, Resource, RootPath, TypeCount};
+pub use policy::ConfigError;
 
 #[doc(hidden)]
-pub use {engine::Handle, settings::Settings, settings::same_name};
+pub use {
+    handle::Handle,
+    policy::{Constraints, Movement, Settings, Tuning, YoungGeneration, same_name},
+};

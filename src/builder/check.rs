@@ -1,58 +1,51 @@
 //! The settings that a heap refuses. The collectors rely on these checks.
 
-use crate::Collector::{self, *};
-use crate::ConfigError;
-use crate::options::with_flags;
-use chromagc_collectors::Settings;
+use super::options::with_flags;
+use crate::inner::{Collector, ConfigError, Settings, Tuning};
 use chromagc_core::internal::{MAX_AGE, MAX_INLINE, PAGE};
 use std::ops::RangeBounds;
 
 const MAX_THREADS: usize = 256;
 const MAX_REGION: usize = 512 << 20;
 
-const COLLECTING: &[Collector] =
-    &[MarkSweep, SemiSpace, MarkCompact, Serial, Parallel, Cms, G1, ZSingle, Z];
-const GENERATIONAL: &[Collector] = &[Serial, Parallel, Cms, G1, Z];
-/// Those with survivor spaces.
-const AGING: &[Collector] = &[Serial, Parallel, Cms, G1];
-const THREADED: &[Collector] = &[Parallel, Cms, G1, ZSingle, Z];
-
-pub(super) fn all(settings: &Settings) -> Result<(), ConfigError> {
-    none_ignored(settings)
+pub(super) fn all(collector: Collector, settings: &Settings) -> Result<(), ConfigError> {
+    none_ignored(collector, settings)
         .and_then(|()| no_conflict(settings))
         .and_then(|()| in_range(settings))
         .and_then(|()| within_max_heap(settings))
         .map_err(ConfigError::new)
 }
 
-fn none_ignored(it: &Settings) -> Result<(), String> {
-    let collector = it.collector;
-    let only_for = |takers: &[Collector], option: &str, is_set: bool| {
-        if !is_set || takers.contains(&collector) {
-            return Ok(());
-        }
-        let takers = takers.iter().map(|taker| taker.name()).collect::<Vec<_>>().join(", ");
-        Err(format!("{} would be ignored by {collector}: it is for {takers}", with_flags(option)))
-    };
-    only_for(THREADED, "gc-threads above 0", it.gc_threads > Some(0))?;
-    only_for(&[ZSingle], "multi-mapping", it.multi_mapping)?;
-    only_for(COLLECTING, "min-heap", it.min_heap.is_some())?;
-    only_for(GENERATIONAL, "young-size", it.young_size.is_some())?;
-    only_for(AGING, "new-ratio", it.new_ratio.is_some())?;
-    only_for(AGING, "survivor-ratio", it.survivor_ratio.is_some())?;
-    only_for(AGING, "max-tenuring-threshold", it.max_tenuring_threshold.is_some())?;
-    only_for(AGING, "target-survivor-ratio", it.target_survivor_ratio.is_some())?;
-    only_for(&[Serial, Parallel, Cms], "pretenure-size", it.pretenure_size.is_some())?;
-    only_for(&[Parallel, Cms, G1], "parallel-threads", it.parallel_threads.is_some())?;
-    only_for(&[Cms, G1, ZSingle, Z], "concurrent-threads", it.concurrent_threads.is_some())?;
-    only_for(&[Parallel, G1], "pause-goal", it.pause_goal.is_some())?;
-    only_for(&[Parallel], "gc-time-ratio", it.gc_time_ratio.is_some())?;
-    only_for(&[Cms, G1], "initiating-occupancy", it.initiating_occupancy.is_some())?;
+fn none_ignored(collector: Collector, it: &Settings) -> Result<(), String> {
+    use Tuning::*;
     let delays_compaction = it.full_collections_before_compaction.is_some();
-    only_for(&[Cms], "full-collections-before-compaction", delays_compaction)?;
-    only_for(&[G1], "region-size", it.region_size.is_some())?;
+    for (tuning, option, is_set) in [
+        (GcThreads, "gc-threads above 0", it.gc_threads > Some(0)),
+        (MultiMapping, "multi-mapping", it.multi_mapping),
+        (MinHeap, "min-heap", it.min_heap.is_some()),
+        (YoungSize, "young-size", it.young_size.is_some()),
+        (Aging, "new-ratio", it.new_ratio.is_some()),
+        (Aging, "survivor-ratio", it.survivor_ratio.is_some()),
+        (Aging, "max-tenuring-threshold", it.max_tenuring_threshold.is_some()),
+        (Aging, "target-survivor-ratio", it.target_survivor_ratio.is_some()),
+        (PretenureSize, "pretenure-size", it.pretenure_size.is_some()),
+        (ParallelThreads, "parallel-threads", it.parallel_threads.is_some()),
+        (ConcurrentThreads, "concurrent-threads", it.concurrent_threads.is_some()),
+        (PauseGoal, "pause-goal", it.pause_goal.is_some()),
+        (GcTimeRatio, "gc-time-ratio", it.gc_time_ratio.is_some()),
+        (InitiatingOccupancy, "initiating-occupancy", it.initiating_occupancy.is_some()),
+        (FullCollectionsBeforeCompaction, "full-collections-before-compaction", delays_compaction),
+        (RegionSize, "region-size", it.region_size.is_some()),
+    ] {
+        if is_set && !collector.constraints().takes(tuning) {
+            let takers = Collector::ALL.iter().filter(|it| it.constraints().takes(tuning));
+            let takers = takers.map(|taker| taker.name()).collect::<Vec<_>>().join(", ");
+            let option = with_flags(option);
+            return Err(format!("{option} would be ignored by {collector}: it is for {takers}"));
+        }
+    }
     if it.multi_mapping && cfg!(not(target_os = "linux")) {
-        return Err("multi-mapping is only for z-single on Linux".into());
+        return Err("multi-mapping works only on Linux".into());
     }
     Ok(())
 }

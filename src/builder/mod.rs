@@ -1,11 +1,13 @@
-//! The options of a heap.
+//! Layer 6: making a heap from its options.
 
 mod check;
+mod observers;
+mod options;
 mod tuning;
 
+use crate::heap::Heap;
+use crate::inner::{Collector, ConfigError, Handle, Local, Settings};
 use crate::observe::Observers;
-use crate::{Collector, ConfigError, Heap, Local};
-use chromagc_collectors::Settings;
 
 /// Makes a [`Heap`].
 ///
@@ -20,12 +22,35 @@ use chromagc_collectors::Settings;
 #[doc = include_str!("../../docs/options.md")]
 #[derive(Clone, Debug, Default)]
 #[must_use]
-pub struct HeapBuilder(pub(crate) Settings, pub(crate) Observers);
+pub struct HeapBuilder {
+    collector: Collector,
+    settings: Settings,
+    observers: Observers,
+}
+
+impl Heap {
+    /// A shared heap with the default options, as from `Heap::builder().build()`.
+    /// [`HeapBuilder::from_env`] takes them from the environment instead.
+    pub fn new() -> Self {
+        Self::builder().build().expect("the default options are valid, and name no file")
+    }
+
+    /// Starts from the default options.
+    pub fn builder() -> HeapBuilder {
+        HeapBuilder::default()
+    }
+}
+
+impl Default for Heap {
+    fn default() -> Self {
+        Self::new()
+    }
+}
 
 impl HeapBuilder {
     /// How the heap is collected.
     pub fn collector(mut self, collector: Collector) -> Self {
-        self.0.collector = collector;
+        self.collector = collector;
         self
     }
 
@@ -35,13 +60,13 @@ impl HeapBuilder {
     /// Memory behind a cell, a mutex or an `Rc` cannot be measured, and does not count. What a
     /// [`GcLock`](crate::GcLock) holds does.
     pub fn max_heap(mut self, bytes: usize) -> Self {
-        self.0.max_heap = Some(bytes);
+        self.settings.max_heap = Some(bytes);
         self
     }
 
     /// Checks the whole heap after each collection, and aborts the process at a fault. It is slow.
     pub fn verify(mut self, on: bool) -> Self {
-        self.0.verify = on;
+        self.settings.verify = on;
         self
     }
 
@@ -50,20 +75,20 @@ impl HeapBuilder {
     /// time an old one too. The program goes on at a different point of each, and waits for none
     /// that another thread's scope holds up. 0 turns it off.
     pub fn stress(mut self, period: u32) -> Self {
-        self.0.stress = period;
+        self.settings.stress = period;
         self
     }
 
     /// How many threads collect. With 0 the heap starts no thread: the program's own threads do
     /// the work in slices between scopes, or in [`Heap::step`].
     pub fn gc_threads(mut self, threads: usize) -> Self {
-        self.0.gc_threads = Some(threads);
+        self.settings.gc_threads = Some(threads);
         self
     }
 
     /// Maps the heap once for each color, as the first ZGC did.
     pub fn multi_mapping(mut self, on: bool) -> Self {
-        self.0.multi_mapping = on;
+        self.settings.multi_mapping = on;
         self
     }
 
@@ -74,8 +99,8 @@ impl HeapBuilder {
     /// Also if the [`log`](Self::log) or the [`timeline`](Self::timeline) cannot be opened. After an
     /// error, no file has been created or changed.
     pub fn build(self) -> Result<Heap, ConfigError> {
-        check::all(&self.0)?;
-        self.1.attach(Heap::shared(&self.0))
+        // SAFETY: the heap is not local, and its kind is `Shared`.
+        unsafe { self.build_kind(false) }
     }
 
     /// A heap that stays on this thread, and admits values that are not `Send` or `Sync`.
@@ -83,7 +108,19 @@ impl HeapBuilder {
     /// # Errors
     /// As for [`build`](Self::build).
     pub fn build_local(self) -> Result<Heap<Local>, ConfigError> {
-        check::all(&self.0)?;
-        self.1.attach(Heap::local(&self.0))
+        // SAFETY: the heap is local, and its kind is `Local`.
+        unsafe { self.build_kind(true) }
+    }
+
+    /// # Safety
+    /// `M` is `Local` if and only if `local` is set.
+    unsafe fn build_kind<M>(self, local: bool) -> Result<Heap<M>, ConfigError> {
+        check::all(self.collector, &self.settings)?;
+        let sinks = self.observers.start(self.collector, self.settings.limit())?;
+        // SAFETY: the settings have been checked, and `Local` keeps a heap and its clones on this thread.
+        let handle = unsafe { Handle::new(self.collector, &self.settings, local) };
+        handle.monitor().events.listen(sinks);
+        // SAFETY: `M` says whether the handle is local.
+        Ok(unsafe { Heap::from_handle(handle) })
     }
 }

@@ -1,6 +1,6 @@
 //! The key that stands for an object itself.
 
-use crate::{Gc, Trace};
+use crate::inner::{Gc, Trace};
 use std::hash::{Hash, Hasher};
 
 /// A pointer that is equal only to pointers to the same object, for use as a key. It hashes the

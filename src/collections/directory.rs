@@ -1,6 +1,6 @@
 //! Finds the pieces of a collection by their numbers.
 
-use crate::{Admits, Gc, Link, OutOfMemory, Scope, Trace};
+use crate::inner::{Admits, Gc, Link, OutOfMemory, Scope, Trace};
 
 /// The most links on a page.
 const PAGE: usize = 512;

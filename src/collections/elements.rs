@@ -2,7 +2,7 @@
 
 use super::directory::Directory;
 use super::group::{GROUP, Group};
-use crate::{Admits, Gc, GcLock, OutOfMemory, Scope, Trace};
+use crate::inner::{Admits, Gc, GcLock, OutOfMemory, Scope, Trace};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Release};
 

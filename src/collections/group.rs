@@ -1,6 +1,6 @@
 //! A few elements of a collection, which share one lock.
 
-use crate::{Rebrand, Trace, Tracer};
+use crate::inner::{Rebrand, Trace, Tracer};
 use std::{ptr, slice};
 
 /// The most elements in a group. A write has the collector visit this many again.

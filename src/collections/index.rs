@@ -6,7 +6,7 @@
 //! at them, however randomly they are written.
 
 use super::directory::Directory;
-use crate::{Gc, OutOfMemory, Scope, Trace};
+use crate::inner::{Gc, OutOfMemory, Scope, Trace};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::{hint, iter};

@@ -1,7 +1,7 @@
 //! The set of strings that does not keep them alive.
 
 use super::weak_table::WeakTable;
-use crate::{Ephemeron, Gc, OutOfMemory, Scope, Trace};
+use crate::inner::{Ephemeron, Gc, OutOfMemory, Scope, Trace};
 use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 

@@ -2,7 +2,7 @@
 
 use super::table::Table;
 use super::walks::Appended;
-use crate::{Admits, GcLock, OutOfMemory, Scope, Trace};
+use crate::inner::{Admits, GcLock, OutOfMemory, Scope, Trace};
 use std::borrow::Borrow;
 use std::hash::{BuildHasher, Hash, RandomState};
 use std::{fmt, iter, mem};

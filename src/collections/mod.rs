@@ -1,4 +1,4 @@
-//! Collections that lie in the heap, in pieces, so that no operation takes longer as they grow.
+//! Layer 2: collections that lie in the heap, in pieces, so that no operation takes longer as they grow.
 //!
 //! ```text
 //! GcVec ─────────────► Elements ─┬─► Directory ─► chunks of Groups, each under its own lock
@@ -17,6 +17,7 @@ mod group;
 mod index;
 mod interner;
 mod map;
+mod root_stack;
 mod table;
 mod vec;
 mod walks;
@@ -26,5 +27,6 @@ mod weak_table;
 pub use by_id::ById;
 pub use interner::Interner;
 pub use map::GcMap;
+pub use root_stack::{OpenStack, RootStack};
 pub use vec::GcVec;
 pub use weak_map::WeakMap;

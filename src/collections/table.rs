@@ -3,7 +3,7 @@
 use super::elements::Elements;
 use super::index::Index;
 use super::walks::{Appended, Walk, Walks};
-use crate::{Admits, OutOfMemory, Scope, Trace};
+use crate::inner::{Admits, OutOfMemory, Scope, Trace};
 use std::mem;
 
 /// Entries at the positions `0..len`, which can also be found by their hashes.

@@ -1,7 +1,7 @@
 //! The growable array.
 
 use super::elements::Elements;
-use crate::{Admits, GcLock, OutOfMemory, Scope, Trace};
+use crate::inner::{Admits, GcLock, OutOfMemory, Scope, Trace};
 use std::{fmt, iter, mem, vec};
 
 /// A growable array whose elements lie in the heap. It changes through `&self`, from any thread.

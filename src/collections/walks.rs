@@ -12,7 +12,7 @@
 //!
 //! A walk's state is outside the heap, so that neither iterating nor removing needs room in it.
 
-use crate::Trace;
+use crate::inner::Trace;
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};

@@ -1,7 +1,7 @@
 //! The map that does not keep its keys alive.
 
 use super::weak_table::WeakTable;
-use crate::{Admits, Ephemeron, Gc, OutOfMemory, Scope, Trace};
+use crate::inner::{Admits, Ephemeron, Gc, OutOfMemory, Scope, Trace};
 use std::fmt;
 
 /// A map from objects, by identity, whose entries last only as long as their keys.

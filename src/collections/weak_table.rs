@@ -2,7 +2,7 @@
 
 use super::table::Table;
 use super::walks::Appended;
-use crate::{Admits, Ephemeron, Gc, GcLock, OutOfMemory, Scope, Trace};
+use crate::inner::{Admits, Ephemeron, Gc, GcLock, OutOfMemory, Scope, Trace};
 use std::iter;
 
 /// Entries that each insertion looks at. A round then ends before the table has grown by a quarter.

@@ -1,7 +1,7 @@
 //! Events as lines of HotSpot's unified log, which existing viewers read.
 
 use super::output::Output;
-use crate::{Cause, Collector, Event, EventKind};
+use crate::inner::{Cause, Collector, Constraints, Event, EventKind, Movement};
 use chromagc_core::internal::Sink;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
@@ -35,15 +35,11 @@ pub(super) struct Log {
 
 impl Log {
     pub fn start(file: Option<Output>, collector: Collector, limit: usize) -> Self {
-        let nests = matches!(collector, Collector::Z | Collector::ZSingle);
-        let name = match collector {
-            _ if nests => "The Z Garbage Collector".into(),
-            Collector::Cms => "Concurrent Mark Sweep".into(),
-            _ => format!("{collector:?}"),
-        };
+        let Constraints { title, movement, .. } = *collector.constraints();
+        let nests = movement == Movement::Concurrent;
         let mut log = Self { file, nests, limit };
         log.file.iter_mut().for_each(|file| file.replace(""));
-        log.line(Duration::ZERO, "[info][gc]", format_args!("Using {name}"));
+        log.line(Duration::ZERO, "[info][gc]", format_args!("Using {title}"));
         log
     }
 

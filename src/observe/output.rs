@@ -1,6 +1,6 @@
 //! A file that events are written to.
 
-use crate::ConfigError;
+use crate::inner::ConfigError;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};

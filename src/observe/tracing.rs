@@ -1,6 +1,6 @@
 //! Events for the subscribers of the `tracing` crate.
 
-use crate::{Event, EventKind};
+use crate::inner::{Event, EventKind};
 use chromagc_core::internal::Sink;
 use tracing::{Dispatch, Level, dispatcher};
 

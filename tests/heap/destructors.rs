@@ -88,7 +88,9 @@ fn destructor_may_take_a_mutex_that_is_held_within_scopes() {
 #[test]
 fn collection_goes_on_while_the_destructor_thread_waits_for_a_mutex() {
     // `Serial` starts no thread, so its destructors would run on the one that holds the mutex.
-    for collector in collectors::matching(|it| collectors::frees(it) && it != Collector::Serial) {
+    for collector in
+        collectors::matching(|it| collectors::frees(it) && it.constraints().callback_threads)
+    {
         let (heap, counter) = (verified(collector, 16 * MIB), Arc::<Mutex<usize>>::default());
         let held = counter.lock().unwrap();
         heap.scope(|s| _ = s.alloc(increment_on_drop(&counter)));

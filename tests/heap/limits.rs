@@ -160,7 +160,7 @@ fn owned_bytes_follow_what_live_objects_hold() {
 
 #[test]
 fn what_the_dead_own_counts_until_it_is_freed() {
-    for collector in collectors::matching(|it| matches!(it, Collector::Z | Collector::ZSingle)) {
+    for collector in collectors::matching(collectors::relocates_concurrently) {
         let heap = builder(collector, 32 * MIB).build().unwrap();
         let buffer = heap.scope(|s| s.root(&s.alloc(vec![0_u8; 3 * MIB])));
         assert_owns(&heap, 3);

@@ -5,6 +5,7 @@ use std::process::Command;
 use std::{env, mem, thread};
 
 use chromagc::{Breakpoint, Collector, Heap, HeapBuilder};
+use chromagc_collectors::Tuning;
 use procfs::process::{MMPermissions, Process, Status};
 
 use crate::options::assert_means;
@@ -159,13 +160,12 @@ fn workers() -> usize {
 
 #[test]
 fn thread_options_can_ask_for_more_workers_than_there_are_cores() {
-    use Collector::*;
     let wanted = thread::available_parallelism().unwrap().get().min(250) + 3;
-    isolated(collectors::matching(|it| matches!(it, Parallel | Cms | G1 | ZSingle | Z)), |it| {
-        let options = match it {
-            ZSingle | Z => format!("concurrent-threads={wanted}"),
+    isolated(collectors::matching(|it| it.constraints().takes(Tuning::GcThreads)), |it| {
+        let options = match it.constraints().shares_pauses {
+            false => format!("concurrent-threads={wanted}"),
             // The paused thread is one of them.
-            _ => format!("parallel-threads={}", wanted + 1),
+            true => format!("parallel-threads={}", wanted + 1),
         };
         let heap = builder(it, 64 * MIB).options(&options).unwrap().build().unwrap();
         let list = List::new(&heap, 200_000);

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 use std::time::Duration;
 
-use chromagc::{Breakpoint, Collector};
+use chromagc::Breakpoint;
 
 use crate::support::{MIB, OnDrop, builder, collectors, heap, wait_until};
 
@@ -56,15 +56,14 @@ fn collect_timeout_and_step_stop_between_listeners() {
 #[test]
 fn hold_behind_another_gives_up() {
     use Breakpoint::*;
-    let concurrent = [Collector::Cms, Collector::G1, Collector::ZSingle, Collector::Z];
-    for collector in collectors::matching(|it| concurrent.contains(&it)) {
+    for collector in collectors::matching(|it| collectors::reaches(it, MarkEnding)) {
         let heap = heap(collector);
         let first = heap.hold_at(MarkEnding).unwrap();
         assert!(heap.hold_at(MarkStarted).is_none() && heap.hold_at(MarkEnded).is_none());
         assert!(heap.hold_at(MarkEnding).is_some());
         drop(first);
         heap.collect();
-        if collector == Collector::Z {
+        if collectors::reaches(collector, YoungStarted) {
             let _young = heap.hold_at(YoungStarted).unwrap();
             assert!(heap.hold_at(MarkStarted).is_none());
         }

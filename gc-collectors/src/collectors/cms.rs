@@ -8,11 +8,13 @@
 //! If memory runs out first, or the holes are too small for what must go in them, a full pause
 //! follows, and compacts.
 
-use crate::Settings;
-use crate::engine::{Cause, Cycle, Kind, Plan, Triggers};
+use crate::engine::{Cycle, Plan};
+use crate::policy::{Constraints, Pretenuring, Tuning, YoungGeneration};
+use crate::policy::{Director, GROWTH, Generations, Kind, Settings, Triggers};
 use crate::toolkit::{
-    Census, Director, Extras, GROWTH, Generations, Layout, Sweep, collect_whole_heap,
+    Gaps, Tracking, begin_snapshot, collect_whole_heap, collect_young, occupancy,
 };
+use chromagc_core::Cause;
 use chromagc_core::internal::Mutex;
 use std::sync::Arc;
 
@@ -23,53 +25,81 @@ struct State {
     uncompacted: u32,
 }
 
-pub(super) struct Cms(Mutex<State>);
+pub(crate) struct Cms(Mutex<State>);
 
 impl State {
-    async fn collect_young(&mut self, pause: &mut Cycle<'_>) {
-        let survivors = self.generations.collect_young(pause, Extras::default()).await;
-        self.director.observe(survivors.by_age[0]);
+    /// # Safety
+    /// No young cycle is running.
+    async unsafe fn collect_young(&mut self, pause: &mut Cycle<'_>) {
+        let tenuring = self.generations.tenuring();
+        // SAFETY: no other young cycle is running.
+        let survivors = unsafe { collect_young(pause, tenuring, Tracking::Nothing) }.await.counts;
+        self.generations.end_young(&survivors);
+        self.director.observe(survivors.promoted());
     }
 
-    async fn collect_all(&mut self, pause: &mut Cycle<'_>) {
+    /// # Safety
+    /// No other collection is running, and the heap is this collector's.
+    async unsafe fn collect_all(&mut self, pause: &mut Cycle<'_>) {
         let allowed = self.generations.settings.full_collections_before_compaction.unwrap_or(0);
         let compacts = self.uncompacted >= allowed || pause.cause == Cause::Request;
         self.uncompacted = if compacts { 0 } else { self.uncompacted + 1 };
-        let layout = if compacts { Layout::Compacted } else { Layout::FreeLists };
-        self.director.last = collect_whole_heap(pause, layout, self.generations.last).await;
+        let gaps = if compacts { Gaps::Closed } else { Gaps::Listed };
+        // SAFETY: no other collection is running, and old objects move only after a marking.
+        self.director.last =
+            unsafe { collect_whole_heap(pause, gaps, self.generations.last) }.await;
         self.generations.resize(self.director.last, GROWTH);
     }
 }
 
 impl Cms {
-    pub(super) fn new(settings: &Settings) -> Self {
-        let (generations, director) = (Generations::new(settings), Director::new(settings.limit()));
-        Self(Mutex::new(State { generations, director, uncompacted: 0 }))
-    }
-
-    async fn collect_old(self: Arc<Self>, cycle: &mut Cycle<'_>) {
-        self.0.lock().director.begin_cycle(cycle.core());
+    /// # Safety
+    /// No other old collection runs until this has ended, and the heap is this collector's.
+    async unsafe fn collect_old(self: Arc<Self>, cycle: &mut Cycle<'_>) {
+        self.0.lock().director.begin_cycle(cycle.ledger().old_footprint());
         let this = self.clone();
         let initial_mark = async move |pause: &mut Cycle<'_>| {
-            this.0.lock().generations.initial_mark(pause, Extras::default()).await.0
+            let sizes = &mut this.0.lock().generations;
+            // SAFETY: young cycles are over within their pauses, and only a full one moves old objects.
+            let (marking, survivors) =
+                unsafe { begin_snapshot(pause, sizes.last, sizes.tenuring(), Tracking::Nothing) }
+                    .await;
+            sizes.end_young(&survivors.counts);
+            marking
         };
-        let marker = cycle.pause("Pause Initial Mark", initial_mark).await;
-        marker.start(cycle).await;
-        let ending = marker.clone();
-        cycle
-            .pause("Pause Remark", async move |pause| ending.remark(pause, Extras::default()).await)
-            .await;
-        let marked = marker.conclude(cycle).await;
-        cycle.phase("Concurrent Sweep");
-        marked.sweep(cycle, Sweep::recycle).await;
-        let (census, state) = (Census::take(marked.live, cycle.core()), &mut *self.0.lock());
-        state.director.end_cycle(census);
-        state.generations.resize(census, GROWTH);
+        let traced = cycle.pause("Pause Initial Mark", initial_mark).await.trace(cycle).await;
+        let remark = async move |pause: &mut Cycle<'_>| {
+            // SAFETY: young cycles are over within their pauses.
+            unsafe { traced.remark(pause, Tracking::Nothing) }.await.0
+        };
+        let marked = cycle.pause("Pause Remark", remark).await.conclude(cycle).await;
+        let live = marked.live;
+        cycle.stage("Concurrent Sweep");
+        // SAFETY: the remark emptied the remembered set, and old objects move only after a marking.
+        unsafe { marked.sweep_into_free_lists(cycle) }.await;
+        let occupancy = occupancy(live, cycle);
+        let state = &mut *self.0.lock();
+        state.director.end_cycle(occupancy);
+        state.generations.resize(occupancy, GROWTH);
     }
 }
 
 impl Plan for Cms {
-    const FALLS_BACK: bool = true;
+    const CONSTRAINTS: Constraints = Constraints {
+        flags: &["-XX:+UseConcMarkSweepGC"],
+        young: YoungGeneration::Aging,
+        marks_concurrently: true,
+        shares_pauses: true,
+        falls_back: true,
+        pretenuring: Pretenuring::BySize,
+        tunings: &[Tuning::InitiatingOccupancy, Tuning::FullCollectionsBeforeCompaction],
+        ..Constraints::stop_the_world("cms", "Concurrent Mark Sweep")
+    };
+
+    fn new(settings: &Settings) -> Self {
+        let (generations, director) = (Generations::new(settings), Director::new(settings.limit()));
+        Self(Mutex::new(State { generations, director, uncompacted: 0 }))
+    }
 
     fn triggers(&self) -> Triggers {
         let State { generations, director, .. } = &*self.0.lock();
@@ -78,20 +108,23 @@ impl Plan for Cms {
         Triggers { eden: generations.eden(), old_at: director.trigger(occupied, generations.young) }
     }
 
-    async fn run(self: Arc<Self>, kind: Kind, mut cycle: Cycle<'static>) {
-        match kind {
-            Kind::Young => {
-                cycle
-                    .pause("Pause Young", async move |pause| {
-                        self.0.lock().collect_young(pause).await
-                    })
-                    .await
-            }
-            Kind::Old => self.collect_old(&mut cycle).await,
-            Kind::Full => {
-                cycle
-                    .pause("Pause Full", async move |pause| self.0.lock().collect_all(pause).await)
-                    .await
+    async unsafe fn run(self: Arc<Self>, kind: Kind, mut cycle: Cycle<'static>) {
+        // SAFETY: old and full cycles run one after another, and young ones are over within their pauses.
+        unsafe {
+            match kind {
+                Kind::Young => {
+                    cycle
+                        .pause("Pause Young", async move |pause| {
+                            self.0.lock().collect_young(pause).await
+                        })
+                        .await
+                }
+                Kind::Old => self.collect_old(&mut cycle).await,
+                Kind::Full => {
+                    cycle
+                        .full_pause(async move |pause| self.0.lock().collect_all(pause).await)
+                        .await
+                }
             }
         }
     }

@@ -1,26 +1,30 @@
 //! Marks and then slides the live objects together, in one pause.
 
-use crate::Settings;
-use crate::engine::{Cycle, Kind, Plan, Triggers};
-use crate::toolkit::{Layout, OneGeneration};
+use crate::engine::{Cycle, Plan};
+use crate::policy::{Constraints, Kind, OneGeneration, Settings, Triggers};
+use crate::toolkit::{Gaps, collect_whole_heap};
+use chromagc_core::internal::Mutex;
 use std::sync::Arc;
 
-pub(super) struct MarkCompact(OneGeneration);
-
-impl MarkCompact {
-    pub(super) fn new(settings: &Settings) -> Self {
-        Self(OneGeneration::new(settings))
-    }
-}
+pub(crate) struct MarkCompact(Mutex<OneGeneration>);
 
 impl Plan for MarkCompact {
-    fn triggers(&self) -> Triggers {
-        self.0.triggers(0)
+    const CONSTRAINTS: Constraints = Constraints::stop_the_world("mark-compact", "MarkCompact");
+
+    fn new(settings: &Settings) -> Self {
+        Self(Mutex::new(OneGeneration::new(settings)))
     }
 
-    async fn run(self: Arc<Self>, _: Kind, mut cycle: Cycle<'static>) {
-        cycle
-            .pause("Pause Full", async move |pause| self.0.collect(pause, Layout::Compacted).await)
-            .await;
+    fn triggers(&self) -> Triggers {
+        self.0.lock().triggers(0)
+    }
+
+    async unsafe fn run(self: Arc<Self>, _: Kind, mut cycle: Cycle<'static>) {
+        let collect = async move |pause: &mut Cycle<'_>| {
+            let sizes = &mut *self.0.lock();
+            // SAFETY: every collection is over within its pause.
+            sizes.last = unsafe { collect_whole_heap(pause, Gaps::Closed, sizes.last) }.await;
+        };
+        cycle.full_pause(collect).await;
     }
 }

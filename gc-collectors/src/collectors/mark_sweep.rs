@@ -1,29 +1,34 @@
 //! Marks in a pause, and never moves an object. Pages are swept into free lists as allocation
 //! needs them.
 
-use crate::Settings;
-use crate::engine::{Cycle, Kind, Plan, Triggers};
-use crate::toolkit::{Layout, OneGeneration};
+use crate::engine::{Cycle, Plan};
+use crate::policy::{Constraints, Kind, Movement, OneGeneration, Settings, Triggers};
+use crate::toolkit::{Gaps, collect_whole_heap};
+use chromagc_core::internal::Mutex;
 use std::sync::Arc;
 
-pub(super) struct MarkSweep(OneGeneration);
-
-impl MarkSweep {
-    pub(super) fn new(settings: &Settings) -> Self {
-        Self(OneGeneration::new(settings))
-    }
-}
+pub(crate) struct MarkSweep(Mutex<OneGeneration>);
 
 impl Plan for MarkSweep {
-    const COMPACTS: bool = false;
+    const CONSTRAINTS: Constraints = Constraints {
+        movement: Movement::Never,
+        ..Constraints::stop_the_world("mark-sweep", "MarkSweep")
+    };
 
-    fn triggers(&self) -> Triggers {
-        self.0.triggers(0)
+    fn new(settings: &Settings) -> Self {
+        Self(Mutex::new(OneGeneration::new(settings)))
     }
 
-    async fn run(self: Arc<Self>, _: Kind, mut cycle: Cycle<'static>) {
-        cycle
-            .pause("Pause Full", async move |pause| self.0.collect(pause, Layout::FreeLists).await)
-            .await;
+    fn triggers(&self) -> Triggers {
+        self.0.lock().triggers(0)
+    }
+
+    async unsafe fn run(self: Arc<Self>, _: Kind, mut cycle: Cycle<'static>) {
+        let collect = async move |pause: &mut Cycle<'_>| {
+            let sizes = &mut *self.0.lock();
+            // SAFETY: every collection is over within its pause, and nothing ever moves.
+            sizes.last = unsafe { collect_whole_heap(pause, Gaps::Listed, sizes.last) }.await;
+        };
+        cycle.full_pause(collect).await;
     }
 }

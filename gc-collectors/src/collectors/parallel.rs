@@ -4,9 +4,10 @@
 //! not met: it shrinks for the pause goal, grows for the throughput goal, or else shrinks a little
 //! for footprint.
 
-use crate::Settings;
-use crate::engine::{Cycle, Kind, Plan, Triggers};
-use crate::toolkit::{Average, GROWTH, Generations};
+use crate::engine::{Cycle, Plan};
+use crate::policy::{Average, GROWTH, Generations, Kind, Settings, Triggers};
+use crate::policy::{Constraints, Pretenuring, Tuning, YoungGeneration};
+use crate::toolkit::{Gaps, Tracking, collect_whole_heap, collect_young};
 use chromagc_core::internal::{Mutex, PAGE};
 use std::sync::Arc;
 use std::time::Instant;
@@ -37,7 +38,7 @@ struct State {
     adapted: Option<usize>,
 }
 
-pub(super) struct Parallel(Mutex<State>);
+pub(crate) struct Parallel(Mutex<State>);
 
 impl History {
     fn new() -> Self {
@@ -73,25 +74,45 @@ impl State {
     }
 
     /// Returns whether a promotion failed.
-    async fn collect_young(&mut self, pause: &mut Cycle<'_>) -> bool {
+    ///
+    /// # Safety
+    /// No other collection is running.
+    async unsafe fn collect_young(&mut self, pause: &mut Cycle<'_>) -> bool {
         let since = Instant::now();
-        let survivors = self.generations.collect_young(pause, Default::default()).await;
+        let tenuring = self.generations.tenuring();
+        // SAFETY: no other young cycle is running.
+        let survivors = unsafe { collect_young(pause, tenuring, Tracking::Nothing) }.await.counts;
+        self.generations.end_young(&survivors);
         let factor = self.young.judge(since, &self.generations.settings);
         self.adapt_young((self.generations.young as f64 * factor) as usize);
         survivors.failed
     }
 
-    async fn collect_all(&mut self, pause: &mut Cycle<'_>) {
+    /// # Safety
+    /// No other collection is running, and the heap does not heal.
+    async unsafe fn collect_all(&mut self, pause: &mut Cycle<'_>) {
         let since = Instant::now();
-        self.generations.collect_all(pause, self.old_factor).await;
+        // SAFETY: no other collection is running, and the heap does not heal.
+        let occupancy =
+            unsafe { collect_whole_heap(pause, Gaps::Closed, self.generations.last) }.await;
+        self.generations.end_full(occupancy, self.old_factor);
         let factor = self.full.judge(since, &self.generations.settings);
         self.old_factor = (self.old_factor * factor).clamp(OLD_FACTORS.0, OLD_FACTORS.1);
         self.adapt_young(self.adapted.unwrap_or(self.generations.young));
     }
 }
 
-impl Parallel {
-    pub(super) fn new(settings: &Settings) -> Self {
+impl Plan for Parallel {
+    const CONSTRAINTS: Constraints = Constraints {
+        flags: &["-XX:+UseParallelGC", "-XX:+UseParallelOldGC"],
+        young: YoungGeneration::Aging,
+        shares_pauses: true,
+        pretenuring: Pretenuring::BySize,
+        tunings: &[Tuning::PauseGoal, Tuning::GcTimeRatio],
+        ..Constraints::stop_the_world("parallel", "Parallel")
+    };
+
+    fn new(settings: &Settings) -> Self {
         let mut generations = Generations::new(settings);
         generations.adapts = false;
         Self(Mutex::new(State {
@@ -102,24 +123,24 @@ impl Parallel {
             adapted: None,
         }))
     }
-}
 
-impl Plan for Parallel {
     fn triggers(&self) -> Triggers {
         self.0.lock().generations.triggers()
     }
 
-    async fn run(self: Arc<Self>, kind: Kind, mut cycle: Cycle<'static>) {
-        let (kind, this) =
-            (self.0.lock().generations.guarantee_promotion(kind, &cycle), self.clone());
-        if kind != Kind::Young
-            || cycle
-                .pause("Pause Young", async move |pause| this.0.lock().collect_young(pause).await)
-                .await
-        {
-            cycle
-                .pause("Pause Full", async move |pause| self.0.lock().collect_all(pause).await)
-                .await;
+    async unsafe fn run(self: Arc<Self>, kind: Kind, mut cycle: Cycle<'static>) {
+        let is_young = kind == Kind::Young && self.0.lock().generations.can_promote(cycle.ledger());
+        let this = self.clone();
+        let young = async move |pause: &mut Cycle<'_>| {
+            // SAFETY: every collection is over within its pause.
+            unsafe { this.0.lock().collect_young(pause).await }
+        };
+        let full = async move |pause: &mut Cycle<'_>| {
+            // SAFETY: every collection is over within its pause, and objects move only there.
+            unsafe { self.0.lock().collect_all(pause).await }
+        };
+        if !is_young || cycle.pause("Pause Young", young).await {
+            cycle.full_pause(full).await;
         }
     }
 }

@@ -3,47 +3,55 @@
 //! Copying cannot tell weak pointers from strong ones, so a heap that has any is marked first. Live
 //! data that has outgrown half of the limit has no room for its copy, and is compacted instead.
 
-use crate::Settings;
-use crate::engine::{Cycle, Kind, Plan, Triggers};
-use crate::toolkit::{Census, Extras, Layout, OneGeneration, PROMOTE_ALL, Scavenger};
-use chromagc_core::internal::World;
+use crate::engine::{Cycle, Plan};
+use crate::policy::{Constraints, Kind, OneGeneration, Settings, Triggers};
+use crate::toolkit::{Gaps, Occasion, Tracking, YoungCycle, collect_whole_heap, occupancy};
+use chromagc_core::internal::{Marking, Mutex, Tenuring};
 use std::sync::Arc;
 
-pub(super) struct SemiSpace(OneGeneration);
+pub(crate) struct SemiSpace(Mutex<OneGeneration>);
 
-fn condemn_everything(world: &mut World) -> Arc<Scavenger> {
-    let owned = &world.core.space.owned;
-    // The scavenger condemns only the young count.
-    let marked = owned.condemn_old();
-    _ = owned.settle(marked, [0, marked]);
-    let old_pages = world.take_old();
-    Scavenger::begin(world, PROMOTE_ALL, 0, Extras { old_pages, ..Extras::default() })
-}
-
-impl SemiSpace {
-    pub(super) fn new(settings: &Settings) -> Self {
-        Self(OneGeneration::new(settings))
+/// # Safety
+/// The heap has one generation and does not heal, and no other collection is running.
+async unsafe fn collect(sizes: &mut OneGeneration, pause: &mut Cycle<'_>) {
+    if pause.core().heap.watches.are_needed() {
+        // SAFETY: no other collection is running.
+        sizes.last = unsafe { collect_whole_heap(pause, Gaps::Unused, sizes.last) }.await;
     }
-
-    async fn collect(&self, pause: &mut Cycle<'_>) {
-        if pause.core().watches.are_needed() {
-            self.0.collect(pause, Layout::Untouched).await;
-        }
-        let survivors = pause.flip("", condemn_everything).await.finish(pause).await;
-        let live = survivors.bytes() + pause.core().space.owned.young();
-        *self.0.last.lock() = Census::take(live, pause.core());
-        if survivors.failed {
-            self.0.collect(pause, Layout::Compacted).await;
-        }
+    // The scavenger condemns only the young count.
+    let owned = &pause.ledger().owned;
+    let marked = owned.condemn_old();
+    _ = owned.credit_survivors(marked, [0, marked]);
+    // SAFETY: every page is condemned, so only roots lead into them, and the pause finishes the copy.
+    let copying = unsafe {
+        let everything = Occasion::OldPages(pause.world().begin_marking(Marking::Off));
+        YoungCycle::begin(pause.world(), Tenuring::All, everything, Tracking::Nothing)
+    };
+    let survivors = copying.finish(pause).await.counts;
+    sizes.last = occupancy(survivors.bytes() + pause.ledger().owned.young(), pause);
+    if survivors.failed {
+        // SAFETY: the copy has ended, and no other collection is running.
+        sizes.last = unsafe { collect_whole_heap(pause, Gaps::Closed, sizes.last) }.await;
     }
 }
 
 impl Plan for SemiSpace {
-    fn triggers(&self) -> Triggers {
-        self.0.triggers(self.0.limit / 2)
+    const CONSTRAINTS: Constraints = Constraints::stop_the_world("semi-space", "SemiSpace");
+
+    fn new(settings: &Settings) -> Self {
+        Self(Mutex::new(OneGeneration::new(settings)))
     }
 
-    async fn run(self: Arc<Self>, _: Kind, mut cycle: Cycle<'static>) {
-        cycle.pause("Pause Full", async move |pause| self.collect(pause).await).await;
+    fn triggers(&self) -> Triggers {
+        let sizes = self.0.lock();
+        sizes.triggers(sizes.limit / 2)
+    }
+
+    async unsafe fn run(self: Arc<Self>, _: Kind, mut cycle: Cycle<'static>) {
+        let copy = async move |pause: &mut Cycle<'_>| {
+            // SAFETY: the constraints give the heap one generation, and every collection is one pause.
+            unsafe { collect(&mut self.0.lock(), pause).await }
+        };
+        cycle.full_pause(copy).await;
     }
 }

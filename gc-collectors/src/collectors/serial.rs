@@ -4,38 +4,54 @@
 //! it is full. If the old generation is not likely to hold them, or turns out not to, a full pause
 //! marks the heap and slides it together.
 
-use crate::Settings;
-use crate::engine::{Cycle, Kind, Plan, Triggers};
-use crate::toolkit::{GROWTH, Generations};
+use crate::engine::{Cycle, Plan};
+use crate::policy::{
+    Constraints, GROWTH, Generations, Kind, Pretenuring, Settings, Triggers, YoungGeneration,
+};
+use crate::toolkit::{Gaps, Tracking, collect_whole_heap, collect_young};
 use chromagc_core::internal::Mutex;
 use std::sync::Arc;
 
-pub(super) struct Serial(Mutex<Generations>);
-
-impl Serial {
-    pub(super) fn new(settings: &Settings) -> Self {
-        Self(Mutex::new(Generations::new(settings)))
-    }
-}
+pub(crate) struct Serial(Mutex<Generations>);
 
 impl Plan for Serial {
+    const CONSTRAINTS: Constraints = Constraints {
+        flags: &["-XX:+UseSerialGC"],
+        young: YoungGeneration::Aging,
+        callback_threads: false,
+        pretenuring: Pretenuring::BySize,
+        ..Constraints::stop_the_world("serial", "Serial")
+    };
+
+    fn new(settings: &Settings) -> Self {
+        Self(Mutex::new(Generations::new(settings)))
+    }
+
     fn triggers(&self) -> Triggers {
         self.0.lock().triggers()
     }
 
-    async fn run(self: Arc<Self>, kind: Kind, mut cycle: Cycle<'static>) {
-        let kind = self.0.lock().guarantee_promotion(kind, &cycle);
-        if kind == Kind::Young {
-            let this = self.clone();
-            let young = async move |pause: &mut Cycle<'_>| {
-                this.0.lock().collect_young(pause, Default::default()).await
-            };
-            if !cycle.pause("Pause Young", young).await.failed {
-                return;
-            }
+    async unsafe fn run(self: Arc<Self>, kind: Kind, mut cycle: Cycle<'static>) {
+        let this = self.clone();
+        let young = async move |pause: &mut Cycle<'_>| {
+            let sizes = &mut *this.0.lock();
+            // SAFETY: every collection is over within its pause.
+            let survivors =
+                unsafe { collect_young(pause, sizes.tenuring(), Tracking::Nothing) }.await;
+            sizes.end_young(&survivors.counts);
+            survivors.counts.failed
+        };
+        let is_young = kind == Kind::Young && self.0.lock().can_promote(cycle.ledger());
+        let full = async move |pause: &mut Cycle<'_>| {
+            let sizes = &mut *self.0.lock();
+            // SAFETY: every collection is over within its pause.
+            sizes.end_full(
+                unsafe { collect_whole_heap(pause, Gaps::Closed, sizes.last) }.await,
+                GROWTH,
+            );
+        };
+        if !is_young || cycle.pause("Pause Young", young).await {
+            cycle.full_pause(full).await;
         }
-        cycle
-            .pause("Pause Full", async move |pause| self.0.lock().collect_all(pause, GROWTH).await)
-            .await;
     }
 }

@@ -12,10 +12,11 @@
 //!    be dead or about to move. Later entries come from the program, which holds only new places.
 //! 5. Dead objects are buried, and the sparse pages are emptied.
 
-use crate::Settings;
-use crate::engine::{Cause, Cycle, Kind, Plan, Triggers};
-use crate::toolkit::{Census, Director, Extras, Marker, PROMOTE_ALL, RelocationSet, Scavenger};
-use chromagc_core::internal::{Evacuation, MARKED0, MARKED1, Marking, Mutex, PAGE, World};
+use crate::engine::{Breakpoint, Cycle, Plan};
+use crate::policy::{Constraints, Director, Kind, Movement, Settings, Triggers, YoungGeneration};
+use crate::toolkit::{BegunMarking, Occasion, RelocationSet, Tracking, YoungCycle, occupancy};
+use chromagc_core::Cause;
+use chromagc_core::internal::{Marking, Mutex, PAGE, Tenuring, World};
 use std::mem;
 use std::sync::Arc;
 
@@ -36,7 +37,7 @@ struct State {
     dense: bool,
 }
 
-pub(super) struct Z {
+pub(crate) struct Z {
     floor: usize,
     limit: usize,
     young_size: Option<usize>,
@@ -44,17 +45,6 @@ pub(super) struct Z {
 }
 
 impl Z {
-    pub(super) fn new(settings: &Settings) -> Self {
-        let (floor, limit) = (settings.floor(), settings.limit());
-        let state = State {
-            director: Director::new(limit),
-            relocated: RelocationSet::default(),
-            eden: SMALL_EDEN,
-            dense: false,
-        };
-        Self { floor, limit, young_size: settings.young_size, state: Mutex::new(state) }
-    }
-
     fn eden(&self, state: &State) -> usize {
         let last = state.director.last;
         let usual = state
@@ -65,11 +55,15 @@ impl Z {
     }
 
     /// A young cycle whose first flip also runs `change`.
-    async fn young<R, F>(
+    ///
+    /// # Safety
+    /// This is the one young cycle that runs, in this collector's heap. `change` begins what `occasion`
+    /// says, which is not an evacuation of old pages.
+    async unsafe fn young<R, F>(
         self: Arc<Self>,
         mut cycle: Cycle<'static>,
         name: &'static str,
-        extras: Extras,
+        occasion: Occasion,
         change: F,
     ) -> R
     where
@@ -80,26 +74,26 @@ impl Z {
             let state = self.state.lock();
             (state.dense, self.eden(&state))
         };
-        let (cause, held) = (cycle.cause, !extras.starts_marking && !extras.starts_relocation);
+        let (cause, may_be_held) = (cycle.cause, matches!(occasion, Occasion::Alone));
         let start = move |world: &mut World| {
             // One long scope either leaves nothing, or has built something that lasts.
-            let spilled = world.core.space.eden_used() > 4 * eden.max(SMALL_EDEN);
+            let spilled = world.access().ledger().eden_used() > 4 * eden.max(SMALL_EDEN);
             let in_place = cause == Cause::Allocation && (dense || spilled);
-            (
-                Scavenger::begin(world, Evacuation { in_place, ..PROMOTE_ALL }, 0, extras),
-                change(world),
-            )
+            let tenuring = if in_place { Tenuring::InPlace } else { Tenuring::All };
+            // SAFETY: the heap heals and every survivor is promoted, so the cycle may outlast the flip.
+            let young = unsafe { YoungCycle::begin(world, tenuring, occasion, Tracking::Nothing) };
+            (young, change(world))
         };
-        let (scavenger, result) = cycle.flip(name, start).await;
-        let survivors = match held {
-            true => scavenger.finish_concurrently(&mut cycle).await,
-            false => scavenger.finish(&mut cycle).await,
-        };
-        let (state, survived) = (&mut *self.state.lock(), survivors.bytes());
-        state.director.observe(survived);
+        let (young, result) = cycle.flip(name, start).await;
+        if may_be_held {
+            cycle.breakpoint(Breakpoint::YoungStarted).await;
+        }
+        let survivors = young.finish(&mut cycle).await.counts;
+        let state = &mut *self.state.lock();
+        state.director.observe(survivors.bytes());
         if survivors.condemned >= eden / 2 {
             // By the rate, since an eden that overfilled during a slow cycle has more survivors.
-            let survival = survived as f64 / survivors.condemned as f64;
+            let survival = survivors.bytes() as f64 / survivors.condemned as f64;
             state.dense = survival > DENSE;
             let factor = (survival * EDEN_PER_SURVIVOR).max(0.75);
             state.eden = ((eden as f64 * factor) as usize).max(SMALL_EDEN);
@@ -107,60 +101,81 @@ impl Z {
         result
     }
 
-    async fn old(self: Arc<Self>, mut cycle: Cycle<'static>) {
-        let (last, mut set) = {
-            let state = &mut *self.state.lock();
-            (state.director.begin_cycle(cycle.core()), mem::take(&mut state.relocated))
+    /// # Safety
+    /// This is the one old cycle that runs, in this collector's heap.
+    async unsafe fn old(self: Arc<Self>, mut cycle: Cycle<'static>) {
+        let last = self.state.lock().director.begin_cycle(cycle.ledger().old_footprint());
+        let mut set = mem::take(&mut self.state.lock().relocated);
+        let cause = cycle.cause;
+        // SAFETY: the last relocation has ended, and the young cycle logs for the snapshot. It takes its
+        // turn in the young lane.
+        let mark_start = |young| unsafe {
+            let begin =
+                move |world: &mut World| BegunMarking::new(world, Marking::Snapshot, cause, last);
+            self.clone().young(young, "Pause Mark Start", Occasion::MarkStart, begin)
         };
-        let (cause, extras) = (cycle.cause, Extras { starts_marking: true, ..Extras::default() });
-        let start_marking =
-            move |world: &mut World| Marker::begin(world, Marking::Snapshot, cause, last);
-        let marker = cycle
-            .as_young_cycle(|young| {
-                self.clone().young(young, "Pause Mark Start", extras, start_marking)
-            })
-            .await;
-        let mut marked = marker.finish(&mut cycle).await;
-        set.select(&mut marked, &mut cycle).await;
+        let mut marked = cycle.as_young_cycle(mark_start).await.finish(&mut cycle).await;
+        // SAFETY: the set is this heap's last, and the heap heals.
+        unsafe { set.select(&mut marked, &mut cycle) }.await;
 
-        let (moves, extras) =
-            (!set.is_empty(), Extras { starts_relocation: true, ..Extras::default() });
-        let start_relocating = move |world: &mut World| {
-            world.change_phase(|phase| match moves {
-                true => (phase.stale_old, phase.old) = (phase.old, phase.old ^ (MARKED0 | MARKED1)),
-                false => phase.stale_old = 0,
-            });
+        let (moves, live) = (!set.is_empty(), marked.live);
+        // SAFETY: the marking has concluded, and the young cycle uses up the remembered set. It takes its
+        // turn in the young lane.
+        let relocate_start = |young| unsafe {
+            let begin = move |world: &mut World| {
+                if moves { world.begin_relocation() } else { world.skip_relocation() }
+            };
+            self.clone().young(young, "Pause Relocate Start", Occasion::RelocateStart, begin)
         };
-        cycle
-            .as_young_cycle(|young| {
-                self.clone().young(young, "Pause Relocate Start", extras, start_relocating)
-            })
-            .await;
-        marked.relocate(&mut cycle).await;
+        cycle.as_young_cycle(relocate_start).await;
+        // SAFETY: since that young cycle, only slots that the program has reached are remembered.
+        unsafe { marked.relocate(&mut cycle) }.await;
 
         let state = &mut *self.state.lock();
         state.relocated = set;
-        state.director.end_cycle(Census::take(marked.live, cycle.core()));
+        state.director.end_cycle(occupancy(live, &cycle));
     }
 }
 
 impl Plan for Z {
+    const CONSTRAINTS: Constraints = Constraints {
+        flags: &["-XX:+UseZGC"],
+        young: YoungGeneration::Promoting,
+        movement: Movement::Concurrent,
+        marks_concurrently: true,
+        ..Constraints::stop_the_world("z", "The Z Garbage Collector")
+    };
+
+    fn new(settings: &Settings) -> Self {
+        let (floor, limit) = (settings.floor(), settings.limit());
+        let state = State {
+            director: Director::new(limit),
+            relocated: RelocationSet::default(),
+            eden: SMALL_EDEN,
+            dense: false,
+        };
+        Self { floor, limit, young_size: settings.young_size, state: Mutex::new(state) }
+    }
+
     fn triggers(&self) -> Triggers {
         let state = self.state.lock();
         let (eden, director) = (self.eden(&state), &state.director);
         Triggers { eden, old_at: director.trigger(director.last.goal(self.floor), 2 * eden) }
     }
 
-    async fn run(self: Arc<Self>, kind: Kind, mut cycle: Cycle<'static>) {
-        let young =
-            |cycle| self.clone().young(cycle, "Pause Young Start", Extras::default(), |_| ());
-        match kind {
-            Kind::Young => young(cycle).await,
-            Kind::Old => self.old(cycle).await,
-            Kind::Full => {
-                // What a marking's own young cycle promotes is live for that marking.
-                cycle.as_young_cycle(young).await;
-                self.old(cycle).await;
+    async unsafe fn run(self: Arc<Self>, kind: Kind, mut cycle: Cycle<'static>) {
+        // SAFETY: each young cycle has its turn in the young lane, and each old one in the other.
+        unsafe {
+            let young =
+                |cycle| self.clone().young(cycle, "Pause Young Start", Occasion::Alone, |_| ());
+            match kind {
+                Kind::Young => young(cycle).await,
+                Kind::Old => self.old(cycle).await,
+                Kind::Full => {
+                    // What a marking's own young cycle promotes is live for that marking.
+                    cycle.as_young_cycle(young).await;
+                    self.old(cycle).await;
+                }
             }
         }
     }

@@ -6,10 +6,10 @@
 //! 4. The sparsest pages get forwarding tables, and a flip makes Remapped the good color.
 //! 5. Those pages are emptied, by the collector or by the first load of each object.
 
-use crate::Settings;
-use crate::engine::{Cause, Cycle, Kind, Plan, Triggers};
-use crate::toolkit::{Census, Director, Marker, RelocationSet};
-use chromagc_core::internal::{Core, MARKED0, MARKED1, Marking, Mutex, REMAPPED, World};
+use crate::engine::{Cycle, Plan};
+use crate::policy::{Constraints, Director, Kind, Movement, Settings, Triggers, Tuning};
+use crate::toolkit::{BegunMarking, RelocationSet, occupancy};
+use chromagc_core::internal::{Ledger, Marking, Mutex, World};
 use std::mem;
 use std::sync::Arc;
 
@@ -21,34 +21,26 @@ struct State {
 }
 
 impl State {
-    fn observe(&mut self, core: &Core) {
-        let allocated = core.space.allocated();
+    fn observe(&mut self, ledger: &Ledger) {
+        let allocated = ledger.allocated();
         self.director.observe(allocated - mem::replace(&mut self.allocated, allocated));
     }
 }
 
-pub(super) struct ZSingle {
+pub(crate) struct ZSingle {
     floor: usize,
     state: Mutex<State>,
 }
 
-fn start_marking(world: &mut World, cause: Cause, last: Census) -> Arc<Marker> {
-    world.begin_epoch();
-    world.change_phase(|phase| {
-        phase.old = if phase.stale_old == MARKED0 { MARKED1 } else { MARKED0 }
-    });
-    Marker::begin(world, Marking::OnLoad, cause, last)
-}
+impl Plan for ZSingle {
+    const CONSTRAINTS: Constraints = Constraints {
+        movement: Movement::Concurrent,
+        marks_concurrently: true,
+        tunings: &[Tuning::MultiMapping],
+        ..Constraints::stop_the_world("z-single", "The Z Garbage Collector")
+    };
 
-fn start_relocating(world: &mut World) {
-    // A buffer's addresses are in the view of one color.
-    world.retire_buffers();
-    world.begin_epoch();
-    world.change_phase(|phase| (phase.stale_old, phase.old) = (phase.old, REMAPPED));
-}
-
-impl ZSingle {
-    pub(super) fn new(settings: &Settings) -> Self {
+    fn new(settings: &Settings) -> Self {
         let state = State {
             director: Director::new(settings.limit()),
             relocated: RelocationSet::default(),
@@ -56,31 +48,38 @@ impl ZSingle {
         };
         Self { floor: settings.floor(), state: Mutex::new(state) }
     }
-}
 
-impl Plan for ZSingle {
     fn triggers(&self) -> Triggers {
         let director = &self.state.lock().director;
         Triggers::old_only(director.trigger(director.last.goal(self.floor), 0))
     }
 
-    async fn run(self: Arc<Self>, _: Kind, mut cycle: Cycle<'static>) {
+    async unsafe fn run(self: Arc<Self>, _: Kind, mut cycle: Cycle<'static>) {
         let cause = cycle.cause;
         let (last, mut set) = {
             let state = &mut *self.state.lock();
-            state.observe(cycle.core());
-            (state.director.begin_cycle(cycle.core()), mem::take(&mut state.relocated))
+            state.observe(cycle.ledger());
+            let last = state.director.begin_cycle(cycle.ledger().old_footprint());
+            (last, mem::take(&mut state.relocated))
         };
-        let marker =
-            cycle.flip("Pause Mark Start", move |world| start_marking(world, cause, last)).await;
-        let mut marked = marker.finish(&mut cycle).await;
-        set.select(&mut marked, &mut cycle).await;
-        cycle.flip("Pause Relocate Start", start_relocating).await;
-        marked.relocate(&mut cycle).await;
+        let mark_start = move |world: &mut World| {
+            world.begin_epoch();
+            // SAFETY: the heap heals and has one generation, whose cycles run one after another.
+            unsafe { BegunMarking::new(world, Marking::OnLoad, cause, last) }
+        };
+        let mut marked = cycle.flip("Pause Mark Start", mark_start).await.finish(&mut cycle).await;
+        let live = marked.live;
+        // SAFETY: the set is this heap's last. The marking has concluded and has healed every word, and
+        // with one generation no slot is remembered.
+        unsafe {
+            set.select(&mut marked, &mut cycle).await;
+            cycle.flip("Pause Relocate Start", |world| world.begin_relocation()).await;
+            marked.relocate(&mut cycle).await;
+        }
 
         let state = &mut *self.state.lock();
         state.relocated = set;
-        state.observe(cycle.core());
-        state.director.end_cycle(Census::take(marked.live, cycle.core()));
+        state.observe(cycle.ledger());
+        state.director.end_cycle(occupancy(live, &cycle));
     }
 }

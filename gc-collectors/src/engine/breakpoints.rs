@@ -1,9 +1,6 @@
-//! Holding a concurrent cycle at an exact point, for tests.
+//! The points at which a test can hold a concurrent cycle.
 
-use super::{Cause, Engine, Kind};
-use std::fmt;
-use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::sync::Weak;
+use crate::policy::Kind;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
@@ -44,7 +41,7 @@ impl Breakpoint {
         Self::YoungStarted,
     ];
 
-    fn kind(self) -> Kind {
+    pub(super) fn kind(self) -> Kind {
         if self == Self::YoungStarted { Kind::Young } else { Kind::Old }
     }
 }
@@ -60,6 +57,18 @@ struct Point {
 pub(super) struct Breakpoints([Point; Breakpoint::ALL.len()]);
 
 impl Breakpoints {
+    pub(super) fn add_hold(&self, point: Breakpoint) {
+        self.0[point as usize].holds.fetch_add(1, SeqCst);
+    }
+
+    pub(super) fn remove_hold(&self, point: Breakpoint) {
+        self.0[point as usize].holds.fetch_sub(1, SeqCst);
+    }
+
+    pub(super) fn is_reached(&self, point: Breakpoint) -> bool {
+        self.0[point as usize].reached.load(SeqCst)
+    }
+
     pub(super) fn may_pass(&self, point: Breakpoint) -> bool {
         let point = &self.0[point as usize];
         let held = point.holds.load(SeqCst) > 0;
@@ -70,7 +79,7 @@ impl Breakpoints {
     }
 
     /// The points at which cycles are held now.
-    fn holding(&self) -> impl Iterator<Item = Breakpoint> {
+    pub(super) fn holding(&self) -> impl Iterator<Item = Breakpoint> {
         Breakpoint::ALL.iter().copied().filter(|&point| {
             let Point { holds, reached } = &self.0[point as usize];
             reached.load(SeqCst) && holds.load(SeqCst) > 0
@@ -79,63 +88,5 @@ impl Breakpoints {
 
     pub(super) fn hold_a_cycle(&self) -> bool {
         self.holding().next().is_some()
-    }
-}
-
-/// Holds a cycle at a [`Breakpoint`] until it is dropped.
-///
-/// ```
-/// let heap = chromagc::Heap::new();
-/// let hold = heap.hold_at(chromagc::Breakpoint::MarkStarted).unwrap();
-/// assert!(!heap.collect_timeout(std::time::Duration::from_millis(1)));
-/// drop(hold);
-/// heap.collect();
-/// ```
-#[must_use = "the cycle goes on when this is dropped"]
-pub struct Hold {
-    engine: Weak<Engine>,
-    point: Breakpoint,
-}
-
-impl Drop for Hold {
-    fn drop(&mut self) {
-        if let Some(engine) = self.engine.upgrade() {
-            engine.breakpoints.0[self.point as usize].holds.fetch_sub(1, SeqCst);
-            engine.call_crew();
-        }
-    }
-}
-
-impl UnwindSafe for Hold {}
-impl RefUnwindSafe for Hold {}
-
-impl fmt::Debug for Hold {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Hold").field(&self.point).finish()
-    }
-}
-
-impl Engine {
-    pub(super) fn hold_at(&self, point: Breakpoint) -> Option<Hold> {
-        let kind = point.kind();
-        if kind == Kind::Young && !self.core.config.generational {
-            return None;
-        }
-        // A cycle that began earlier was not asked to move all that it can.
-        self.wait_until(None, || !self.is_busy() || self.breakpoints.hold_a_cycle());
-        let Point { holds, reached } = &self.breakpoints.0[point as usize];
-        holds.fetch_add(1, SeqCst);
-        let hold = Hold { engine: self.this.clone(), point };
-        let ticket = self.request(kind, Cause::Test);
-        // Cycles of one kind run in turn, and an old one runs some of its parts as young ones.
-        let is_in_the_way = |held: Breakpoint| {
-            held.kind() == kind || held.kind() == Kind::Young && self.young.has_part_waiting()
-        };
-        self.wait_until(None, || {
-            reached.load(SeqCst)
-                || ticket.is_done()
-                || self.breakpoints.holding().any(is_in_the_way)
-        });
-        reached.load(SeqCst).then_some(hold)
     }
 }

@@ -1,8 +1,8 @@
-//! What one heap has the pool's threads do.
+//! The threads that run a heap's cycles: the pool's workers, and any thread that waits for one.
 
-use super::job::Task;
-use super::{Cause, Engine, Kind, Outcome, Threads, pool};
-use chromagc_core::internal::{AbortOnPanic, Backoff};
+use super::runner::{Lanes, Outcome, Runner};
+use super::scheduler::Scheduler;
+use chromagc_core::internal::Backoff;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -14,144 +14,123 @@ const SLICE: Duration = Duration::from_micros(500);
 const TURN: Duration = Duration::from_millis(20);
 /// It waits this long for a flip. Whoever runs the flip later calls it back.
 const FLIP_WAIT: Duration = Duration::from_millis(1);
-/// A heap that has allocated nothing for this long is idle.
-const IDLE: Duration = Duration::from_secs(2);
+/// A waiting thread looks this often whether it still has to.
+pub(super) const WAITING_SLICE: Duration = Duration::from_micros(200);
 /// The least free memory that is kept touched, since the first touch of a huge page can take milliseconds.
 const WARM: usize = 6 << 20;
 /// A smaller heap has no huge pages.
 const WARMED_FROM: usize = 2 << 20;
 
 pub(super) struct Crew {
-    pub(super) threads: Threads,
+    pub scheduler: Scheduler,
     /// Workers that are serving the heap, or have been asked to.
     serving: AtomicUsize,
-    /// The system has refused a thread, so the program does the work.
-    refused: AtomicBool,
-    /// A timer is set to look for idleness.
-    watching: AtomicBool,
-    pub(super) dismissed: AtomicBool,
+    /// The heap is being dropped.
+    dismissed: AtomicBool,
 }
 
 impl Crew {
-    pub(super) fn new(threads: Threads) -> Self {
-        let no = || AtomicBool::new(false);
-        Self {
-            threads,
+    pub fn new(scheduler: Scheduler) -> Arc<Self> {
+        Arc::new(Self {
+            scheduler,
             serving: AtomicUsize::new(0),
-            refused: no(),
-            watching: no(),
-            dismissed: no(),
-        }
+            dismissed: AtomicBool::new(false),
+        })
     }
 
-    /// Whether workers run cycles beside the program.
-    pub(super) fn exists(&self) -> bool {
-        self.threads.in_background > 0 && !self.refused.load(Relaxed)
+    pub fn runner(&self) -> &Runner {
+        &self.scheduler.runner
     }
 
-    fn submit(&self, delay: Duration, errand: impl FnOnce() + Send + 'static) -> bool {
-        let accepted =
-            pool::submit(delay, self.threads.in_pause + self.threads.in_background, errand);
-        self.refused.store(!accepted, Relaxed);
-        accepted
+    pub fn dismiss(&self) {
+        self.dismissed.store(true, Relaxed);
     }
-}
 
-impl Engine {
-    pub(super) fn finish_in_pause(&self, task: &Arc<Task>) {
-        let helps = |_: &usize| {
-            let (task, core) = (task.clone(), self.core.clone());
-            self.crew.submit(Duration::ZERO, move || {
-                let _abort = AbortOnPanic::arm();
-                task.finish(&core, false);
-            })
-        };
-        let helpers = (1..self.crew.threads.in_pause).take_while(helps).count();
-        task.finish(&self.core, helpers == 0);
+    pub fn is_dismissed(&self) -> bool {
+        self.dismissed.load(Relaxed)
+    }
+
+    pub fn is_serving(&self) -> bool {
+        self.serving.load(Relaxed) > 0
     }
 
     fn needs_warming(&self) -> bool {
-        let space = &self.core.space;
-        space.warm() < (space.committed() / 32).clamp(WARM, 8 * WARM)
-            && (WARMED_FROM..space.limit.saturating_sub(WARM)).contains(&space.committed())
+        let ledger = self.runner().core.ledger();
+        ledger.warm() < (ledger.committed() / 32).clamp(WARM, 8 * WARM)
+            && (WARMED_FROM..ledger.limit.saturating_sub(WARM)).contains(&ledger.committed())
     }
 
     /// Sees that workers come, if there is work for them.
-    pub(super) fn call_crew(&self) {
-        if self.is_busy() {
-            self.call_workers(self.crew.threads.in_background);
+    pub fn call(self: &Arc<Self>) {
+        if self.runner().is_busy() {
+            self.call_workers(usize::MAX);
         }
     }
 
-    /// The same, for a program that is allocating.
-    pub(super) fn call_crew_to_keep_up(&self) {
-        self.call_crew();
+    /// The same, for a program that is allocating, and so will need fresh pages.
+    pub fn call_to_keep_up(self: &Arc<Self>) {
+        self.call();
         if self.needs_warming() {
             self.call_workers(1);
         }
-        if self.young.finished() + self.old.finished() > 0 || self.crew.serving.load(Relaxed) > 0 {
-            self.watch_for_idleness();
-        }
     }
 
-    fn call_workers(&self, wanted: usize) {
-        let Crew { serving, dismissed, threads, .. } = &self.crew;
-        let one_more = |count| (count < wanted.min(threads.in_background)).then_some(count + 1);
-        while !dismissed.load(Relaxed) && serving.try_update(SeqCst, SeqCst, one_more).is_ok() {
-            let engine = self.shared();
-            if !self.crew.submit(Duration::ZERO, move || engine.serve()) {
-                serving.fetch_sub(1, SeqCst);
+    fn call_workers(self: &Arc<Self>, wanted: usize) {
+        let team = &self.runner().team;
+        let one_more = |count| (count < wanted.min(team.in_background)).then_some(count + 1);
+        while !self.is_dismissed() && self.serving.try_update(SeqCst, SeqCst, one_more).is_ok() {
+            let this = self.clone();
+            if !team.submit(Duration::ZERO, move || this.serve()) {
+                self.serving.fetch_sub(1, SeqCst);
                 return;
             }
         }
     }
 
-    fn serve(&self) {
-        let (end, mut backoff) = (Instant::now() + TURN, Backoff::default());
-        while !self.crew.dismissed.load(Relaxed) && Instant::now() < end {
-            let warmed = self.needs_warming() && self.core.space.warm_up();
-            match self.work(&[&self.young, &self.old], Instant::now() + SLICE, FLIP_WAIT) {
+    fn serve(self: &Arc<Self>) {
+        let (runner, end) = (self.runner(), Instant::now() + TURN);
+        let mut backoff = Backoff::default();
+        while !self.is_dismissed() && Instant::now() < end {
+            let warmed = self.needs_warming() && runner.core.heap.space.warm_up();
+            match runner.work(Lanes::YoungFirst, Instant::now() + SLICE, FLIP_WAIT) {
                 Outcome::OutOfTime => backoff = Backoff::default(),
-                Outcome::Blocked if !self.breakpoints.hold_a_cycle() => backoff.wait(),
+                Outcome::Blocked if !runner.breakpoints.hold_a_cycle() => backoff.wait(),
                 _ if warmed => {}
                 Outcome::Idle | Outcome::Flip | Outcome::Blocked => break,
             }
         }
-        self.crew.serving.fetch_sub(1, SeqCst);
+        self.serving.fetch_sub(1, SeqCst);
         // Whoever made more work meanwhile may have counted on this worker.
-        if !self.core.rendezvous.is_pending() && !self.breakpoints.hold_a_cycle() {
-            self.call_crew();
+        if !runner.core.rendezvous.is_pending() && !runner.breakpoints.hold_a_cycle() {
+            self.call();
         }
     }
 
-    fn watch_for_idleness(&self) {
-        if self.crew.exists()
-            && !self.crew.watching.load(Relaxed)
-            && !self.crew.watching.swap(true, Relaxed)
-        {
-            self.look_again(self.core.space.allocated(), false);
-        }
-    }
-
-    /// An idle heap is collected once, if that needs no pause, and then gives its free pages back.
-    fn look_again(&self, allocated: usize, collected: bool) {
-        let this = self.this.clone();
-        self.crew.submit(IDLE, move || {
-            let Some(engine) = this.upgrade().filter(|engine| !engine.crew.dismissed.load(Relaxed))
-            else {
-                return;
-            };
-            let now = engine.core.space.allocated();
-            if now != allocated || engine.is_busy() {
-                engine.look_again(now, collected && now == allocated);
-            } else if !collected && engine.core.config.heals {
-                engine.request(Kind::Full, Cause::Idle);
-                engine.look_again(now, true);
-            } else {
-                engine.core.trim();
-                engine.crew.watching.store(false, Relaxed);
+    /// Has this thread help the running cycles until `done`. Returns false if the deadline came first.
+    pub fn help_until(
+        self: &Arc<Self>,
+        deadline: Option<Instant>,
+        mut done: impl FnMut() -> bool,
+    ) -> bool {
+        let (runner, mut backoff) = (self.runner(), Backoff::default());
+        let in_time = loop {
+            let now = Instant::now();
+            if done() {
+                break true;
+            } else if deadline.is_some_and(|deadline| now >= deadline) {
+                break false;
             }
-            engine.call_crew();
-        });
+            match runner.work(Lanes::YoungFirst, now + WAITING_SLICE, WAITING_SLICE) {
+                Outcome::OutOfTime => backoff = Backoff::default(),
+                Outcome::Idle | Outcome::Blocked => backoff.wait(),
+                Outcome::Flip => {
+                    // A late scope is reported while it is still open.
+                    runner.core.monitor.events.attend(deadline);
+                    backoff.wait();
+                }
+            }
+        };
+        self.call();
+        in_time
     }
 }

@@ -1,35 +1,28 @@
 //! What the description of a cycle can await.
 
+use super::breakpoints::Breakpoint;
 use super::job::{Job, Task};
-use super::report::{ConcurrentPhase, Report};
-use super::{Breakpoint, Cause, Engine};
-use chromagc_core::EventKind;
-use chromagc_core::internal::{Core, Mutex, World};
+use super::report::{Report, Stage};
+use super::runner::Runner;
+use crate::policy::Kind;
+use chromagc_core::internal::{Core, Ledger, Mutex, World};
+use chromagc_core::{Cause, EventKind};
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
-    Young,
-    /// The collector's usual way to collect old objects.
-    Old,
-    /// Frees all that was unreachable when it began.
-    Full,
-}
-
 /// One cycle's access to the engine. The same code can run beside the program or inside a pause.
 pub(crate) struct Cycle<'w> {
-    engine: Arc<Engine>,
+    runner: Arc<Runner>,
     kind: Kind,
     pub cause: Cause,
     /// Set inside a pause.
     world: Option<World<'w>>,
     report: Report,
     /// What its jobs outside pauses are reported as.
-    phase_name: &'static str,
-    phase: Option<ConcurrentPhase>,
+    stage_name: &'static str,
+    stage: Option<Stage>,
 }
 
 /// Where one piece of a cycle leaves its result for the rest.
@@ -50,48 +43,60 @@ async fn until(mut condition: impl FnMut() -> bool) {
     poll_fn(|_| if condition() { Poll::Ready(()) } else { Poll::Pending }).await;
 }
 
-impl Cycle<'_> {
-    pub(super) fn new(engine: Arc<Engine>, kind: Kind, cause: Cause, report: Report) -> Self {
+impl<'w> Cycle<'w> {
+    pub(super) fn new(runner: Arc<Runner>, kind: Kind, cause: Cause, report: Report) -> Self {
         Self {
-            engine,
+            runner,
             kind,
             cause,
             world: None,
             report,
-            phase_name: "Concurrent Work",
-            phase: None,
+            stage_name: "Concurrent Work",
+            stage: None,
         }
     }
 
     fn part(&self, kind: Kind) -> Cycle<'static> {
-        Cycle::new(self.engine.clone(), kind, self.cause, self.report.clone())
+        Cycle::new(self.runner.clone(), kind, self.cause, self.report.clone())
     }
 
     pub fn core(&self) -> &Core {
-        &self.engine.core
+        &self.runner.core
+    }
+
+    pub fn ledger(&self) -> &Ledger {
+        self.core().ledger()
+    }
+
+    /// # Panics
+    /// Outside a pause.
+    pub fn world(&mut self) -> &mut World<'w> {
+        self.world.as_mut().expect("this step is only for a pause")
     }
 
     /// How many threads share this cycle's jobs.
     pub fn threads(&self) -> usize {
-        if self.world.is_some() { self.engine.crew.threads.in_pause } else { 1 }
+        if self.world.is_some() { self.runner.team.in_pause } else { 1 }
     }
 
     /// Names the work that follows for listeners, unless it is inside a pause.
-    pub fn phase(&mut self, name: &'static str) {
+    pub fn stage(&mut self, name: &'static str) {
         if self.world.is_none() {
-            (self.phase, self.phase_name) = (None, name);
-            self.phase = self.report.begin_phase(&self.engine, name);
+            // The last stage must be reported before this one is announced.
+            self.stage = None;
+            self.stage_name = name;
+            self.stage = self.report.begin_stage(&self.runner.core, &self.runner.history, name);
         }
     }
 
     /// Counts the bytes that a young collection has promoted, and those that it has left young.
     pub fn count_survivors(&self, promoted: usize, young: usize, failed: bool) {
-        let core = self.core();
-        if core.config.generational {
-            core.stats.count_survivors(promoted, young);
+        let monitor = &self.core().monitor;
+        if self.ledger().is_generational() {
+            monitor.stats.count_survivors(promoted, young);
         }
         if failed {
-            core.report(EventKind::EvacuationFailure, "To-space exhausted", self.report.tag());
+            monitor.report(EventKind::EvacuationFailure, "To-space exhausted", self.report.tag());
         }
     }
 
@@ -104,8 +109,9 @@ impl Cycle<'_> {
         if let Some(world) = &mut self.world {
             return change(world);
         }
-        self.phase = None;
-        let ((mailbox, send), tag) = (Mailbox::new(), self.report.begin_pause(name));
+        self.stage = None;
+        let (mailbox, send) = Mailbox::new();
+        let tag = self.report.tag();
         self.core().rendezvous.request(name, move |world| {
             world.tag = tag;
             send(change(world));
@@ -130,19 +136,30 @@ impl Cycle<'_> {
         self.flip(name, stopped).await
     }
 
+    /// A [`pause`](Self::pause) that collects the whole heap.
+    pub async fn full_pause<R, F>(&mut self, body: F) -> R
+    where
+        R: Send + 'static,
+        F: AsyncFnOnce(&mut Cycle<'_>) -> R + Send + 'static,
+    {
+        self.report.note_full_pause();
+        self.pause("Pause Full", body).await
+    }
+
     /// Returns when `job` has no work left.
     pub async fn run(&mut self, job: Arc<dyn Job>) {
-        if !job.has_work(self.core()) {
+        if !job.has_work(&self.core().heap) {
             return;
         }
         let task = Task::new(job);
-        if self.world.is_some() {
-            return self.engine.finish_in_pause(&task);
+        if let Some(world) = &mut self.world {
+            // SAFETY: `pause` took the world from a flip of this runner's core.
+            return unsafe { self.runner.team.finish_in_pause(&self.runner.core, world, &task) };
         }
-        if self.phase.is_none() {
-            self.phase(self.phase_name);
+        if self.stage.is_none() {
+            self.stage(self.stage_name);
         }
-        let lane = self.engine.lane(self.kind);
+        let lane = self.runner.lane(self.kind);
         lane.set_task(Some(task.clone()));
         until(|| task.is_done()).await;
         lane.set_task(None);
@@ -154,14 +171,15 @@ impl Cycle<'_> {
         R: Send + 'static,
         F: Future<Output = R> + Send + 'static,
     {
-        let (engine, (mailbox, send)) = (self.engine.clone(), Mailbox::new());
+        let runner = self.runner.clone();
+        let (mailbox, send) = Mailbox::new();
         let part = part(self.part(Kind::Young));
-        self.phase = None;
-        self.engine.young.enqueue(None, || {
+        self.stage = None;
+        self.runner.young.enqueue(None, || {
             Box::pin(async move {
-                engine.begin_runway(Kind::Young);
+                runner.gauges.begin_cycle(Kind::Young);
                 send(part.await);
-                engine.note_end(Kind::Young);
+                runner.gauges.end_cycle(Kind::Young);
             })
         });
         mailbox.receive().await
@@ -170,7 +188,7 @@ impl Cycle<'_> {
     /// Waits while a test holds cycles at this point. A pause is never held.
     pub async fn breakpoint(&mut self, point: Breakpoint) {
         if self.world.is_none() {
-            let breakpoints = &self.engine.breakpoints;
+            let breakpoints = &self.runner.breakpoints;
             until(|| breakpoints.may_pass(point)).await;
         }
     }

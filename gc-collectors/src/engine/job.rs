@@ -1,6 +1,6 @@
 //! Work that threads can share, and can put down at any time.
 
-use chromagc_core::internal::{Backoff, Core, Mutex, Workspace};
+use chromagc_core::internal::{Access, Backoff, Core, HeapState, Mutex, Workspace};
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -8,7 +8,7 @@ use std::time::Instant;
 
 pub(crate) trait Job: Send + Sync {
     /// Whether there is work that no thread has taken.
-    fn has_work(&self, core: &Core) -> bool;
+    fn has_work(&self, heap: &HeapState) -> bool;
 
     /// Works until there is nothing to take, or the worker should stop. What it has taken and not
     /// done, it puts back.
@@ -18,14 +18,24 @@ pub(crate) trait Job: Send + Sync {
 /// A thread that is doing a job, in a shift or in a pause.
 pub(crate) struct Worker<'a> {
     pub core: &'a Core,
-    pub work: &'a mut Workspace,
-    /// No other thread is using the heap.
-    pub alone: bool,
+    pub work: Workspace<'a>,
+    alone: bool,
     /// There is none in a pause.
     deadline: Option<Instant>,
 }
 
-impl Worker<'_> {
+impl<'a> Worker<'a> {
+    #[inline(always)]
+    pub fn access(&self) -> Access<'a> {
+        self.work.access()
+    }
+
+    /// Whether no other thread is using the heap.
+    #[inline(always)]
+    pub fn is_alone(&self) -> bool {
+        self.alone
+    }
+
     /// Whether the program is stopped.
     #[inline(always)]
     pub fn in_pause(&self) -> bool {
@@ -70,24 +80,41 @@ impl Task {
     }
 
     /// Works on the task. Once it is done, this no longer looks at the heap.
-    pub(super) fn join(&self, core: &Core, deadline: Option<Instant>, alone: bool) -> Joined {
+    ///
+    /// # Safety
+    /// The task is of this core. While it is not done, the caller has a shift, or the task belongs to
+    /// a pause, in which case there is no deadline. If `alone`, no other thread uses the heap.
+    pub(super) unsafe fn join(
+        &self,
+        core: &Core,
+        deadline: Option<Instant>,
+        alone: bool,
+    ) -> Joined {
         let mut state = self.state.lock();
-        if state.done || !self.job.has_work(core) {
+        if state.done || !self.job.has_work(&core.heap) {
             state.done |= state.workers == 0;
             return if state.done { Joined::Done } else { Joined::Waiting };
         }
         state.workers += 1;
         drop(state);
-        core.with_idle_workspace(|work| self.job.work(&mut Worker { core, work, alone, deadline }));
+        // SAFETY: the task is not done while this thread counts as a worker, so the caller's shift or
+        // the task's pause keeps the phase as it is.
+        let access = unsafe { Access::new(&core.heap) };
+        access.with_workspace(|work| self.job.work(&mut Worker { core, work, alone, deadline }));
         self.state.lock().workers -= 1;
         Joined::Worked
     }
 
     /// In a pause: returns when the task is done.
-    pub(super) fn finish(&self, core: &Core, alone: bool) {
+    ///
+    /// # Safety
+    /// The task belongs to a pause of this core, which changes no phase until it is done. If `alone`,
+    /// no other thread uses the heap.
+    pub(super) unsafe fn finish(&self, core: &Core, alone: bool) {
         let mut backoff = Backoff::default();
         loop {
-            match self.join(core, None, alone) {
+            // SAFETY: the task belongs to a pause of this core.
+            match unsafe { self.join(core, None, alone) } {
                 Joined::Worked => backoff = Backoff::default(),
                 Joined::Waiting => backoff.wait(),
                 Joined::Done => return,
@@ -132,7 +159,7 @@ where
 }
 
 impl<T: Send + Sync, F: Fn(&T, &mut Worker) + Send + Sync> Job for Each<T, F> {
-    fn has_work(&self, _: &Core) -> bool {
+    fn has_work(&self, _: &HeapState) -> bool {
         self.cursor.has_more()
     }
 

@@ -1,8 +1,10 @@
-//! A queue of cycles that run one after another.
+//! A *lane*: a queue of cycles that run one after another. A heap has one for young cycles, and one
+//! for the rest.
 
 use super::job::{Joined, Task};
-use super::{Cause, Kind};
-use chromagc_core::internal::{Core, Mutex};
+use crate::policy::Kind;
+use chromagc_core::Cause;
+use chromagc_core::internal::{Core, Mutex, Shift};
 use std::collections::VecDeque;
 use std::mem;
 use std::pin::Pin;
@@ -38,7 +40,22 @@ pub(super) enum Step {
     Progress,
 }
 
+/// A cycle that has been asked for.
+#[derive(Clone, Copy)]
+pub(super) struct Ticket<'a>(&'a Lane, u64);
+
+impl Ticket<'_> {
+    pub(super) fn is_done(self) -> bool {
+        self.0.finished() >= self.1
+    }
+}
+
 impl Lane {
+    /// The last cycle that has been asked for.
+    pub(super) fn last(&self) -> Ticket<'_> {
+        Ticket(self, self.enqueued())
+    }
+
     pub(super) fn enqueued(&self) -> u64 {
         self.enqueued.load(SeqCst)
     }
@@ -51,19 +68,28 @@ impl Lane {
         self.finished() < self.enqueued()
     }
 
-    /// The number of a cycle for `request` that has not started yet.
-    pub(super) fn enqueue(&self, request: Request, make: impl FnOnce() -> BoxedCycle) -> u64 {
+    /// A cycle for `request` that has not started yet.
+    pub(super) fn enqueue(
+        &self,
+        request: Request,
+        make: impl FnOnce() -> BoxedCycle,
+    ) -> Ticket<'_> {
         let mut waiting = self.waiting.lock();
         if self.abandoned.load(SeqCst) {
-            return 0;
+            return Ticket(self, 0);
         }
-        match waiting.iter().rev().position(|(other, _)| request.is_some() && *other == request) {
+        let number = match waiting
+            .iter()
+            .rev()
+            .position(|(other, _)| request.is_some() && *other == request)
+        {
             Some(from_end) => self.enqueued() - from_end as u64,
             None => {
                 waiting.push_back((request, make()));
                 self.enqueued.fetch_add(1, SeqCst) + 1
             }
-        }
+        };
+        Ticket(self, number)
     }
 
     pub(super) fn enqueue_if_idle(
@@ -88,14 +114,17 @@ impl Lane {
         let _dropped_outside_the_lock = mem::replace(&mut *self.task.lock(), task);
     }
 
-    /// Works on the running cycle's task, or runs the cycle to its next `await`. The caller has a
-    /// shift.
-    pub(super) fn advance(&self, core: &Core, deadline: Instant) -> Step {
+    /// Works on the running cycle's task, or runs the cycle to its next `await`.
+    ///
+    /// # Safety
+    /// The core and the shift are of the heap that the lane's cycles collect.
+    pub(super) unsafe fn advance(&self, core: &Core, _: &Shift, deadline: Instant) -> Step {
         if !self.is_busy() {
             return Step::Idle;
         }
         let task = self.task.lock().clone();
-        match task.map(|task| task.join(core, Some(deadline), false)) {
+        // SAFETY: the shift keeps flips out, and the thread does not claim to be alone.
+        match task.map(|task| unsafe { task.join(core, Some(deadline), false) }) {
             Some(Joined::Worked) => return Step::Progress,
             Some(Joined::Waiting) => return Step::Blocked,
             Some(Joined::Done) | None => {}
@@ -114,8 +143,11 @@ impl Lane {
         if self.task.lock().is_some() { Step::Progress } else { Step::Blocked }
     }
 
-    /// Drops every cycle. No shift goes on, and none will start.
-    pub(super) fn abandon(&self) {
+    /// Drops every cycle.
+    ///
+    /// # Safety
+    /// The heap is closed: a cycle that stops halfway leaves it unusable.
+    pub(super) unsafe fn abandon(&self) {
         self.abandoned.store(true, SeqCst);
         self.set_task(None);
         self.running.lock().take();

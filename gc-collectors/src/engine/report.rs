@@ -1,9 +1,9 @@
 //! The events of one cycle. They cost nothing if nothing listens.
 
 use super::lane::BoxedCycle;
-use super::{Cause, Engine, Kind};
-use chromagc_core::EventKind;
+use crate::policy::Kind;
 use chromagc_core::internal::{Core, Span, Tag};
+use chromagc_core::{Cause, EventKind};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
@@ -30,7 +30,7 @@ pub(super) struct Report(Option<Arc<Facts>>);
 
 impl Report {
     pub(super) fn new(core: &Core) -> Self {
-        Self(core.events.are_heard().then(Arc::default))
+        Self(core.monitor.events.are_heard().then(Arc::default))
     }
 
     pub(super) fn tag(&self) -> Tag {
@@ -38,65 +38,73 @@ impl Report {
     }
 
     /// Runs the cycle, and reports it if it collected.
-    pub(super) async fn cover(self, engine: &Engine, kind: Kind, cause: Cause, cycle: BoxedCycle) {
-        let Engine { core, history, .. } = engine;
-        let (span, collections) = (Span::begin(core), core.stats.collections());
+    pub(super) async fn cover(
+        self,
+        core: &Core,
+        history: &History,
+        kind: Kind,
+        cause: Cause,
+        cycle: BoxedCycle,
+    ) {
+        let monitor = &core.monitor;
+        let (span, collections) = (monitor.begin(), monitor.stats.collections());
         if let (Some(facts), Some(span)) = (&self.0, &span) {
             let had_no_race =
                 cause == Cause::ConcurrentModeFailure && !history.concurrent.load(Relaxed);
             let cause = if had_no_race { Cause::Stall } else { cause };
             facts.tag.get_or_init(|| (history.cycles.fetch_add(1, Relaxed), cause));
             if cause == Cause::ConcurrentModeFailure {
-                core.report(
+                monitor.report(
                     EventKind::ConcurrentModeFailure,
                     "Concurrent Mode Failure",
                     self.tag(),
                 );
             }
-            span.announce(core, EventKind::Cycle, "Collection", self.tag());
+            monitor.announce(span, EventKind::Cycle, "Collection", self.tag());
         }
         cycle.await;
-        core.measure_rates();
+        monitor.sample_rates();
         if let (Some(facts), Some(span)) = (&self.0, span)
-            && core.stats.collections() != collections
+            && monitor.stats.collections() != collections
         {
             let minor = kind == Kind::Young && !facts.full.load(Relaxed);
             let name = if minor { "Minor Collection" } else { "Major Collection" };
-            span.end(core, EventKind::Cycle, name, self.tag());
+            monitor.end(span, EventKind::Cycle, name, self.tag());
             core.dispatch();
         }
     }
 
-    pub(super) fn begin_pause(&self, name: &str) -> Tag {
-        self.0.as_ref()?.full.fetch_or(name == "Pause Full", Relaxed);
-        self.tag()
+    /// Makes the cycle a major one, whatever it began as.
+    pub(super) fn note_full_pause(&self) {
+        self.0.iter().for_each(|facts| facts.full.store(true, Relaxed));
     }
 
-    pub(super) fn begin_phase(
+    pub(super) fn begin_stage(
         &self,
-        engine: &Engine,
+        core: &Arc<Core>,
+        history: &History,
         name: &'static str,
-    ) -> Option<ConcurrentPhase> {
-        let (core, span) = (&engine.core, Span::begin(&engine.core)?);
-        span.announce(core, EventKind::Concurrent, name, self.tag());
-        engine.history.concurrent.store(true, Relaxed);
+    ) -> Option<Stage> {
+        let span = core.monitor.begin()?;
+        core.monitor.announce(&span, EventKind::Concurrent, name, self.tag());
+        history.concurrent.store(true, Relaxed);
         core.dispatch();
-        Some(ConcurrentPhase { core: core.clone(), name, tag: self.tag(), span: Some(span) })
+        Some(Stage { core: core.clone(), name, tag: self.tag(), span: Some(span) })
     }
 }
 
-/// Reported when it is dropped.
-pub(super) struct ConcurrentPhase {
+/// A stretch of concurrent work, which is reported when this is dropped.
+pub(super) struct Stage {
     core: Arc<Core>,
     name: &'static str,
     tag: Tag,
     span: Option<Span>,
 }
 
-impl Drop for ConcurrentPhase {
+impl Drop for Stage {
     fn drop(&mut self) {
         if let Some(span) = self.span.take() {
-            span.end(&self.core, EventKind::Concurrent, self.name, self.tag);
+            self.core.monitor.end(span, EventKind::Concurrent, self.name, self.tag);
         }
     }
 }

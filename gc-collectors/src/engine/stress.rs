@@ -1,8 +1,13 @@
 //! The `stress` option: cycles run all the time, and the program goes on at a different point of
 //! each.
 
-use super::{Cause, Engine, Kind, Lane, Outcome, Ticket};
+use super::crew::Crew;
+use super::runner::{Lanes, Outcome};
+use crate::policy::Kind;
+use chromagc_core::Cause;
 use chromagc_core::internal::Backoff;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -15,37 +20,52 @@ const STEPS: u32 = 7;
 /// It spends at most this long on ending those of earlier turns.
 const LIMIT: Duration = Duration::from_millis(100);
 
-impl Engine {
-    pub(super) fn take_stress_turn(&self) {
-        let (turn, young, old) = (self.stress_turns.fetch_add(1, Relaxed), &self.young, &self.old);
-        let advance = |lanes: &[&Lane], steps| {
-            (0..steps).for_each(|_| _ = self.work(lanes, Instant::now(), Duration::ZERO));
-        };
-        if self.core.config.generational {
-            self.finish(&[young]);
-            match turn % (2 * OLD_PERIOD) {
-                0 => self.finish(&[old, young]),
-                _ => advance(&[old, young], 1 + turn / (2 * OLD_PERIOD) % OLD_STEPS),
-            }
-            self.request_if_idle(Kind::Young, Cause::Test);
-            if turn.is_multiple_of(OLD_PERIOD) {
-                self.request_if_idle(Kind::Old, Cause::Test);
-            }
-        } else {
-            self.finish(&[old]);
-            self.request_if_idle(Kind::Old, Cause::Test);
-        }
-        advance(&[young, old], 1 + turn % STEPS);
-        self.call_crew();
+pub(super) struct Stress {
+    crew: Arc<Crew>,
+    turns: AtomicU32,
+}
+
+impl Stress {
+    pub fn new(crew: Arc<Crew>) -> Self {
+        Self { crew, turns: AtomicU32::new(0) }
     }
 
-    /// Ends the cycles of the first of `lanes`, unless a scope or a breakpoint holds them up.
-    fn finish(&self, lanes: &[&Lane]) {
-        let (ticket, deadline) = (Ticket(lanes[0], lanes[0].enqueued()), Instant::now() + LIMIT);
+    pub fn take_turn(&self) {
+        let (runner, scheduler) = (self.crew.runner(), &self.crew.scheduler);
+        let turn = self.turns.fetch_add(1, Relaxed);
+        let advance = |lanes, steps| {
+            (0..steps).for_each(|_| _ = runner.work(lanes, Instant::now(), Duration::ZERO));
+        };
+        if runner.core.ledger().is_generational() {
+            self.finish(Kind::Young, Lanes::Young);
+            match turn % (2 * OLD_PERIOD) {
+                0 => self.finish(Kind::Old, Lanes::OldFirst),
+                _ => advance(Lanes::OldFirst, 1 + turn / (2 * OLD_PERIOD) % OLD_STEPS),
+            }
+            scheduler.request_if_idle(Kind::Young, Cause::Test);
+            if turn.is_multiple_of(OLD_PERIOD) {
+                scheduler.request_if_idle(Kind::Old, Cause::Test);
+            }
+        } else {
+            self.finish(Kind::Old, Lanes::Old);
+            scheduler.request_if_idle(Kind::Old, Cause::Test);
+        }
+        advance(Lanes::YoungFirst, 1 + turn % STEPS);
+        self.crew.call();
+    }
+
+    /// Ends the cycles of one kind, unless a scope or a breakpoint holds them up.
+    fn finish(&self, kind: Kind, lanes: Lanes) {
+        let runner = self.crew.runner();
+        let (ticket, deadline) = (runner.lane(kind).last(), Instant::now() + LIMIT);
         let mut backoff = Backoff::default();
         // A worker that is preempted in the middle of a step may be away for thousands of turns.
-        while matches!(self.work(lanes, deadline, Duration::ZERO), Outcome::Blocked | Outcome::Flip)
-            && !(ticket.is_done() || self.is_held_up(Duration::ZERO) || Instant::now() >= deadline)
+        while matches!(
+            runner.work(lanes, deadline, Duration::ZERO),
+            Outcome::Blocked | Outcome::Flip
+        ) && !(ticket.is_done()
+            || runner.is_held_up(Duration::ZERO)
+            || Instant::now() >= deadline)
         {
             backoff.wait();
         }

@@ -4,10 +4,11 @@
 //! 2. Every slot is updated while its owner is still in its old place.
 //! 3. Each thread moves its run.
 
-use super::mark::Marked;
+use super::sweep::Marked;
 use super::walk::Walker;
-use crate::engine::{Cause, Cycle, Worker, each};
-use chromagc_core::internal::{Forwarding, Object, OpenSlot, PAGE, Page, Phase, Slot, Word};
+use crate::engine::{Cycle, Worker, each};
+use chromagc_core::Cause;
+use chromagc_core::internal::*;
 use std::sync::Arc;
 
 /// Pages at the start that are this full stay as they are.
@@ -20,102 +21,133 @@ const UPDATE_STEP: usize = 4;
 const UPDATE_BATCH: usize = 64;
 
 impl Marked {
-    /// The young generation is empty, and no slot is remembered.
-    pub async fn compact(&self, cycle: &mut Cycle<'_>) {
-        let occupied: Vec<_> = self.pages.iter().copied().filter(|page| page.live() > 0).collect();
-        self.sweep(cycle, |_, _| {}).await;
-        let dense = |page: &&Page| page.live() >= DENSE && cycle.cause != Cause::Test;
+    /// # Safety
+    /// This is the pause in which the marking began. The young generation is empty, no slot is
+    /// remembered, and the heap does not heal.
+    pub(super) async unsafe fn compact(self, pause: &mut Cycle<'_>) {
+        let occupied: Vec<_> =
+            self.pages().iter().copied().filter(|page| page.live() > 0).collect();
+        // SAFETY: no slot is remembered. The occupied pages are returned below.
+        unsafe { self.sweep(pause, |_, _| {}) }.await;
+        let dense = |page: &&Page| page.live() >= DENSE && pause.cause != Cause::Test;
         let sliding: Vec<_> =
             occupied.iter().copied().filter(|page| page.is_movable()).skip_while(dense).collect();
-        let run_length = sliding.len().div_ceil(cycle.threads()).max(MIN_RUN);
+        let run_length = sliding.len().div_ceil(pause.threads()).max(MIN_RUN);
         let runs: Vec<Arc<[_]>> = sliding.chunks(run_length).map(Arc::from).collect();
         if !runs.is_empty() {
-            cycle.run(each(runs.clone(), |run, _| plan(run))).await;
-            let blocks = (0..cycle.core().roots.block_count()).collect();
-            cycle.run(each(blocks, update_roots)).await;
-            cycle
-                .run(each(
-                    occupied.chunks(UPDATE_STEP).map(Vec::from).collect(),
-                    |pages, worker| update_pages(pages, worker),
-                ))
-                .await;
-            cycle.run(each(runs, |run, worker| slide(run, worker))).await;
+            let blocks = (0..pause.core().heap.roots.block_count()).collect();
+            let pieces = occupied.chunks(UPDATE_STEP).map(Vec::from).collect();
+            // SAFETY: these are the three steps in their order, each over all of its pages or roots.
+            unsafe {
+                pause.run(each(runs.clone(), |run, _| plan(run))).await;
+                pause.run(each(blocks, |&block, worker| update_roots(block, worker))).await;
+                pause.run(each(pieces, |pages, worker| update_pages(pages, worker))).await;
+                pause.run(each(runs, |run, worker| slide(run, worker))).await;
+            }
         }
-        let space = &cycle.core().space;
+        let space = &pause.core().heap.space;
         for page in occupied {
-            page.marks().clear_all();
-            page.retire_forwarding();
-            match page.live() {
-                // SAFETY: the dead have been buried, and the plan left no object here.
-                0 => unsafe { space.free(page) },
-                live => space.keep(page, live),
+            // SAFETY: the dead have been buried, and every word has been updated. A page whose live
+            // bytes the plan left at 0 has no object any more.
+            unsafe {
+                page.retire_forwarding();
+                match page.live() {
+                    0 => {
+                        page.marks().clear_all();
+                        space.free(page);
+                    }
+                    live => space.keep(page, live),
+                }
             }
         }
     }
 }
 
 /// Leaves each page's `live` at what it will hold.
-fn plan(run: &[&Page]) {
+///
+/// # Safety
+/// The pages are marked, swept and movable, and this thread has them to itself. The plan is carried
+/// out in this pause.
+unsafe fn plan(run: &[&Page]) {
     let (mut target, mut free) = (0, run[0].start());
     for page in run {
-        page.set_live(0);
-        page.start_forwarding();
-        let place = |object: Object| {
+        // SAFETY: the compaction has taken the page, and counts anew what it puts there.
+        unsafe {
+            page.set_live(0);
+            page.start_forwarding();
+        }
+        let place = |object: Address| {
             // SAFETY: the object is marked, and nothing has moved yet.
-            let layout = unsafe { object.layout() };
+            let layout = unsafe { Object::at(object) }.layout();
             if layout.place(free).1 > run[target].start() + PAGE {
                 // It fits in its own page at the latest, so the target never passes the source.
                 target += 1;
                 free = run[target].start();
             }
-            let place;
-            (place, free) = layout.place(free);
-            run[target].set_live(free - run[target].start());
+            let (place, end) = layout.place(free);
+            free = end;
+            // SAFETY: the compaction has taken the page, and this much of it will be in use.
+            unsafe { run[target].set_live(end - run[target].start()) };
             place
         };
-        page.with_forwarding(|table| table.assign(place));
+        // SAFETY: `slide` moves each object to its place in this pause.
+        page.with_forwarding(|table| unsafe { table.assign(place) });
     }
 }
 
 /// The table for a word's target, if that is to move.
+///
+/// # Safety
+/// The word is from a root or a marked object of a heap that is being compacted, and the result is
+/// used only within the job.
 #[inline(always)]
-fn table_for(word: Word) -> Option<&'static Forwarding> {
-    // SAFETY: the tables are retired after the last job of this pause.
-    (!word.is_null()).then(|| unsafe { Page::of(word.object()).forwarding() })?
+unsafe fn table_for<'a>(word: Word) -> Option<&'a Forwarding> {
+    // SAFETY: the word leads into that heap, whose tables are retired after the last job.
+    (!word.is_null()).then(|| unsafe { Page::at(word.address()).forwarding() })?
 }
 
+/// # Safety
+/// The table is that of the slot's target, and the slot has not been updated yet.
 #[inline(always)]
-fn update(slot: OpenSlot, table: &Forwarding, phase: &Phase) {
+unsafe fn update(slot: OpenSlot, table: &Forwarding) {
     let word = slot.load();
-    if let Some(place) = table.find(word.object()) {
-        slot.store(phase.old_word(place).with_state(word.state()));
+    if let Some(place) = table.find(word.address()) {
+        // SAFETY: the program is stopped until the object is there, and no color changes.
+        unsafe { slot.store(word.moved_to(place)) };
     }
 }
 
-fn update_roots(&block: &usize, worker: &mut Worker) {
-    for (slot, _) in worker.core.roots.block(block).slots() {
-        table_for(slot.load()).inspect(|table| update(slot, table, worker.core.phase()));
+/// # Safety
+/// Every run has been planned, nothing has moved yet, and this is the one call for the block.
+unsafe fn update_roots(block: usize, worker: &mut Worker) {
+    for (slot, _) in worker.access().roots.block(block).slots() {
+        // SAFETY: the slot is a root, and is visited once.
+        unsafe { table_for(slot.load()).inspect(|table| update(slot, table)) };
     }
 }
 
 /// Works in passes over a few slots at a time, so that the tables' cache misses overlap.
-fn update_pages(pages: &[&Page], worker: &mut Worker) {
-    let (phase, mut walker, mut batch) = (worker.core.phase(), Walker::default(), Vec::new());
-    let flush = |batch: &mut Vec<(Slot, Object, &Forwarding)>| {
+///
+/// # Safety
+/// Every run has been planned, nothing has moved yet, and this is the one call for these pages.
+unsafe fn update_pages(pages: &[&Page], worker: &mut Worker) {
+    let (mut walker, mut batch) = (Walker::default(), Vec::new());
+    let flush = |batch: &mut Vec<(Slot, Address, &Forwarding)>| {
         batch.iter().for_each(|&(_, target, table)| table.prefetch_entry(target));
-        // SAFETY: nothing has moved yet, and no lock has a writer in a pause.
-        batch.drain(..).for_each(|(slot, _, table)| update(unsafe { slot.open() }, table, phase));
+        // SAFETY: nothing has moved yet, no lock has a writer in a pause, and each slot is listed once.
+        batch.drain(..).for_each(|(slot, _, table)| unsafe { update(slot.open(), table) });
     };
     for object in pages.iter().flat_map(|page| page.marked()) {
         let visit = |slot: OpenSlot, _| {
             let word = slot.load();
-            if let Some(table) = table_for(word) {
-                table.prefetch_rank(word.object());
-                batch.push((slot.slot, word.object(), table));
+            // SAFETY: the word is from a marked object, and the batch is flushed within this job.
+            if let Some(table) = unsafe { table_for(word) } {
+                table.prefetch_rank(word.address());
+                batch.push((slot.slot(), word.address(), table));
             }
         };
-        // SAFETY: the object is marked, and nothing has moved yet.
-        unsafe { walker.walk(object, phase.epoch, visit) };
+        // SAFETY: the object is a marked one of this heap, and nothing has moved yet.
+        unsafe { walker.walk(Object::at(object), worker.access(), visit) };
         if batch.len() >= UPDATE_BATCH {
             flush(&mut batch);
         }
@@ -123,17 +155,15 @@ fn update_pages(pages: &[&Page], worker: &mut Worker) {
     flush(&mut batch);
 }
 
-fn slide(run: &[&Page], worker: &mut Worker) {
+/// # Safety
+/// The run has been planned, every slot has been updated, and this is the one call for it.
+unsafe fn slide(run: &[&Page], worker: &mut Worker) {
     for page in run {
         page.with_forwarding(|table| {
             for (object, place) in table.moves().filter(|(object, place)| object != place) {
                 // SAFETY: the run is this thread's alone. Objects move in order and never upwards,
                 // so the place is free and the object is still present.
-                unsafe {
-                    let layout = object.layout();
-                    object.move_to(place, layout);
-                    worker.work.moved_bytes += layout.size();
-                }
+                worker.work.count_moved(unsafe { move_object(Object::at(object), place) });
             }
         });
     }

@@ -1,83 +1,57 @@
 //! Collecting the whole heap in one pause.
 
-use super::mark::{Marked, Marker};
-use super::scavenge::{Extras, Scavenger};
-use super::sizing::Census;
-use super::sweep::Sweep;
+use super::marking::BegunMarking;
+use super::scavenge::Tracking;
 use super::verify;
-use super::young::PROMOTE_ALL;
-use crate::Settings;
-use crate::engine::{Cycle, Triggers};
-use chromagc_core::internal::{Evacuation, Marking, Mutex, World};
+use super::young::collect_young;
+use crate::engine::Cycle;
+use crate::policy::Occupancy;
+use chromagc_core::internal::{Marking, Tenuring};
 
 /// What becomes of the room between the live objects.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Layout {
-    Compacted,
-    FreeLists,
-    /// It is left unused.
-    Untouched,
+pub(crate) enum Gaps {
+    /// The objects slide together.
+    Closed,
+    /// It goes to the free lists.
+    Listed,
+    Unused,
 }
 
-/// In a pause: makes every young survivor old where it lies, and marks the heap.
-async fn mark_in_pause(cycle: &mut Cycle<'_>, last: Census) -> Marked {
-    if cycle.core().config.generational {
-        // A copy now would only be moved again.
-        let in_place = Evacuation { in_place: true, ..PROMOTE_ALL };
-        let young = cycle
-            .flip("", move |world| Scavenger::begin(world, in_place, 0, Extras::default()))
-            .await;
-        young.finish(cycle).await;
-    }
-    let cause = cycle.cause;
-    let begin = move |world: &mut World| {
-        world.begin_epoch();
-        Marker::begin(world, Marking::Off, cause, last)
-    };
-    cycle.flip("", begin).await.finish(cycle).await
+/// The old generation now, given what a collection found alive.
+pub(crate) fn occupancy(live: usize, cycle: &Cycle<'_>) -> Occupancy {
+    Occupancy { live, footprint: cycle.ledger().old_footprint() }
 }
 
 /// In a pause: frees all that is unreachable, and measures the rest.
-pub(crate) async fn collect_whole_heap(
-    cycle: &mut Cycle<'_>,
-    layout: Layout,
-    last: Census,
-) -> Census {
-    let marked = mark_in_pause(cycle, last).await;
-    match layout {
-        Layout::Compacted => marked.compact(cycle).await,
-        Layout::FreeLists => marked.sweep(cycle, Sweep::recycle).await,
-        Layout::Untouched => marked.sweep(cycle, Sweep::keep).await,
+///
+/// # Safety
+/// No young cycle is running, no collection has old pages, and the heap does not heal. After
+/// [`Gaps::Listed`], no old object moves before the next marking.
+pub(crate) async unsafe fn collect_whole_heap(
+    pause: &mut Cycle<'_>,
+    gaps: Gaps,
+    last: Occupancy,
+) -> Occupancy {
+    if pause.ledger().is_generational() {
+        // A copy now would only be moved again.
+        // SAFETY: no other young cycle is running.
+        unsafe { collect_young(pause, Tenuring::InPlace, Tracking::Nothing) }.await;
     }
-    verify::after_collection(cycle).await;
-    Census::take(marked.live, cycle.core())
-}
-
-/// The size of a heap that is always collected as a whole, in a pause.
-pub(crate) struct OneGeneration {
-    floor: usize,
-    pub limit: usize,
-    pub last: Mutex<Census>,
-}
-
-impl OneGeneration {
-    pub fn new(settings: &Settings) -> Self {
-        Self { floor: settings.floor(), limit: settings.limit(), last: Mutex::default() }
+    let cause = pause.cause;
+    pause.world().begin_epoch();
+    // SAFETY: no other collection has old pages, and the marking is finished within the pause.
+    let marking = unsafe { BegunMarking::new(pause.world(), Marking::Off, cause, last) };
+    let marked = marking.finish(pause).await;
+    let live = marked.live;
+    // SAFETY: every object is old by now, so no slot is remembered.
+    unsafe {
+        match gaps {
+            Gaps::Closed => marked.compact(pause).await,
+            Gaps::Listed => marked.sweep_into_free_lists(pause).await,
+            Gaps::Unused => marked.sweep_in_place(pause).await,
+        }
     }
-
-    /// `reserve` is what the collection itself needs free.
-    pub fn triggers(&self, reserve: usize) -> Triggers {
-        let last = *self.last.lock();
-        Triggers::old_only(last.trigger(
-            self.limit,
-            last.goal(self.floor),
-            reserve.max(self.limit / 8),
-        ))
-    }
-
-    pub async fn collect(&self, pause: &mut Cycle<'_>, layout: Layout) {
-        let last = *self.last.lock();
-        let census = collect_whole_heap(pause, layout, last).await;
-        *self.last.lock() = census;
-    }
+    verify::after_collection(pause).await;
+    occupancy(live, pause)
 }

@@ -1,29 +1,28 @@
-//! The mechanisms that collectors are put together from.
+//! Layer 3: the mechanisms that collectors are put together from. None of them decides when to run.
+//!
+//! A step that begins a collection is `unsafe`, since only the collector knows what else is running.
+//! It gives a value whose type says how far the collection has come, and each later step takes that.
 
-mod average;
+mod burial;
 mod compact;
 mod full;
-mod generations;
 mod mark;
+mod marking;
 mod references;
 mod regions;
 mod relocate;
 mod scavenge;
-mod sizing;
 mod stack;
 mod sweep;
 mod verify;
+mod waiting;
 mod walk;
 mod young;
 
-pub(crate) use average::Average;
-pub(crate) use full::{Layout, OneGeneration, collect_whole_heap};
-pub(crate) use generations::Generations;
-pub(crate) use mark::Marker;
+pub(crate) use full::{Gaps, collect_whole_heap, occupancy};
+pub(crate) use marking::{BegunMarking, begin_snapshot};
 pub(crate) use regions::Regions;
 pub(crate) use relocate::RelocationSet;
-pub(crate) use scavenge::{Extras, Scavenger, Survivors};
-pub(crate) use sizing::{Census, Director, GROWTH};
-pub(crate) use sweep::Sweep;
+pub(crate) use scavenge::{Occasion, Tracking};
 pub(crate) use walk::present_place;
-pub(crate) use young::PROMOTE_ALL;
+pub(crate) use young::{YoungCycle, collect_young};

@@ -3,10 +3,10 @@
 //! Their pages keep their marks, and every marked object is evacuated. So nothing old dies while
 //! regions wait, and a filed slot can only have moved with its owner.
 
-use super::mark::Marked;
-use super::scavenge::Scavenger;
-use super::sweep::Sweep;
+use super::scavenge::{Filer, Occasion, Tracking};
+use super::sweep::Marked;
 use super::walk::{Site, Walker};
+use super::young::YoungCycle;
 use crate::engine::{Cycle, Worker, each};
 use chromagc_core::internal::*;
 use std::collections::{BTreeMap, HashMap};
@@ -53,9 +53,12 @@ pub(crate) struct Regions {
 impl Regions {
     /// Chooses among the marked pages, in aligned groups of `size` bytes. The fullest regions are
     /// left out while their garbage adds up to less than `tolerated` bytes.
-    pub fn select(marked: &Marked, size: usize, tolerated: usize) -> Arc<Self> {
+    ///
+    /// # Safety
+    /// The result is used only with cycles of this heap, and `marked` is swept by its `rebuild`.
+    pub unsafe fn select(marked: &Marked, size: usize, tolerated: usize) -> Arc<Self> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for &page in marked.pages.iter().filter(|page| page.live() > 0 && page.is_movable()) {
+        for &page in marked.pages().iter().filter(|page| page.live() > 0 && page.is_movable()) {
             groups.entry(page.start() / size).or_default().push(page);
         }
         let region = |pages: Vec<&'static Page>| Region {
@@ -77,8 +80,11 @@ impl Regions {
             .enumerate()
             .flat_map(|(number, it)| it.pages.iter().map(move |page| (number, page)))
         {
-            page.set_index(number);
-            page.set(Flag::Candidate);
+            // SAFETY: the marking has taken the page, and its job has ended. The page waits from now on.
+            unsafe {
+                page.set_index(number);
+                page.set(Flag::Candidate);
+            }
             by_page.insert(page.start(), number);
         }
         Arc::new(Self { all, by_page, taken: AtomicUsize::new(0) })
@@ -89,126 +95,164 @@ impl Regions {
         &self.all[self.taken.load(Relaxed)..]
     }
 
+    /// # Safety
+    /// The word is null, or leads into this heap.
     #[inline]
-    fn file(&self, word: Word, add: impl FnOnce(&mut Batch)) {
-        if word.is_null() || word.has(YOUNG) || !Page::of(word.object()).is(Flag::Candidate) {
-            return;
-        }
-        let (taken, mut batches) =
-            (self.taken.load(Relaxed), self.all[Page::of(word.object()).index()].remembered.lock());
+    unsafe fn file(&self, word: Word, add: impl FnOnce(&mut Batch)) {
+        // SAFETY: an old word is not null, so it leads into this heap.
+        let page = word.is_old().then(|| unsafe { Page::at(word.address()) });
+        let Some(page) = page.filter(|page| page.is(Flag::Candidate)) else { return };
+        let taken = self.taken.load(Relaxed);
+        let mut batches = self.all[page.index()].remembered.lock();
         match batches.last_mut().filter(|(when, batch)| *when == taken && batch.len() < BATCH) {
             Some((_, batch)) => add(batch),
             None => add(&mut batches.push_mut((taken, Batch::default())).1),
         }
     }
 
-    /// Files a slot that is old and under no lock, if `word` leads into a waiting region.
-    pub(super) fn file_slot(&self, word: Word, slot: Slot) {
-        self.file(word, |batch| batch.slots.push(slot));
-    }
-
-    pub(super) fn file_lock(&self, word: Word, lock: Part) {
-        self.file(word, |batch| {
-            if batch.parts.last().is_none_or(|last| last.address != lock.address) {
-                batch.parts.push(lock);
-            }
-        });
-    }
-
-    fn file_objects(&self, objects: impl Iterator<Item = Object>, worker: &Worker) {
+    /// # Safety
+    /// The objects are live and old, and nothing old moves before the worker's job has ended.
+    unsafe fn file_objects(&self, objects: impl Iterator<Item = Address>, worker: &Worker) {
         let mut walker = Walker::default();
         for object in objects.filter(|_| !self.all.is_empty()) {
-            let home = Page::of(object);
             let file = |slot: OpenSlot, site| {
                 let word = slot.load();
                 // A page is evacuated as a whole, which updates the slots that stay inside it.
-                if word.object().address() / PAGE != home.start() / PAGE {
-                    match site {
-                        Site::Lock(lock) => self.file_lock(word, lock),
-                        Site::Plain | Site::Reference => self.file_slot(word, slot.slot),
+                if word.address().get() / PAGE != object.get() / PAGE {
+                    // SAFETY: the slot is in a live old object, at the site that the walk gives.
+                    unsafe {
+                        match site {
+                            Site::Lock(lock) => self.file_lock(word, lock),
+                            Site::Plain | Site::Reference => self.file_slot(word, slot.slot()),
+                        }
                     }
                 }
             };
-            // SAFETY: the object is live and old, and nothing old moves before this job has ended.
-            unsafe { walker.walk(object, worker.core.phase().epoch, file) };
+            // SAFETY: the object is live in this heap, and does not move meanwhile.
+            unsafe { walker.walk(Object::at(object), worker.access(), file) };
         }
     }
 
     /// Sweeps, and files the slots of every live old object: the marked ones, and those `promoted`
     /// while they were marked. Stores and young cycles file the rest.
-    pub async fn rebuild(
+    ///
+    /// # Safety
+    /// The regions were selected from `marked`, and `promoted` is complete. No remembered slot is in a
+    /// dead object. If any region waits, stores remember candidates, and young cycles track pointers.
+    pub async unsafe fn rebuild(
         self: &Arc<Self>,
-        marked: &Marked,
-        promoted: Vec<Object>,
+        marked: Marked,
+        promoted: Vec<Address>,
         cycle: &mut Cycle<'_>,
     ) {
         let this = self.clone();
-        let sweep = move |page: &'static Page, worker: &mut Worker| {
+        // SAFETY: the sweep hands over pages whose dead are buried. No region is taken before this ends.
+        let file_page = move |page: &'static Page, worker: &mut Worker| unsafe {
             this.file_objects(page.marked(), worker);
             if !page.is(Flag::Candidate) {
-                Sweep::keep(page, worker);
+                worker.access().space.keep(page, page.live());
             }
         };
-        marked.sweep(cycle, sweep).await;
+        // SAFETY: no remembered slot is in a dead object.
+        unsafe { marked.sweep(cycle, file_page) }.await;
         let (this, pieces) = (self.clone(), (0..promoted.len()).step_by(REBUILD_STEP).collect());
-        let file = move |&first: &usize, worker: &mut Worker| {
+        // SAFETY: what was promoted during a marking is live for it.
+        let file = move |&first: &usize, worker: &mut Worker| unsafe {
             this.file_objects(promoted[first..].iter().take(REBUILD_STEP).copied(), worker);
         };
         cycle.run(each(pieces, file)).await;
     }
 
-    /// In a pause: takes the next `count` regions. Returns their numbers and their pages.
-    pub fn take(&self, count: usize) -> (Range<usize>, Vec<&'static Page>) {
+    /// Takes the next `count` regions. Returns their numbers and their pages.
+    ///
+    /// # Safety
+    /// This is a pause, which evacuates the pages or gives them back.
+    unsafe fn take(&self, count: usize) -> (Range<usize>, Vec<&'static Page>) {
         let first = self.taken.fetch_add(count, Relaxed);
         let pages: Vec<_> =
             self.all[first..first + count].iter().flat_map(|region| region.pages.clone()).collect();
-        pages.iter().for_each(|page| page.unset(Flag::Candidate));
+        // SAFETY: the pages wait no longer.
+        pages.iter().for_each(|page| unsafe { page.unset(Flag::Candidate) });
         (first..first + count, pages)
     }
 
-    /// Gives the scavenger that has condemned the `taken` regions their objects, and the slots
-    /// that lead to them.
-    pub async fn hand_over(
-        &self,
-        taken: Range<usize>,
-        scavenger: &Scavenger,
-        cycle: &mut Cycle<'_>,
-    ) {
-        let regions = &self.all[taken.clone()];
+    /// In a pause: begins a young cycle that also evacuates the next `count` regions.
+    ///
+    /// # Safety
+    /// The regions have been rebuilt, no young cycle is running, and this one is finished in the pause.
+    pub async unsafe fn begin_mixed(
+        self: &Arc<Self>,
+        count: usize,
+        tenuring: Tenuring,
+        pause: &mut Cycle<'_>,
+    ) -> YoungCycle {
+        // SAFETY: the young cycle evacuates the pages in this pause, and gets their filed slots below.
+        let (taken, pages, young) = unsafe {
+            let (taken, pages) = self.take(count);
+            let (occasion, tracking) =
+                (Occasion::OldPages(pages.clone()), Tracking::Pointers(self.clone()));
+            (taken, pages, YoungCycle::begin(pause.world(), tenuring, occasion, tracking))
+        };
+        let regions = self.all[taken.clone()].iter();
         for (when, mut batch) in
-            regions.iter().flat_map(|region| mem::take(&mut *region.remembered.lock()))
+            regions.flat_map(|region| mem::take(&mut *region.remembered.lock()))
         {
             let is_in_place = |address: usize| {
                 self.by_page
                     .get(&(address / PAGE * PAGE))
                     .is_none_or(|owner| !(when..taken.end).contains(owner))
             };
-            batch.slots.retain(|slot| is_in_place(slot.address()));
+            batch.items.retain(|slot| is_in_place(slot.address()));
             batch.parts.retain(|lock| is_in_place(lock.address));
-            scavenger.remember(batch);
+            // SAFETY: nothing old has died since they were filed, and those that moved are left out.
+            unsafe { young.add_roots(batch) };
         }
         let evacuate = |page: &&Page, worker: &mut Worker| {
             let objects: Vec<_> = page.marked().collect();
-            let how = Evacuation { tenuring_threshold: 0, ..worker.core.phase().evacuation };
-            // From here on a mark means that the object has stayed.
-            page.marks().clear_all();
-            // SAFETY: the page is condemned, and nothing old has died since it was marked.
-            let evacuate =
-                |object| unsafe { worker.core.evacuate(object, how, worker.work, worker.alone) }.object;
-            let slots = objects.into_iter().map(evacuate).map(Slot::all_of).collect();
-            worker.core.gray.push(Batch { slots, parts: Vec::new() });
+            let (access, alone) = (worker.access(), worker.is_alone());
+            let how = access.phase().evacuation().promoting_all();
+            // SAFETY: the page is condemned, and nothing old has died since it was marked. From here on
+            // a mark means that the object has stayed. Each object goes to the young cycle's queue.
+            unsafe {
+                page.marks().clear_all();
+                let moved =
+                    objects.into_iter().map(|object| worker.work.evacuate(object, how, alone));
+                let items = moved.map(|moved| WorkItem::object(moved.object.address())).collect();
+                access.gray().push(Batch { items, parts: Vec::new() });
+            }
         };
-        cycle
-            .run(each(regions.iter().flat_map(|region| region.pages.clone()).collect(), evacuate))
-            .await;
+        pause.run(each(pages, evacuate)).await;
+        young
     }
 
-    /// In a pause: returns the regions that still wait to the old generation.
-    pub fn abandon(&self, world: &mut World) {
-        for page in self.take(self.waiting().len()).1 {
-            page.marks().clear_all();
-            world.core.space.keep(page, page.live());
+    /// Returns the regions that still wait to the old generation.
+    ///
+    /// # Safety
+    /// The regions have been rebuilt, and the flip is of their heap.
+    pub unsafe fn abandon(&self, world: &mut World) {
+        // SAFETY: the pages have been swept, and none of them will be evacuated now.
+        unsafe {
+            for page in self.take(self.waiting().len()).1 {
+                world.access().space.keep(page, page.live());
+            }
+            world.remember_candidates(false);
         }
-        world.change_phase(|phase| phase.tracks_candidates = false);
+    }
+}
+
+impl Filer for Regions {
+    unsafe fn file_slot(&self, word: Word, slot: Slot) {
+        // SAFETY: the word is good or null.
+        unsafe { self.file(word, |batch| batch.items.push(WorkItem::slot(slot))) };
+    }
+
+    unsafe fn file_lock(&self, word: Word, lock: Part) {
+        let add = |batch: &mut Batch| {
+            if batch.parts.last().is_none_or(|last| last.address != lock.address) {
+                batch.parts.push(lock);
+            }
+        };
+        // SAFETY: the word is good or null.
+        unsafe { self.file(word, add) };
     }
 }

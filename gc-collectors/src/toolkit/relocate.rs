@@ -1,21 +1,27 @@
 //! Emptying sparse old pages while the program runs.
 
-use super::mark::Marked;
-use super::sweep::Sweep;
+use super::sweep::Marked;
 use super::verify;
-use crate::engine::{Breakpoint, Cause, Cycle, Worker, each};
-use chromagc_core::internal::{Forwarding, Object, PAGE, Page};
-use std::mem;
+use crate::engine::{Breakpoint, Cycle, Worker, each};
+use chromagc_core::Cause;
+use chromagc_core::internal::{Address, Forwarding, Object, PAGE, Page, move_object};
+use std::{mem, ptr};
 
 /// The pages that have forwarding tables. They keep them until the next marking has ended.
 #[derive(Default)]
 pub(crate) struct RelocationSet(Vec<&'static Page>);
 
 impl RelocationSet {
-    /// Replaces the set, whose tables no word needs any more, by the pages worth emptying.
-    pub async fn select(&mut self, marked: &mut Marked, cycle: &mut Cycle<'_>) {
-        cycle.phase("Concurrent Select Relocation Set");
-        cycle.run(each(mem::take(&mut self.0), |page, _| page.retire_forwarding())).await;
+    /// Replaces the set by the marked pages that are worth emptying.
+    ///
+    /// # Safety
+    /// The set is empty, or is the last one of the same heap. That heap heals, so the marking has left
+    /// no word that needs the old tables.
+    pub async unsafe fn select(&mut self, marked: &mut Marked, cycle: &mut Cycle<'_>) {
+        cycle.stage("Concurrent Select Relocation Set");
+        // SAFETY: no word needs these tables, and the job that borrowed them has long ended.
+        let retire = each(mem::take(&mut self.0), |page, _| unsafe { page.retire_forwarding() });
+        cycle.run(retire).await;
         // The fullest page that is moved, and the least gain that is worth making every word stale.
         let (fullest, least_gain) = match cycle.cause {
             Cause::Test => (PAGE, 0),
@@ -23,13 +29,14 @@ impl RelocationSet {
             _ => (PAGE / 2, 2 * PAGE + marked.live / 32),
         };
         let is_sparse = |page: &&Page| (1..=fullest).contains(&page.live()) && page.is_movable();
-        self.0 = marked.pages.iter().copied().filter(is_sparse).collect();
+        self.0 = marked.pages().iter().copied().filter(is_sparse).collect();
         if self.0.iter().map(|page| PAGE - page.live()).sum::<usize>() < least_gain {
             self.0.clear();
         }
         // The emptiest pages come first, since they make room for the rest soonest.
-        marked.pages.sort_by_key(|page| page.live() * 16 / PAGE);
-        cycle.run(each(self.0.clone(), |page, _| page.start_forwarding())).await;
+        marked.sort_by_live(PAGE / 16);
+        // SAFETY: the pages are marked, and the earlier tables are gone.
+        cycle.run(each(self.0.clone(), |page, _| unsafe { page.start_forwarding() })).await;
     }
 
     pub fn is_empty(&self) -> bool {
@@ -38,54 +45,63 @@ impl RelocationSet {
 }
 
 impl Marked {
-    /// Sweeps, and empties the pages that have tables. Words into those are stale by now.
-    pub async fn relocate(&self, cycle: &mut Cycle<'_>) {
-        cycle.phase("Concurrent Relocate");
+    /// Sweeps, and empties the pages that have tables.
+    ///
+    /// # Safety
+    /// No remembered slot is in a dead object or a page with a table, and a relocation has begun if
+    /// any page has one.
+    pub async unsafe fn relocate(self, cycle: &mut Cycle<'_>) {
+        cycle.stage("Concurrent Relocate");
         cycle.breakpoint(Breakpoint::RelocateStarted).await;
-        let empty_or_keep = |page: &'static Page, worker: &mut Worker| {
-            // SAFETY: only the next cycle retires the table.
-            match unsafe { page.forwarding() } {
+        // SAFETY: the sweep hands over pages whose dead are buried. Only the next cycle retires a table.
+        let empty_or_keep = |page: &'static Page, worker: &mut Worker| unsafe {
+            match page.forwarding() {
                 Some(table) => empty(page, table, worker),
-                None => Sweep::keep(page, worker),
+                None => worker.access().space.keep(page, page.live()),
             }
         };
-        self.sweep(cycle, empty_or_keep).await;
+        // SAFETY: no remembered slot is in a dead object.
+        unsafe { self.sweep(cycle, empty_or_keep) }.await;
         verify::after_collection(cycle).await;
     }
 }
 
 /// Moves out each object that the program has not. If no page is free, slides them down instead,
 /// and the rest of this page takes the objects of the next.
-fn empty(page: &'static Page, table: &Forwarding, worker: &mut Worker) {
-    let Worker { core, work, .. } = worker;
-    // Where the objects that remain in the page end. All before the current one are settled.
+///
+/// # Safety
+/// The table is the page's, its relocation has begun, and a sweep has handed the page to the caller.
+unsafe fn empty(page: &'static Page, table: &Forwarding, worker: &mut Worker) {
+    let access = worker.access();
+    // Where the objects that remain in the page end. All before the current one have their places.
     let mut end = page.start();
     let mut slides = false;
     for object in table.objects() {
-        let place = table.find_or_claim(object).unwrap_or_else(|claim| {
-            // SAFETY: the object is in the page, and the claim is ours.
-            let copy = if slides { None } else { unsafe { core.copy_out(page, object, work) } };
+        // SAFETY: the object is in the page, and the claim is ours. What lay between `end` and the
+        // object has gone.
+        let place = table.find_or_claim(object).unwrap_or_else(|claim| unsafe {
+            let copy = if slides { None } else { worker.work.copy_out(page, object) };
             slides |= copy.is_none();
-            // SAFETY: as above, and what lay between `end` and the object has gone.
-            claim.settle(
-                copy.unwrap_or_else(|| unsafe { slide(page, object, end, &mut work.moved_bytes) }),
-            )
+            claim.publish(copy.unwrap_or_else(|| slide(page, object, end, worker)))
         });
-        if std::ptr::eq(Page::of(place), page) {
-            // The program may be giving it an id, through the good view. Release and acquire
-            // are defined only on one address.
-            let place = Object::at(core.phase().in_good_view(place.address()));
-            // SAFETY: the object is settled there.
-            end = place.address() + unsafe { place.layout() }.after;
+        // SAFETY: the place is in this heap.
+        if ptr::eq(unsafe { Page::at(place) }, page) {
+            // The program may be giving it an id, through the good view. Release and acquire are
+            // defined only on one address.
+            let seen = Address::new(access.phase().in_good_view(place.get(), || page));
+            // SAFETY: the object has been published there.
+            end = place.get() + unsafe { Object::at(seen) }.layout().after;
         }
     }
-    page.marks().clear_all();
-    if end == page.start() {
-        // SAFETY: the sweep has buried the dead, and each live object has a place elsewhere.
-        unsafe { core.space.free(page) };
-    } else {
-        core.space.keep(page, PAGE);
-        work.old.adopt(end..page.start() + PAGE);
+    // SAFETY: the dead are buried, and each live object has its place, below `end` or elsewhere.
+    unsafe {
+        if end == page.start() {
+            page.marks().clear_all();
+            access.space.free(page);
+        } else {
+            access.space.keep(page, PAGE);
+            worker.work.adopt(end..page.start() + PAGE);
+        }
     }
 }
 
@@ -93,29 +109,28 @@ fn empty(page: &'static Page, table: &Forwarding, worker: &mut Worker) {
 ///
 /// # Safety
 /// The caller holds the claim to the object, and nothing uses the memory from `free` up to it.
-unsafe fn slide(page: &Page, object: Object, free: usize, moved_bytes: &mut usize) -> Object {
+unsafe fn slide(page: &Page, from: Address, free: usize, worker: &mut Worker) -> Address {
     // SAFETY: a claimed object is present.
-    let layout = unsafe { object.layout() };
-    let (place, _) = layout.place(free);
-    if place == object || page.is_pinned() {
-        return object;
+    let object = unsafe { Object::at(from) };
+    let (place, _) = object.layout().place(free);
+    if place == from || page.is_pinned() {
+        return from;
     }
-    // SAFETY: the caller's promise.
-    unsafe { object.move_to(place, layout) };
-    *moved_bytes += layout.size();
+    // SAFETY: the claim keeps others from the object, and the place is unused and below it.
+    worker.work.count_moved(unsafe { move_object(object, place) });
     place
 }
 
 /// Where `address` is after the relocation that has just begun, unless it is in a dead object.
-pub(super) fn follow(page: &Page, address: usize, worker: &mut Worker) -> Option<usize> {
+///
+/// # Safety
+/// The page holds the address, and is of the worker's heap.
+pub(super) unsafe fn follow(page: &Page, address: usize, worker: &mut Worker) -> Option<usize> {
     // SAFETY: only the next old cycle retires the table.
     let Some(table) = (unsafe { page.forwarding() }) else { return Some(address) };
     let owner = table.object_before(address)?;
-    // SAFETY: the table lists only marked objects, and the result is where the object is present.
-    let (place, size) = unsafe {
-        let place = worker.core.relocate(owner, worker.work);
-        (place, place.layout().after)
-    };
-    let offset = address - owner.address();
-    (offset < size).then_some(place.address() + offset)
+    // SAFETY: the table lists only objects that were live when the relocation began.
+    let moved = unsafe { worker.work.relocate(owner) };
+    let offset = address - owner.get();
+    (offset < moved.layout().after).then_some(moved.address().get() + offset)
 }

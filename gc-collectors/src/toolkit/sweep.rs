@@ -1,75 +1,84 @@
 //! Burying the dead of marked pages, and deciding what becomes of each page.
 
-use super::mark::Marked;
+use super::burial::Undertaker;
 use crate::engine::{Cycle, Worker, each};
-use chromagc_core::internal::{Core, Flag, Graveyard, Page};
+use chromagc_core::internal::{Flag, Page};
 
-/// Buries page by page, and sees that what the dead own counts until their destructors have run.
-#[derive(Clone, Copy)]
-pub(super) struct Undertaker {
-    /// The share of each page that has burials.
-    owned: usize,
-}
-
-impl Undertaker {
-    pub(super) fn new(pages: &[&Page], dead_owned: usize, core: &Core) -> Self {
-        let count = pages.iter().filter(|page| page.is(Flag::Burials)).count();
-        let owned = dead_owned.checked_div(count).unwrap_or(0);
-        core.space.owned.adjust_dead(-(dead_owned - owned * count).cast_signed());
-        Self { owned }
-    }
-
-    /// # Safety
-    /// The page's unmarked objects are dead, and nothing will look at them again.
-    pub(super) unsafe fn bury(self, page: &Page, core: &Core) {
-        if page.is(Flag::Burials) {
-            let mut dead = Graveyard::default();
-            // SAFETY: the caller's promise.
-            unsafe { dead.bury_unmarked(page) };
-            core.destructors.submit(dead, self.owned);
-        }
-    }
-}
-
-/// What a sweep can do with a page that has live objects.
-pub(crate) struct Sweep;
-
-impl Sweep {
-    /// Leaves the page as it is.
-    pub fn keep(page: &'static Page, worker: &mut Worker) {
-        page.marks().clear_all();
-        worker.core.space.keep(page, page.live());
-    }
-
-    /// Lets allocation fill the page's holes. Nothing may move before the next marking.
-    pub fn recycle(page: &'static Page, worker: &mut Worker) {
-        if page.is(Flag::Large) {
-            return Self::keep(page, worker);
-        }
-        // SAFETY: the sweep has buried the unmarked objects, and the collector moves nothing.
-        unsafe { worker.core.space.recycle(page) }
-    }
+/// The pages of a marking that has concluded. Each knows its live bytes. They must be swept.
+pub(crate) struct Marked {
+    pages: Vec<&'static Page>,
+    /// The bytes of the marked objects, and those that they own.
+    pub live: usize,
+    dead_owned: usize,
 }
 
 impl Marked {
-    /// Buries the dead, frees the empty pages, and passes each of the others to `rest`. No
-    /// remembered slot may be in a dead object.
-    pub async fn sweep<F>(&self, cycle: &mut Cycle<'_>, rest: F)
+    /// # Safety
+    /// A marking took the pages, has marked all that must be kept in them, has set their live bytes
+    /// and has cleared the references to the rest. The result is used only with that heap's cycles.
+    pub(super) unsafe fn new(pages: Vec<&'static Page>, live: usize, dead_owned: usize) -> Self {
+        Self { pages, live, dead_owned }
+    }
+
+    pub(super) fn pages(&self) -> &[&'static Page] {
+        &self.pages
+    }
+
+    /// Has the sweep take the emptiest pages first.
+    pub(super) fn sort_by_live(&mut self, granularity: usize) {
+        self.pages.sort_by_key(|page| page.live() / granularity);
+    }
+
+    /// Buries the dead, frees the empty pages, and passes each of the others to `rest`, which takes
+    /// it over.
+    ///
+    /// # Safety
+    /// No remembered slot is in a dead object.
+    pub(super) async unsafe fn sweep<F>(self, cycle: &mut Cycle<'_>, rest: F)
     where
         F: Fn(&'static Page, &mut Worker) + Send + Sync + 'static,
     {
-        let undertaker = Undertaker::new(&self.pages, self.dead_owned, cycle.core());
-        let sweep = each(self.pages.clone(), move |&page, worker| {
-            // SAFETY: marking has ended, and references to unmarked objects have been cleared.
+        let undertaker = Undertaker::new(&self.pages, self.dead_owned, cycle.ledger());
+        let sweep = each(self.pages, move |&page, worker| {
+            // SAFETY: marking has ended, and no reference or remembered slot leads to the unmarked.
             unsafe { undertaker.bury(page, worker.core) };
-            worker.core.stats.count_freed(page.used().saturating_sub(page.live()));
+            worker.core.monitor.stats.count_freed(page.used().saturating_sub(page.live()));
             match page.live() {
                 // SAFETY: it has no marks, so all of its objects have been buried.
-                0 => unsafe { worker.core.space.free(page) },
+                0 => unsafe { worker.access().space.free(page) },
                 _ => rest(page, worker),
             }
         });
         cycle.run(sweep).await;
-        cycle.core().stats.count_collection(false);
+        cycle.core().monitor.stats.count_collection(false);
+    }
+
+    /// Sweeps, and leaves the room between live objects unused.
+    ///
+    /// # Safety
+    /// No remembered slot is in a dead object.
+    pub async unsafe fn sweep_in_place(self, cycle: &mut Cycle<'_>) {
+        // SAFETY: the sweep's own condition holds, and it hands over pages whose dead are buried.
+        unsafe { self.sweep(cycle, |page, it| it.access().space.keep(page, page.live())) }.await;
+    }
+
+    /// Sweeps, and lets allocation fill the holes between live objects.
+    ///
+    /// # Safety
+    /// No remembered slot is in a dead object, and no old object moves before the next marking.
+    pub async unsafe fn sweep_into_free_lists(self, cycle: &mut Cycle<'_>) {
+        let recycle = |page: &'static Page, worker: &mut Worker| {
+            let space = &worker.access().heap().space;
+            // SAFETY: the sweep hands over pages whose dead are buried, and nothing old will move.
+            unsafe {
+                if page.is(Flag::Large) {
+                    space.keep(page, page.live())
+                } else {
+                    space.recycle(page)
+                }
+            }
+        };
+        // SAFETY: no remembered slot is in a dead object.
+        unsafe { self.sweep(cycle, recycle) }.await;
     }
 }

@@ -6,22 +6,22 @@ use chromagc_core::internal::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// In the flip that ends marking: all that the program can reach is marked, and no word is stale.
-pub(super) fn after_marking(core: &Core) {
-    if core.config.verify {
-        Verifier::new(core, true).trace();
+pub(super) fn after_marking(world: &World) {
+    if world.access().config.verify {
+        Verifier::new(world, true).trace();
     }
 }
 
 /// Every word leads to an object of the generation that its color names, and each old slot that
 /// may lead to a young object is watched or remembered.
 pub(super) async fn after_collection(cycle: &mut Cycle<'_>) {
-    if cycle.core().config.verify {
-        cycle.flip("Pause Verify", |world| Verifier::new(world.core, false).trace()).await;
+    if cycle.core().heap.config.verify {
+        cycle.flip("Pause Verify", |world| Verifier::new(world, false).trace()).await;
     }
 }
 
 struct Verifier<'a> {
-    core: &'a Core,
+    access: Access<'a>,
     phase: &'a Phase,
     checks_marks: bool,
     /// Slots, locks and objects, by address. Not known in the middle of a young cycle.
@@ -29,22 +29,23 @@ struct Verifier<'a> {
     /// One bit for each header, by `address / 512`.
     seen: FxHashMap<usize, u64>,
     /// Each with whether it is old.
-    stack: Vec<(Object, bool)>,
+    stack: Vec<(Object<'a>, bool)>,
 }
 
 impl<'a> Verifier<'a> {
-    fn new(core: &'a Core, checks_marks: bool) -> Self {
-        let phase = core.phase();
-        let remembered = (phase.generational && phase.stale_young == 0).then(|| {
+    fn new(world: &'a World, checks_marks: bool) -> Self {
+        let (access, phase) = (world.access(), world.access().phase());
+        let remembered = (phase.is_generational() && phase.stale_young().is_empty()).then(|| {
             let mut addresses = FxHashSet::default();
-            core.remembered.for_each(|batch| {
-                addresses.extend(batch.slots.iter().map(|slot| slot.address()));
+            // SAFETY: the set is only read.
+            unsafe { access.remembered() }.for_each(|batch| {
+                addresses.extend(batch.items.iter().map(|item| item.address()));
                 addresses.extend(batch.parts.iter().map(|lock| lock.address));
             });
             addresses
         });
         Self {
-            core,
+            access,
             phase,
             checks_marks,
             remembered,
@@ -54,80 +55,79 @@ impl<'a> Verifier<'a> {
     }
 
     fn trace(mut self) {
-        for block in (0..self.core.roots.block_count()).map(|number| self.core.roots.block(number))
-        {
+        let roots = &self.access.heap().roots;
+        for block in (0..roots.block_count()).map(|number| roots.block(number)) {
             let skips_weak = self.checks_marks;
             block
                 .slots()
                 .filter(|&(_, weak)| !(weak && skips_weak))
-                .for_each(|(slot, _)| self.follow(slot.load()));
+                // SAFETY: the word is from a root.
+                .for_each(|(slot, _)| unsafe { self.follow(slot.load()) });
         }
         let mut walker = Walker::default();
         while let Some((owner, old)) = self.stack.pop() {
-            let epoch = self.phase.epoch;
+            let access = self.access;
             let visit = |slot: OpenSlot, site| {
                 if old {
                     self.check_remembered(owner, slot, site);
                 }
                 // A reference's slots may lead to the dead while marking is being concluded.
                 if !matches!(site, Site::Reference)
-                    || !(self.checks_marks || self.phase.weak_blocked)
+                    || !(self.checks_marks || self.phase.is_weak_blocked())
                 {
-                    self.follow(slot.load());
+                    // SAFETY: the word is from a reachable object.
+                    unsafe { self.follow(slot.load()) };
                 }
             };
-            // SAFETY: this is a flip, and `follow` has found a header at the address.
-            unsafe { walker.walk(owner, epoch, visit) };
+            // SAFETY: `follow` has found the object in this heap.
+            unsafe { walker.walk(owner, access, visit) };
         }
     }
 
     fn check_remembered(&self, owner: Object, slot: OpenSlot, site: Site) {
         let (Some(remembered), word) = (&self.remembered, slot.load()) else { return };
-        let place = if let Site::Lock(lock) = site { lock.address } else { slot.slot.address() };
-        let unwatched = slot.slot.is_mutable() && !word.has(WATCHED);
-        let is_remembered = || remembered.contains(&place) || remembered.contains(&owner.address());
+        let place = if let Site::Lock(lock) = site { lock.address } else { slot.slot().address() };
+        let unwatched = slot.slot().is_mutable() && word.state() == SlotState::UNWATCHED;
+        let is_remembered =
+            || remembered.contains(&place) || remembered.contains(&owner.address().get());
         assert!(
-            !(word.has(YOUNG) || unwatched) || is_remembered(),
+            !(word.is_young() || unwatched) || is_remembered(),
             "{word:x?} in {owner:x?} is not remembered"
         );
     }
 
-    fn follow(&mut self, word: Word) {
+    /// # Safety
+    /// The word is from a root or a reachable object.
+    unsafe fn follow(&mut self, word: Word) {
         if word.is_null() {
             return;
         }
         let phase = self.phase;
-        let colors = if phase.heals {
-            phase.young | phase.stale_young | OLD
-        } else {
-            phase.young | phase.old
-        };
+        assert!(word.has_one_color() && word.has(phase.possible()), "{word:x?} has a wrong color");
+        // SAFETY: unless the collector is at fault, any heap that holds the address is this one.
+        let is_mapped = unsafe { Page::holding(word.address().get()) }.is_some();
+        assert!(is_mapped, "{word:x?} leads outside the heap");
         assert!(
-            (word.0 & (YOUNG | OLD)).is_power_of_two() && word.has(colors),
-            "{word:x?} has a wrong color"
+            !(self.checks_marks && word.has(phase.stale_old())),
+            "marking left {word:x?} stale"
         );
-        assert!(
-            Page::holding(word.object().address()).is_some(),
-            "{word:x?} leads outside the heap"
-        );
-        assert!(!(self.checks_marks && word.has(phase.stale_old)), "marking left {word:x?} stale");
         // SAFETY: this is a flip, and the word is in a root or a reachable object.
-        let (object, old) = (unsafe { present_place(word, phase) }, !word.has(YOUNG));
-        let page = Page::of(object);
-        let address = page.in_view(object.address(), 0);
+        let (object, old) = (unsafe { present_place(word, phase) }, !word.is_young());
+        // SAFETY: the place has been found to be in a heap.
+        let page = unsafe { Page::at(object) };
+        let address = page.canonical(object).get();
         let (seen, bit) = (self.seen.entry(address / 512).or_default(), 1 << (address / 8 % 64));
         if *seen & bit != 0 {
             return;
         }
         *seen |= bit;
-        assert!(
-            page.is(Flag::InUse) && std::ptr::eq(page.core(), self.core),
-            "{word:x?} leads to a free page"
-        );
+        assert!(page.is(Flag::InUse) && self.access.holds(page), "{word:x?} leads to a free page");
         // SAFETY: the page is mapped. Under `verify`, a freed object reads as poison.
         assert!(unsafe { object.header() }.is_plausible(), "{word:x?} leads to no object");
+        // SAFETY: a reachable object is present, as far as the checks above can tell.
+        let object = unsafe { Object::at(object) };
         assert!(
-            !word.has(phase.young) || !page.is_old(),
+            !phase.is_good_young(word) || !page.is_old(),
             "{word:x?} is young, but its page is old"
         );
         assert!(

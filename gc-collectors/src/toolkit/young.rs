@@ -1,25 +1,108 @@
-//! The course of a young cycle, once its pages are condemned.
+//! The course of a young cycle.
 
-use super::scavenge::{Scavenger, Survivors};
-use super::sweep::Undertaker;
+use super::burial::Undertaker;
+use super::scavenge::{Occasion, Scavenger, Survivors, Tracking};
 use super::verify;
-use crate::engine::{Breakpoint, Cycle, Worker, each};
-use chromagc_core::internal::{Evacuation, Flag, Page, World};
+use crate::engine::{Cycle, Worker, each};
+use chromagc_core::internal::{Batch, Flag, Object, Page, Tenuring, World};
 use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-/// Copies every survivor to the old generation.
-pub(crate) const PROMOTE_ALL: Evacuation =
-    Evacuation { tenuring_threshold: 0, in_place: false, sabotage: false, minds_pins: false };
+/// A young cycle that has condemned its pages.
+pub(crate) struct YoungCycle {
+    scavenger: Arc<Scavenger>,
+    in_place: bool,
+}
 
-/// Ends the evacuation, unless the program has found more to do.
-fn try_to_end(world: &mut World) -> Option<bool> {
-    world.core.gray.is_empty().then(|| {
-        world.change_phase(|phase| phase.stale_young = 0);
-        world.core.phase().evacuation.in_place
-    })
+/// In a pause: a whole young cycle.
+///
+/// # Safety
+/// No young cycle is running.
+pub(crate) async unsafe fn collect_young(
+    pause: &mut Cycle<'_>,
+    tenuring: Tenuring,
+    tracking: Tracking,
+) -> Survivors {
+    // SAFETY: no other is running, and this one is finished within the pause.
+    let young = unsafe { YoungCycle::begin(pause.world(), tenuring, Occasion::Alone, tracking) };
+    young.finish(pause).await
+}
+
+impl YoungCycle {
+    /// # Safety
+    /// No young cycle is running, and the occasion is what begins in this flip. The result is finished
+    /// by a cycle of this heap: within this flip, unless the heap heals, every survivor is promoted and
+    /// there are no old pages. Whatever else leads into old pages is [added](Self::add_roots).
+    pub unsafe fn begin(
+        world: &mut World,
+        tenuring: Tenuring,
+        occasion: Occasion,
+        tracking: Tracking,
+    ) -> Self {
+        // SAFETY: no other young cycle runs. This one evacuates all that leads into its pages, the old
+        // ones included, before `finish` ends it.
+        let scavenger = unsafe {
+            let condemned = world.begin_young(tenuring);
+            occasion.old_pages().iter().for_each(|page| page.set(Flag::Condemned));
+            Scavenger::new(condemned, occasion, tracking, world.access().roots.block_count())
+        };
+        Self { scavenger, in_place: tenuring == Tenuring::InPlace }
+    }
+
+    /// More slots and locks that may lead into the condemned pages.
+    ///
+    /// # Safety
+    /// They are in old objects that have not been buried or moved, and under no lock.
+    pub(super) unsafe fn add_roots(&self, batch: Batch) {
+        self.scavenger.condemned.remembered.push(batch);
+    }
+
+    /// Evacuates the survivors, buries the rest, and frees the pages.
+    pub async fn finish(self, cycle: &mut Cycle<'_>) -> Survivors {
+        let Self { scavenger, in_place } = self;
+        cycle.stage("Concurrent Young Evacuate");
+        loop {
+            cycle.run(scavenger.clone()).await;
+            // SAFETY: the scavenger has just run out of work.
+            if cycle.flip("Pause Young End", |world| unsafe { world.try_end_young() }).await {
+                break;
+            }
+        }
+        let mut survivors = mem::take(&mut *scavenger.survivors.lock());
+        cycle.stage("Concurrent Young Sweep");
+        let Scavenger { condemned, occasion, tracking, .. } = &*scavenger;
+        let were_old: usize = occasion.old_pages().iter().map(|page| page.live()).sum();
+        let pages = [&condemned.pages[..], occasion.old_pages()].concat();
+        let copied = if in_place { 0 } else { survivors.counts.bytes() };
+        let fates = Arc::new(Fates { copied: copied.into(), ..Fates::default() });
+        let [old, young] = survivors.owned;
+        // What evacuated old objects own was never condemned.
+        let old =
+            if matches!(tracking, Tracking::Pointers(_)) { old.min(condemned.owned) } else { old };
+        let dead_owned = cycle.ledger().owned.credit_survivors(condemned.owned, [old, young]);
+        let undertaker = Undertaker::new(&pages, dead_owned, cycle.ledger());
+        let shared = fates.clone();
+        // SAFETY: the evacuation has ended, so what was neither evacuated nor marked is dead.
+        let sweep = each(pages, move |&page, worker| unsafe {
+            undertaker.bury(page, worker.core);
+            shared.dispose(page, in_place, worker);
+        });
+        cycle.run(sweep).await;
+        let counts = &mut survivors.counts;
+        counts.condemned = fates.used.load(Relaxed);
+        counts.failed = fates.stayers.load(Relaxed);
+        let still_young = counts.bytes() - counts.promoted();
+        cycle.count_survivors(
+            counts.promoted().saturating_sub(were_old),
+            still_young,
+            counts.failed,
+        );
+        cycle.core().monitor.stats.count_collection(cycle.ledger().is_generational());
+        verify::after_collection(cycle).await;
+        survivors
+    }
 }
 
 /// What became of the condemned pages.
@@ -33,69 +116,29 @@ struct Fates {
 
 impl Fates {
     /// Frees a page, or makes it old if objects remain in it.
-    fn settle(&self, page: &'static Page, in_place: bool, worker: &Worker) {
-        let (space, used) = (&worker.core.space, page.used());
+    ///
+    /// # Safety
+    /// An evacuation that has ended condemned the page, and its dead have been buried.
+    unsafe fn dispose(&self, page: &'static Page, in_place: bool, worker: &Worker) {
+        let (space, used) = (&worker.access().heap().space, page.used());
         self.used.fetch_add(used, Relaxed);
         let stayers = page.is(Flag::Stayers);
         let occupied = stayers || in_place && page.marked().next().is_some();
         if !occupied {
             let copied = self.copied.update(Relaxed, Relaxed, |bytes| bytes.saturating_sub(used));
-            worker.core.stats.count_freed(used.saturating_sub(copied));
+            worker.core.monitor.stats.count_freed(used.saturating_sub(copied));
             // SAFETY: nothing in it is marked, so each object has been evacuated or buried.
             return unsafe { space.free(page) };
         }
-        page.unset(Flag::Condemned);
-        if stayers {
-            self.stayers.fetch_or(page.is_movable(), Relaxed);
-            page.unset(Flag::Stayers);
-            // SAFETY: the marked objects stayed, and the evacuation has ended.
-            page.marked().for_each(|object| unsafe { object.settle() });
-        }
-        page.marks().clear_all();
-        space.keep(page, used);
-    }
-}
-
-impl Scavenger {
-    /// Evacuates the survivors, buries the rest, and frees the pages.
-    pub async fn finish(self: Arc<Self>, cycle: &mut Cycle<'_>) -> Survivors {
-        cycle.phase("Concurrent Young Evacuate");
-        let in_place = loop {
-            cycle.run(self.clone()).await;
-            if let Some(in_place) = cycle.flip("Pause Young End", try_to_end).await {
-                break in_place;
+        // SAFETY: the evacuation has ended. The marked objects have stayed, and have old words now.
+        unsafe {
+            page.unset(Flag::Condemned);
+            if stayers {
+                self.stayers.fetch_or(page.is_movable(), Relaxed);
+                page.unset(Flag::Stayers);
+                page.marked().for_each(|object| Object::at(object).forget_stay());
             }
-        };
-        let mut survivors = mem::take(&mut *self.survivors.lock());
-        cycle.phase("Concurrent Young Sweep");
-        let were_old: usize = self.extras.old_pages.iter().map(|page| page.live()).sum();
-        let pages = [&self.condemned.pages[..], &self.extras.old_pages].concat();
-        let copied = if in_place { 0 } else { survivors.bytes() };
-        let fates = Arc::new(Fates { copied: copied.into(), ..Fates::default() });
-        let [old, young] = survivors.owned;
-        // What evacuated old objects own was never condemned.
-        let old = if self.extras.regions.is_some() { old.min(self.condemned.owned) } else { old };
-        let dead_owned = cycle.core().space.owned.settle(self.condemned.owned, [old, young]);
-        let undertaker = Undertaker::new(&pages, dead_owned, cycle.core());
-        let shared = fates.clone();
-        let sweep = each(pages, move |&page, worker| {
-            // SAFETY: the evacuation has ended, so what was neither evacuated nor marked is dead.
-            unsafe { undertaker.bury(page, worker.core) };
-            shared.settle(page, in_place, worker);
-        });
-        cycle.run(sweep).await;
-        (survivors.condemned, survivors.failed) =
-            (fates.used.load(Relaxed), fates.stayers.load(Relaxed));
-        let (now_old, still_young) = (survivors.by_age[0], survivors.bytes() - survivors.by_age[0]);
-        cycle.count_survivors(now_old.saturating_sub(were_old), still_young, survivors.failed);
-        cycle.core().stats.count_collection(cycle.core().config.generational);
-        verify::after_collection(cycle).await;
-        survivors
-    }
-
-    /// [`finish`](Self::finish), for a cycle that tests may hold.
-    pub async fn finish_concurrently(self: Arc<Self>, cycle: &mut Cycle<'_>) -> Survivors {
-        cycle.breakpoint(Breakpoint::YoungStarted).await;
-        self.finish(cycle).await
+            space.keep(page, used);
+        }
     }
 }

@@ -3,162 +3,153 @@
 //! A thread claims the object before it copies it. So nobody reads an object that another thread
 //! has already decided to leave in place and has begun to change.
 
-use super::Workspace;
-use crate::Core;
+use super::workspace::Workspace;
+use crate::base::Backoff;
 use crate::memory::{Flag, MAX_SMALL, Page};
-use crate::object::{Header, Layout, Object};
+use crate::object::{Address, Header, Layout, Object};
 use crate::phase::Evacuation;
-use crate::sync::Backoff;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 /// Where an object of a condemned page now is.
 #[derive(Clone, Copy)]
-pub struct Evacuated {
-    pub object: Object,
+pub struct Evacuated<'a> {
+    pub object: Object<'a>,
     /// Its age, or 0 if it is old. For all but the first visit, only 0 or not.
     pub age: u8,
     /// The caller decided its place, and must see that its slots are updated.
     pub first: bool,
 }
 
-impl Core {
-    /// Finds or decides the new place of `object`. `alone` promises that no other thread runs.
+/// The sole right to read an object of a condemned page, and the duty to give it a place.
+struct Claimed {
+    from: Address,
+    /// What its header was before the claim.
+    header: Header,
+}
+
+impl<'a> Workspace<'a> {
+    /// Finds or decides the new place of the object that was at `from`.
     ///
     /// # Safety
-    /// The object was reachable when the running evacuation condemned its page.
+    /// The running evacuation condemned its page, and it had not been buried then. `how` is that
+    /// evacuation's. If `alone`, no other thread uses the heap. If the result is `first`, the caller
+    /// sees that the evacuation visits the object.
     #[inline(always)]
     pub unsafe fn evacuate(
-        &self,
-        object: Object,
+        &mut self,
+        from: Address,
         how: Evacuation,
-        work: &mut Workspace,
         alone: bool,
-    ) -> Evacuated {
+    ) -> Evacuated<'a> {
+        // SAFETY: each place below is one that a claim has ended with, or the object's own if no
+        // object moves. It is kept until the evacuation has ended, which takes a flip.
+        let at = |place, age, first| Evacuated { object: unsafe { Object::at(place) }, age, first };
         if how.in_place {
-            return Evacuated {
-                object,
-                age: 0,
-                first: Page::of(object).marks().set(object, alone),
-            };
+            // SAFETY: the page is this heap's, the mark names an object, and `first` has it traced.
+            return at(from, 0, unsafe { Page::at(from).marks().set(from, alone) });
         }
         // SAFETY: a condemned page is kept until its evacuation has ended.
-        let cell = unsafe { object.header_cell() };
+        let cell = unsafe { from.header_cell() };
         let mut backoff = Backoff::default();
         let header = loop {
             let header = Header(cell.load(Acquire));
+            let claim = || cell.compare_exchange(header.0, Header::CLAIMED.0, Acquire, Acquire);
             match header.forwarded() {
-                Some(_) if header == Header::BUSY => backoff.wait(),
-                Some((object, young)) => {
-                    return Evacuated { object, age: young.into(), first: false };
-                }
-                None if header.has_stayed() => return Evacuated { object, age: 0, first: false },
-                None if alone => break header,
-                None if cell
-                    .compare_exchange(header.0, Header::BUSY.0, Acquire, Acquire)
-                    .is_ok() =>
-                {
-                    break header;
-                }
+                Some(_) if header == Header::CLAIMED => backoff.wait(),
+                Some((place, young)) => return at(place, young.into(), false),
+                None if header.has_stayed() => return at(from, 0, false),
+                None if alone || claim().is_ok() => break header,
                 None => {}
             }
         };
-        // SAFETY: the object is present, and the claim keeps other threads from it.
-        let (object, age) = unsafe {
+        let claimed = Claimed { from, header };
+        // SAFETY: the header is the unburied object's own, and gives the layout that `copy` needs.
+        let (place, age) = unsafe {
             match header.simple_layout() {
-                _ if how.sabotage && work.is_sabotaged() => leave_in_place(object, header),
-                Some(layout) if !how.minds_pins => {
-                    self.copy(object, header, layout, false, how, work)
-                }
-                _ => self.copy_carefully(object, header, how, work),
+                _ if how.sabotage && self.buffers.is_sabotaged() => claimed.leave_in_place(),
+                Some(layout) if !how.minds_pins => self.copy(claimed, layout, false, how),
+                _ => self.copy_carefully(claimed, how),
             }
         };
-        Evacuated { object, age, first: true }
+        at(place, age, true)
     }
 
     /// [`copy`](Self::copy) for any object, including one that has to stay.
-    ///
-    /// # Safety
-    /// The caller has claimed the object, and `header` was its header.
     #[inline(never)]
-    unsafe fn copy_carefully(
-        &self,
-        object: Object,
-        header: Header,
-        how: Evacuation,
-        work: &mut Workspace,
-    ) -> (Object, u8) {
-        // SAFETY: a claimed object is present.
-        let (info, layout) = unsafe { (header.info(), object.layout_as(header.info())) };
+    fn copy_carefully(&mut self, claimed: Claimed, how: Evacuation) -> (Address, u8) {
+        let Claimed { from, header } = claimed;
+        // SAFETY: a claimed object lies at its old place, and `header` describes it.
+        let (info, layout) = unsafe { (header.info(), from.layout_as(header.info())) };
         // Looking up the page is a good part of the cost of a copy, so it is avoided.
-        let pinned = || how.minds_pins && Page::of(object).is_pinned();
-        let stays = layout.padded_size() > MAX_SMALL || pinned();
-        // SAFETY: the caller's promise.
-        unsafe {
-            match stays {
-                true => leave_in_place(object, header),
-                false => self.copy(object, header, layout, header.needs_burial(info), how, work),
-            }
+        // SAFETY: the object is in this heap.
+        let pinned = || how.minds_pins && unsafe { Page::at(from) }.is_pinned();
+        if layout.padded_size() > MAX_SMALL || pinned() {
+            return claimed.leave_in_place();
         }
+        // SAFETY: the object is small and not pinned, and both figures come from its header.
+        unsafe { self.copy(claimed, layout, header.needs_burial(info), how) }
     }
 
-    /// Settles a claim to a small object that may move. Returns its place and its age.
+    /// Ends a claim by copying the object, if there is room. Returns its place and its age.
     ///
     /// # Safety
-    /// The caller has claimed the object, and the other arguments describe it.
+    /// The object is small and not pinned, and `layout` and `needs_burial` describe it.
     #[inline(always)]
     unsafe fn copy(
-        &self,
-        object: Object,
-        header: Header,
+        &mut self,
+        claimed: Claimed,
         layout: Layout,
         needs_burial: bool,
         how: Evacuation,
-        work: &mut Workspace,
-    ) -> (Object, u8) {
-        let Some((copy, young)) = self.find_room(header, layout, how, work) else {
-            // SAFETY: the caller's promise.
-            return unsafe { leave_in_place(object, header) };
+    ) -> (Address, u8) {
+        let Some((copy, young)) = self.find_room(claimed.header, layout, how) else {
+            return claimed.leave_in_place();
         };
-        let header = if young { header.older() } else { header };
-        // SAFETY: the claim keeps other threads from the object, and nobody knows of the copy yet.
-        unsafe { object.copy_to(copy, layout, header) };
-        if needs_burial {
-            Page::of(copy).require_burial(copy);
+        let header = if young { claimed.header.older() } else { claimed.header };
+        // SAFETY: the claim keeps other threads from the object, and nobody knows of the copy before
+        // the old header leads to it. A condemned page is kept until its evacuation has ended.
+        unsafe {
+            claimed.from.copy_to(copy, layout, header);
+            if needs_burial {
+                Page::at(copy).require_burial(copy);
+            }
+            claimed.from.header_cell().store(Header::forwarding(copy, young).0, Release);
         }
-        // SAFETY: a condemned page is kept until its evacuation has ended.
-        unsafe { object.header_cell() }.store(Header::forwarding(copy, young).0, Release);
-        work.moved_bytes += layout.size();
+        self.buffers.moved_bytes += layout.size();
         (copy, if young { header.age() } else { 0 })
     }
 
+    /// A place for a copy, and whether it is young.
     #[inline(always)]
     fn find_room(
-        &self,
+        &mut self,
         header: Header,
         layout: Layout,
         how: Evacuation,
-        work: &mut Workspace,
-    ) -> Option<(Object, bool)> {
-        if header.age() < how.tenuring_threshold && !work.survivors_full {
-            match work.survivors.allocate(&self.space, layout) {
+    ) -> Option<(Address, bool)> {
+        if header.age() < how.tenuring_threshold && !self.buffers.survivors_full {
+            // SAFETY: the buffers serve only this heap.
+            match unsafe { self.buffers.survivors.allocate(&self.access.space, layout) } {
                 Some(copy) => return Some((copy, true)),
-                None => work.survivors_full = true,
+                None => self.buffers.survivors_full = true,
             }
         }
-        Some((work.old.allocate(&self.space, layout)?, false))
+        Some((self.allocate_old(layout)?, false))
     }
 }
 
-/// Settles a claim by making the object old where it lies.
-///
-/// # Safety
-/// The caller has claimed the object, and `header` was its header.
-#[cold]
-unsafe fn leave_in_place(object: Object, header: Header) -> (Object, u8) {
-    let page = Page::of(object);
-    page.marks().set(object, false);
-    page.set(Flag::Stayers);
-    // SAFETY: a condemned page is kept until its evacuation has ended.
-    unsafe { object.header_cell() }.store(header.stayed().0, Release);
-    (object, 0)
+impl Claimed {
+    /// Ends the claim by making the object old where it lies.
+    #[cold]
+    fn leave_in_place(self) -> (Address, u8) {
+        // SAFETY: the object lies in a condemned page, which is kept until its evacuation has ended.
+        // The mark and the flag keep it after that, and the claimant has the object traced.
+        unsafe {
+            let page = Page::at(self.from);
+            page.marks().set(self.from, false);
+            page.set(Flag::Stayers);
+            self.from.header_cell().store(self.header.with_stayed(true).0, Release);
+        }
+        (self.from, 0)
+    }
 }

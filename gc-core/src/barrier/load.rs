@@ -1,91 +1,112 @@
 //! The load barrier. Every pointer that the program holds in a scope has passed it, so the program
 //! never sees an object that may still move.
 
-use super::Workspace;
-use crate::Core;
-use crate::color::{CODE, Word, YOUNG};
+use super::access::Access;
+use super::heap_state::HeapState;
+use super::thread::{self, load_mask};
+use super::workspace::Workspace;
+use crate::base::primitive::AtomicU64;
 use crate::memory::Page;
+use crate::object::{GoodWord, Object, OpenSlot, SlotState, Word, WorkItem};
 use crate::phase::Marking;
-use crate::primitive::{AtomicU64, thread_local};
-use crate::slot::{OpenSlot, Slot};
-use std::cell::Cell;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-thread_local! {
-    /// The bad bits of the innermost open scope. With none open, every word that can be stale is bad.
-    pub(crate) static MASK: Cell<u64> = const { Cell::new(CODE) };
-}
-
 /// Loads a slot that only healing changes.
+///
+/// # Safety
+/// The slot is reachable and not null, and some thread has a scope of its heap open for all of `'gc`.
 #[inline(always)]
-pub(crate) fn load_fixed(slot: &AtomicU64) -> Word {
-    let word = Word(slot.load(Acquire));
-    if !word.has(MASK.get()) {
-        return word;
+pub(crate) unsafe fn load_fixed<'gc>(slot: &AtomicU64) -> GoodWord<'gc> {
+    let mut word = Word(slot.load(Acquire));
+    if word.has(load_mask()) {
+        // The slow path gets a value, not the address, so that a local pointer can stay in a register.
+        // SAFETY: the word is from a reachable slot, whose heap has a scope open.
+        word = unsafe { heal_anywhere(word) };
+        slot.store(word.0, Release);
     }
-    // The slow path gets a value, not the address, so that a local pointer can stay in a register.
-    let healed = heal_anywhere(word);
-    slot.store(healed.0, Release);
-    healed
+    // SAFETY: the mask finds every bad word bad. The target of a good one neither moves nor dies
+    // before the next flip, which waits for the scope to end.
+    unsafe { word.assume_good() }
 }
 
 /// Loads a slot that the program stores to.
+///
+/// # Safety
+/// The slot is reachable, and some thread has a scope of its heap open for all of `'gc`.
 #[inline(always)]
-pub(crate) fn load_mutable(slot: &AtomicU64) -> Word {
+pub(crate) unsafe fn load_mutable<'gc>(slot: &AtomicU64) -> Option<GoodWord<'gc>> {
     let word = Word(slot.load(Acquire));
-    if word.has(MASK.get()) { heal_slot(slot, word) } else { word }
+    // SAFETY: the word is from this reachable slot, and is not null, since it has a color.
+    let word = if word.has(load_mask()) { unsafe { heal_slot(slot, word) } } else { word };
+    // SAFETY: the mask finds every bad word bad. The target of a good one neither moves nor dies
+    // before the next flip, which waits for the scope to end.
+    (!word.is_null()).then(|| unsafe { word.with_state(SlotState::UNWATCHED).assume_good() })
 }
 
+/// # Safety
+/// The word is not null, and has just been read from `slot`, as [`load_mutable`] may.
 #[cold]
 #[inline(never)]
-extern "C" fn heal_slot(slot: &AtomicU64, word: Word) -> Word {
-    let healed = heal_anywhere(word);
+unsafe extern "C" fn heal_slot(slot: &AtomicU64, word: Word) -> Word {
+    // SAFETY: the word is from a reachable slot, whose heap has a scope open.
+    let healed = unsafe { heal_anywhere(word) };
     if healed != word {
-        OpenSlot::mutable(slot).heal(word, healed);
+        // SAFETY: both words lead to the same object, and the state is unchanged.
+        unsafe { OpenSlot::mutable(slot).replace(word, healed.with_state(word.state())) };
     }
     healed
 }
 
 /// Heals a word on any thread, in a scope of any heap or of none. `extern "C"` makes a panic abort,
 /// so callers need no unwinding code.
+///
+/// # Safety
+/// The word is not null, and was read from a reachable slot while some scope of its heap is open.
 #[cold]
 #[inline(never)]
-extern "C" fn heal_anywhere(word: Word) -> Word {
-    // Some scope of the word's heap is open, or the word could not be borrowed.
-    let core = Page::of(word.object()).core();
-    let phase = core.phase();
+unsafe extern "C" fn heal_anywhere(word: Word) -> Word {
+    // SAFETY: the open scope keeps the heap alive, and keeps flips out.
+    let access = unsafe { Access::new(HeapState::of(Page::at(word.address()))) };
+    let phase = access.phase();
     if !word.has(phase.bad()) {
-        return Word(word.0 & !CODE | phase.code);
+        return phase.with_code(word);
     }
-    core.with_workspace(|work| {
-        let healed = core.heal(word, work);
-        if phase.marking == Marking::OnLoad {
-            work.log(core, healed);
+    // SAFETY: the word is from a reachable slot of this heap, and is logged only while marking runs.
+    thread::with_any_workspace(access, |work| unsafe {
+        let healed = work.heal(word).word();
+        if phase.marking() == Marking::OnLoad {
+            work.log(healed);
         }
         healed
     })
 }
 
-impl Core {
-    /// The good form of a word that is not null, and was read in this phase from a reachable slot.
+impl<'a> Workspace<'a> {
+    /// The good form of a word.
+    ///
+    /// # Safety
+    /// The word is not null, and was read in this phase from a reachable slot of this heap.
     #[inline]
-    pub fn heal(&self, word: Word, work: &mut Workspace) -> Word {
-        let (phase, object) = (self.phase(), word.object());
-        if word.has(phase.stale_young) {
-            // SAFETY: the color says that the page is condemned, and the word was reachable.
-            let moved = unsafe { self.evacuate(object, phase.evacuation, work, false) };
+    pub unsafe fn heal(&mut self, word: Word) -> GoodWord<'a> {
+        let (phase, address) = (self.access.phase(), word.address());
+        if word.has(phase.stale_young()) {
+            // SAFETY: the color says that the page is condemned, and a first visit is queued below.
+            let moved = unsafe { self.evacuate(address, phase.evacuation(), false) };
             if moved.first {
-                work.gray.slots.push(Slot::all_of(moved.object));
+                self.buffers.gray.items.push(WorkItem::object(moved.object.address()));
             }
             debug_assert_eq!(moved.age, 0, "concurrent young cycles promote every survivor");
-            phase.old_word(moved.object)
-        } else if word.has(YOUNG) {
-            phase.young_word(object)
-        } else if word.has(phase.stale_old) {
-            // SAFETY: the color says that the address is from before the last relocation.
-            phase.old_word(unsafe { self.relocate(object, work) })
+            // SAFETY: a young cycle that runs beside the program promotes every survivor.
+            unsafe { phase.old_word(moved.object) }
+        } else if word.is_young() {
+            // SAFETY: the color is the good young one, so the page is not condemned.
+            unsafe { phase.young_word(Object::at(address)) }
+        } else if word.has(phase.stale_old()) {
+            // SAFETY: the color says that the address is old, and from before the last relocation.
+            unsafe { phase.old_word(self.relocate(address)) }
         } else {
-            phase.old_word(object)
+            // SAFETY: the color says that the address is old, and from after the last relocation.
+            unsafe { phase.old_word(Object::at(address)) }
         }
     }
 }

@@ -1,16 +1,25 @@
-//! The slow paths of the barriers, and the ways of moving an object that they share with the
-//! collectors.
+//! Layer 5: the load and store barriers, and the ways of moving an object that their slow paths
+//! share with the collectors.
+//!
+//! All of it goes through two tokens. An [`Access`] proves that no flip can happen, and lends the
+//! phase. A [`Workspace`] adds the buffers that one thread needs to move objects and log pointers.
 
+mod access;
 mod evacuate;
-mod forwarding;
+mod guards;
+mod heap_state;
 mod load;
 mod lock_scan;
+mod relocate;
 mod store;
+mod thread;
+mod weak_load;
 mod workspace;
 
-pub use evacuate::Evacuated;
-pub use forwarding::{Claim, Forwarding};
-pub(crate) use load::{MASK, load_fixed, load_mutable};
+pub use access::Access;
+pub(crate) use guards::GuardKey;
+pub use heap_state::{Config, HeapState};
+pub(crate) use load::{load_fixed, load_mutable};
 pub use lock_scan::LockScan;
-pub(crate) use store::{prepare_for_write, store};
+pub(crate) use thread::ThreadBarriers;
 pub use workspace::Workspace;

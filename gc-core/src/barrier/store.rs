@@ -1,94 +1,128 @@
 //! The barriers of `Link::set` and `GcLock::write`.
 //!
-//! Whoever clears a slot's `WATCHED` bit remembers the slot. Only the collector sets the bit on a
+//! Whoever clears a slot's watched bit remembers the slot. Only the collector sets the bit on a
 //! slot that lacks it. While it may be doing so, a store to such a slot is a compare-and-swap, so
 //! either the store sees the bit or the collector sees the store. A young cycle never visits an
 //! object that was allocated in eden after it began, so a store to one needs none.
 
-use crate::color::{NESTED, WATCHED, Word, YOUNG};
-use crate::memory::{Flag, Page};
-use crate::phase::Marking;
-use crate::primitive::AtomicU64;
-use crate::slot::{OpenSlot, Slot};
-use crate::threads::Mutator;
-use crate::tracer::{Listing, Part};
-use std::hint;
+use super::thread::ThreadBarriers;
+use crate::base::primitive::AtomicU64;
+use crate::object::{OpenSlot, Part, SlotState, Word, WorkItem};
+use crate::phase::{LockState, Marking};
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::time::Instant;
+use std::{hint, ptr};
 
 /// Preparing this many slots takes too little time to be worth reading the clock for.
 const UNTIMED_SLOTS: usize = 256;
 
-/// Stores a good word, or null.
-#[inline(always)]
-pub(crate) fn store(mutator: &Mutator, slot: &AtomicU64, new: Word) {
-    mutator.note_escape();
-    let word = new.0 | Word(slot.load(Relaxed)).state();
-    if (word as u8) < mutator.slow_store_from() {
-        slot.store(word, Release);
-    } else {
-        hint::cold_path();
-        store_slowly(mutator, slot, new);
-    }
-}
-
-#[inline(never)]
-extern "C" fn store_slowly(mutator: &Mutator, slot: &AtomicU64, new: Word) {
-    let (core, open) = (mutator.core(), OpenSlot::mutable(slot));
-    let phase = core.phase();
-    let tracked = new.has(YOUNG)
-        || phase.tracks_candidates && !new.is_null() && Page::of(new.object()).is(Flag::Candidate);
-    let after = |old: Word| new.with_state(if tracked { 0 } else { old.state() });
-    let mut old = open.load();
-    if phase.stale_young == 0 || old.state() == WATCHED || mutator.has_just_allocated(slot) {
-        open.store(after(old));
-    } else {
-        while !open.replace(old, after(old)) {
-            old = open.load();
+impl ThreadBarriers {
+    /// # Safety
+    /// The slot is a `Link`'s of this scope. `new` is null, or a good word of this scope for an
+    /// object of the link's type.
+    #[inline(always)]
+    pub(crate) unsafe fn store(&self, slot: &AtomicU64, new: Word) {
+        self.note_escape();
+        let word = new.adding_state(Word(slot.load(Relaxed)).state());
+        if (word.0 as u8) < self.slow_store_from() {
+            slot.store(word.0, Release);
+        } else {
+            hint::cold_path();
+            // SAFETY: it asks the same of the slot and the word as this function does.
+            unsafe { self.store_slowly(slot, new) };
         }
     }
-    if phase.marking == Marking::Snapshot {
-        mutator.with_workspace(|work| work.log(core, old));
-    }
-    if tracked && old.has(NESTED) {
-        mutator.remember_held_locks();
-    } else if tracked && old.has(WATCHED) {
-        mutator.with_workspace(|work| work.remember(core, Slot::mutable(slot)));
-    }
-}
 
-/// Heals and logs all that a lock holds. Its writer may then move the pointers anywhere, which
-/// runs no barrier. If that takes long enough to count as a pause, returns when it began to.
-///
-/// # Safety
-/// The caller has just locked `lock` for writing.
-pub(crate) unsafe fn prepare_for_write(mutator: &Mutator, lock: Part) -> Option<Instant> {
-    let core = mutator.core();
-    let (phase, mut visited, mut long_since) = (core.phase(), 0, None);
-    mutator.with_listing(|listing: &mut Listing| {
+    /// # Safety
+    /// As for [`store`](Self::store).
+    #[inline(never)]
+    unsafe extern "C" fn store_slowly(&self, slot: &AtomicU64, new: Word) {
+        let (phase, open) = (self.access().phase(), OpenSlot::mutable(slot));
+        // SAFETY: a word that is not null is good.
+        let tracked = !new.is_null() && phase.must_remember(unsafe { new.assume_good() });
+        let after = |old: Word| if tracked { new } else { new.adding_state(old.state()) };
+        let mut old = open.load();
+        let races_scavenger = !phase.stale_young().is_empty()
+            && old.state() != SlotState::WATCHED
+            && !self.has_just_allocated(ptr::from_ref(slot).addr());
+        // SAFETY: the word is good for the link, and a watched bit that it clears is made up for below.
+        unsafe {
+            match races_scavenger {
+                false => open.store(after(old)),
+                true => {
+                    while !open.replace(old, after(old)) {
+                        old = open.load();
+                    }
+                }
+            }
+        }
+        if phase.marking() == Marking::Snapshot {
+            // SAFETY: marking runs, and the word was in a slot that the program has reached.
+            self.with_workspace(|work| unsafe { work.log(old) });
+        }
+        match old.state() {
+            SlotState::WATCHED_UNDER_LOCK if tracked => self.remember_held_locks(),
+            SlotState::WATCHED if tracked => {
+                // SAFETY: the collector gives this state only to old slots under no lock.
+                self.with_workspace(|work| unsafe { work.remember(WorkItem::slot(open.slot())) });
+            }
+            _ => {}
+        }
+    }
+
+    /// Remembers a change under a lock. Which lock is not known, but this thread holds it, and has
+    /// remembered it already if it holds it to write.
+    pub(crate) fn remember_held_locks(&self) {
+        // The collector watches no outermost lock anew while it has readers, so once is enough.
+        while let Some(lock) = self.guards.pop_watched() {
+            // SAFETY: this thread reads the lock. A watched one is in an old object and under no
+            // other lock, so it stays in place until the scope ends.
+            unsafe {
+                if LockState::of(lock).unwatch() {
+                    self.with_workspace(|work| work.remember_lock(lock));
+                }
+            }
+        }
+    }
+
+    /// Heals and logs all that a lock holds. Its writer may then move the pointers anywhere, which
+    /// runs no barrier. If that takes long enough to count as a pause, returns when it began to.
+    ///
+    /// # Safety
+    /// The lock is of this scope, and this thread has just locked it for writing.
+    pub(crate) unsafe fn prepare_for_write(&self, lock: Part) -> Option<Instant> {
+        let (phase, mut visited, mut long_since) = (self.access().phase(), 0, None);
+        let (bad, logs) = (phase.bad(), phase.marking() != Marking::Off);
+        if !phase.heals() && !logs {
+            return None;
+        }
+        let listing = &mut *self.listing();
         listing.parts.push(lock);
         while let Some(part) = listing.parts.pop() {
             // SAFETY: the write lock keeps everyone out of these parts, inner locks included.
             unsafe { part.list(listing) };
-            visited += listing.slots.len() + 1;
+            visited += listing.items.len() + 1;
             if visited > UNTIMED_SLOTS {
                 long_since.get_or_insert_with(Instant::now);
             }
-            mutator.with_workspace(|work| {
-                for slot in listing.slots.drain(..) {
-                    // SAFETY: as above.
-                    let slot = unsafe { slot.open() };
-                    let mut word = slot.load();
-                    if phase.heals && word.has(phase.bad()) {
-                        word = core.heal(word, work).with_state(word.state());
-                        slot.store(word);
-                    }
-                    if phase.marking != Marking::Off {
-                        work.log(core, word);
+            self.with_workspace(|work| {
+                for item in listing.items.drain(..) {
+                    // SAFETY: the write lock keeps the slot in place and keeps other stores out. It
+                    // is reachable, and gets the healed form of its own word.
+                    unsafe {
+                        let slot = item.as_slot().open();
+                        let mut word = slot.load();
+                        if word.has(bad) {
+                            word = work.heal(word).word().adding_state(word.state());
+                            slot.store(word);
+                        }
+                        if logs {
+                            work.log(word);
+                        }
                     }
                 }
             });
         }
-    });
-    long_since
+        long_since
+    }
 }

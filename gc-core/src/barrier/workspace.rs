@@ -1,34 +1,33 @@
 //! What one thread needs to move objects and to report to the collector.
 
-use crate::Core;
-use crate::batch::{Batch, FULL};
-use crate::color::{Word, YOUNG};
+use super::access::Access;
 use crate::memory::{Allocator, Area, Page};
-use crate::object::Object;
-use crate::slot::Slot;
-use crate::tracer::Part;
+use crate::object::{Address, Layout, Object, Part, Word, WorkItem};
+use crate::phase::{Batch, FULL};
 use std::mem;
+use std::ops::Range;
 
 /// A flip looks up each logged word, so a thread keeps few.
 const LOG_FULL: usize = 128;
 /// Under stress, one copy in this many fails.
 const SABOTAGE_PERIOD: u32 = 13;
 
-pub struct Workspace {
-    pub old: Allocator,
-    pub(crate) survivors: Allocator,
+/// One thread's promotion buffers (PLABs), and what it has not yet handed to the heap's queues.
+pub(crate) struct Buffers {
+    pub(super) old: Allocator,
+    pub(super) survivors: Allocator,
     /// The survivor space has refused this thread during this cycle.
-    pub(crate) survivors_full: bool,
+    pub(super) survivors_full: bool,
     /// Evacuated objects whose slots are yet to be updated.
-    pub(crate) gray: Batch,
-    /// Pointers to old objects that marking must keep. They may be stale.
+    pub(super) gray: Batch,
+    /// The SATB log: pointers to old objects that marking must keep. They may be stale.
     log: Vec<Word>,
     remembered: Batch,
-    pub moved_bytes: usize,
+    pub(super) moved_bytes: usize,
     copies: u32,
 }
 
-impl Default for Workspace {
+impl Default for Buffers {
     fn default() -> Self {
         Self {
             old: Allocator::new(Area::Old),
@@ -43,75 +42,138 @@ impl Default for Workspace {
     }
 }
 
-impl Workspace {
+impl Buffers {
     /// Under stress: whether the next copy is to fail.
     #[cold]
     pub(super) fn is_sabotaged(&mut self) -> bool {
         self.copies = self.copies.wrapping_add(1);
         self.copies.is_multiple_of(SABOTAGE_PERIOD)
     }
+}
 
-    /// Has the next young cycle visit a slot, or an object, that is old and under no lock.
+/// Access to a heap, with one thread's buffers for it.
+pub struct Workspace<'a> {
+    pub(super) access: Access<'a>,
+    pub(super) buffers: &'a mut Buffers,
+}
+
+impl<'a> Workspace<'a> {
+    /// # Safety
+    /// The buffers serve no other heap, and each flip of this one finds them.
+    #[inline(always)]
+    pub(super) unsafe fn new(access: Access<'a>, buffers: &'a mut Buffers) -> Self {
+        Self { access, buffers }
+    }
+
+    #[inline(always)]
+    pub fn access(&self) -> Access<'a> {
+        self.access
+    }
+
+    #[inline(always)]
+    pub(super) fn reborrow(&mut self) -> Workspace<'_> {
+        Workspace { access: self.access, buffers: self.buffers }
+    }
+
+    /// Room for a small object in an old page.
+    #[inline(always)]
+    pub(crate) fn allocate_old(&mut self, layout: Layout) -> Option<Address> {
+        // SAFETY: the buffers serve only this heap.
+        unsafe { self.buffers.old.allocate(&self.access.space, layout) }
+    }
+
+    /// Has the next copies go to `room`, which the space already counts as used.
+    ///
+    /// # Safety
+    /// It lies in one old page of this heap that no collection has taken, and nothing else uses it.
+    pub unsafe fn adopt(&mut self, room: Range<usize>) {
+        // SAFETY: the room is old, as the allocator's area is, and is unused.
+        unsafe { self.buffers.old.adopt(room) };
+    }
+
+    pub fn count_moved(&mut self, bytes: usize) {
+        self.buffers.moved_bytes += bytes;
+    }
+
+    /// Has the next young cycle visit a slot or an object.
+    ///
+    /// # Safety
+    /// It is in an old object of this heap, and under no lock.
     #[inline]
-    pub fn remember(&mut self, core: &Core, slot: Slot) {
-        self.remembered.slots.push(slot);
-        if self.remembered.slots.len() >= FULL {
-            core.remembered.drain_from(&mut self.remembered);
+    pub unsafe fn remember(&mut self, item: WorkItem) {
+        self.buffers.remembered.items.push(item);
+        if self.buffers.remembered.items.len() >= FULL {
+            self.access.remembered.drain_from(&mut self.buffers.remembered);
         }
     }
 
-    /// Has the next young cycle visit a lock that is old and under no other.
-    pub fn remember_lock(&mut self, core: &Core, lock: Part) {
-        self.remembered.parts.push(lock);
-        if self.remembered.parts.len() >= FULL {
-            core.remembered.drain_from(&mut self.remembered);
+    /// Has the next young cycle visit a lock.
+    ///
+    /// # Safety
+    /// It is in an old object of this heap, and under no other lock.
+    pub unsafe fn remember_lock(&mut self, lock: Part) {
+        self.buffers.remembered.parts.push(lock);
+        if self.buffers.remembered.parts.len() >= FULL {
+            self.access.remembered.drain_from(&mut self.buffers.remembered);
         }
     }
 
     /// Has the running old marking keep the target of `word`.
+    ///
+    /// # Safety
+    /// A marking runs, and the word was read in this phase from a reachable slot of this heap.
     #[inline]
-    pub fn log(&mut self, core: &Core, word: Word) {
-        if !word.is_null() && !word.has(YOUNG) {
-            self.log.push(word);
-            if self.log.len() >= LOG_FULL {
-                self.flush_log(core);
+    pub unsafe fn log(&mut self, word: Word) {
+        if word.is_old() {
+            self.buffers.log.push(word);
+            if self.buffers.log.len() >= LOG_FULL {
+                self.flush_log();
             }
         }
     }
 
     /// Marks what is unmarked, and passes only that on. So an object is queued once, and an empty
     /// queue means that marking is done.
-    fn flush_log(&mut self, core: &Core) {
-        let (phase, mut log) = (core.phase(), mem::take(&mut self.log));
-        log.iter().for_each(|word| Page::of(word.object()).marks().prefetch(word.object()));
-        let entry = |object: Object| match phase.weak_blocked {
+    fn flush_log(&mut self) {
+        let (phase, mut log) = (self.access.phase(), mem::take(&mut self.buffers.log));
+        for address in log.iter().map(|word| word.address()) {
+            // SAFETY: logged words lead into this heap.
+            unsafe { Page::at(address) }.marks().prefetch(address);
+        }
+        let item = |object: Object| match phase.is_weak_blocked() {
             // The marks decide which references are cleared, so they must not change meanwhile.
-            true => Some(Slot::all_of(object)),
-            false => Page::of(object)
-                .marks()
-                .set(object, false)
-                .then(|| Slot::all_of(object).already_marked()),
+            true => Some(WorkItem::object(object.address())),
+            // SAFETY: the object is present, and goes to the marker, which traces it.
+            false => unsafe { Page::of(object).marks().set(object.address(), false) }
+                .then(|| WorkItem::marked_object(object.address())),
         };
-        let objects = log.drain(..).map(|word| core.heal(word, self).object());
-        let slots = objects.filter(|&object| phase.is_unmarked(object)).filter_map(entry).collect();
-        core.to_mark.drain_from(&mut Batch { slots, parts: Vec::new() });
-        self.log = log;
+        // SAFETY: `log` took only words of reachable slots, and every flip empties the log.
+        let objects = log.drain(..).map(|word| unsafe { self.heal(word) }.object());
+        let items = objects.filter(|&object| phase.is_unmarked(object)).filter_map(item).collect();
+        self.access.to_mark.drain_from(&mut Batch { items, parts: Vec::new() });
+        self.buffers.log = log;
+    }
+
+    /// Hands the running young cycle the objects that this thread has evacuated.
+    pub(crate) fn flush_gray(&mut self) {
+        self.access.gray.drain_from(&mut self.buffers.gray);
     }
 
     /// Hands the collector all that this thread has for it.
-    pub fn flush(&mut self, core: &Core) {
-        if !self.log.is_empty() {
-            self.flush_log(core);
+    pub(crate) fn flush(&mut self) {
+        if !self.buffers.log.is_empty() {
+            self.flush_log();
         }
-        core.gray.drain_from(&mut self.gray);
-        core.remembered.drain_from(&mut self.remembered);
-        core.stats.count_moved(mem::take(&mut self.moved_bytes));
+        self.flush_gray();
+        self.access.remembered.drain_from(&mut self.buffers.remembered);
+        self.access.ledger().count_moved(mem::take(&mut self.buffers.moved_bytes));
     }
 
     /// Gives up the buffers that objects are copied to.
-    pub fn retire(&mut self, core: &Core) {
-        self.old.retire(&core.space);
-        self.survivors.retire(&core.space);
-        self.survivors_full = false;
+    pub(crate) fn retire(&mut self) {
+        let Buffers { old, survivors, survivors_full, .. } = &mut *self.buffers;
+        // SAFETY: the buffers serve only this heap.
+        [old, survivors].into_iter().for_each(|it| unsafe { it.retire(&self.access.space) });
+        *survivors_full = false;
     }
 }

@@ -1,28 +1,28 @@
-//! Bump allocation for one thread.
+//! Bump allocation for one thread: its TLABs for new objects, or its PLABs for copies.
 
 use super::space::{Area, Space};
-use crate::object::{Layout, Object};
+use crate::object::{Address, Layout};
 use std::mem;
 use std::ops::Range;
 
 /// Free memory inside one page.
-pub type Buffer = Range<usize>;
+pub(crate) type Buffer = Range<usize>;
 
 /// A bigger object that does not fit is put aside, and the buffer is kept for smaller ones.
 const MAX_TINY: usize = 512;
 
-/// Places small objects in one area.
-pub struct Allocator {
-    pub(crate) current: Buffer,
+/// Places small objects in one area of one space. It gives out addresses, and writes nothing.
+pub(crate) struct Allocator {
+    current: Buffer,
     /// For objects that are too big to give up `current` for.
     aside: Buffer,
     /// Buffers to use next, last first.
-    pub(crate) spare: Vec<Buffer>,
+    spare: Vec<Buffer>,
     area: Area,
 }
 
 #[inline(always)]
-fn bump(buffer: &mut Buffer, layout: Layout) -> Option<Object> {
+fn bump(buffer: &mut Buffer, layout: Layout) -> Option<Address> {
     let (object, end) = layout.place(buffer.start);
     (end <= buffer.end).then(|| {
         buffer.start = end;
@@ -31,22 +31,29 @@ fn bump(buffer: &mut Buffer, layout: Layout) -> Option<Object> {
 }
 
 impl Allocator {
-    pub fn new(area: Area) -> Self {
+    pub(crate) fn new(area: Area) -> Self {
         Self { current: 0..0, aside: 0..0, spare: Vec::new(), area }
     }
 
     /// Room for a small object, unless the area is full.
+    ///
+    /// # Safety
+    /// This allocator is never used with another space.
     #[inline(always)]
-    pub fn allocate(&mut self, space: &Space, layout: Layout) -> Option<Object> {
-        bump(&mut self.current, layout).or_else(|| self.refill(space, layout))
+    pub(crate) unsafe fn allocate(&mut self, space: &Space, layout: Layout) -> Option<Address> {
+        // SAFETY: the space is the one that the buffers came from.
+        bump(&mut self.current, layout).or_else(|| unsafe { self.refill(space, layout) })
     }
 
+    /// # Safety
+    /// This allocator is never used with another space.
     #[cold]
-    fn refill(&mut self, space: &Space, layout: Layout) -> Option<Object> {
+    unsafe fn refill(&mut self, space: &Space, layout: Layout) -> Option<Address> {
         let size = layout.padded_size();
         if size > MAX_TINY {
             return bump(&mut self.aside, layout).or_else(|| {
-                space.give_back(self.area, mem::take(&mut self.aside));
+                // SAFETY: the rest of the buffer has not been handed out, and is given up here.
+                unsafe { space.give_back(self.area, mem::take(&mut self.aside)) };
                 let spare = self.spare.pop_if(|buffer| buffer.len() >= size);
                 self.aside = spare.or_else(|| space.take_buffer(self.area, size, None))?;
                 bump(&mut self.aside, layout)
@@ -63,15 +70,32 @@ impl Allocator {
         }
     }
 
+    /// Exchanges the current buffer, so that inlined code can bump it from a place of its own.
+    ///
+    /// # Safety
+    /// `buffer` is empty, or lies in one page of this allocator's area and is used by nothing else.
+    #[inline(always)]
+    pub(crate) unsafe fn swap_current(&mut self, buffer: Buffer) -> Buffer {
+        mem::replace(&mut self.current, buffer)
+    }
+
     /// Gives up every buffer.
-    pub fn retire(&mut self, space: &Space) {
-        space.give_back(self.area, mem::take(&mut self.aside));
-        space.give_back(self.area, mem::take(&mut self.current));
+    ///
+    /// # Safety
+    /// This allocator is never used with another space.
+    pub(crate) unsafe fn retire(&mut self, space: &Space) {
+        for rest in [&mut self.aside, &mut self.current] {
+            // SAFETY: the rest of the buffer has not been handed out, and is given up here.
+            unsafe { space.give_back(self.area, mem::take(rest)) };
+        }
         self.spare.clear();
     }
 
     /// Allocates next from `buffer`, which the space has already counted as used.
-    pub fn adopt(&mut self, buffer: Buffer) {
+    ///
+    /// # Safety
+    /// The buffer lies in one page of this allocator's area, and nothing else uses it.
+    pub(crate) unsafe fn adopt(&mut self, buffer: Buffer) {
         self.spare.push(buffer);
     }
 }

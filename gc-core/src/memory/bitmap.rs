@@ -1,12 +1,13 @@
 //! One bit for each place in a page where a header can be.
 
 use super::page::PAGE;
-use crate::object::{HEADER, Object, prefetch};
+use crate::base::prefetch;
+use crate::object::{Address, HEADER};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::{iter, ptr};
 
-pub(crate) const WORDS: usize = PAGE / HEADER / 64;
+pub(super) const WORDS: usize = PAGE / HEADER / 64;
 
 /// All zero is its empty state, so it can live in fresh mapped memory.
 #[repr(transparent)]
@@ -14,14 +15,14 @@ pub struct Bitmap([AtomicU64; WORDS]);
 
 /// The word of a bitmap that holds the bit for `address`, and the bit's number in it.
 #[inline(always)]
-pub(crate) fn position(address: usize) -> (usize, u32) {
+pub(super) fn position(address: usize) -> (usize, u32) {
     let bit = address % PAGE / HEADER;
     (bit / 64, (bit % 64) as u32)
 }
 
 /// The offsets in a page that the set bits of `words` stand for, in rising order.
 #[inline]
-pub(crate) fn offsets(words: impl Iterator<Item = u64>) -> impl Iterator<Item = usize> {
+pub(super) fn offsets(words: impl Iterator<Item = u64>) -> impl Iterator<Item = usize> {
     words.enumerate().flat_map(|(index, mut word)| {
         iter::from_fn(move || {
             let bit = (word != 0).then(|| word.trailing_zeros() as usize)?;
@@ -33,21 +34,25 @@ pub(crate) fn offsets(words: impl Iterator<Item = u64>) -> impl Iterator<Item = 
 
 impl Bitmap {
     #[inline(always)]
-    fn locate(&self, object: Object) -> (&AtomicU64, u64) {
-        let (word, bit) = position(object.address());
+    fn locate(&self, object: Address) -> (&AtomicU64, u64) {
+        let (word, bit) = position(object.get());
         (&self.0[word], 1 << bit)
     }
 
     /// Sequentially consistent, like `set`: an ephemeron's key and its marker must see each other.
     #[inline(always)]
-    pub fn get(&self, object: Object) -> bool {
+    pub fn get(&self, object: Address) -> bool {
         let (word, bit) = self.locate(object);
         word.load(SeqCst) & bit != 0
     }
 
-    /// Returns whether this call set the bit. `alone` promises that no other thread writes bits.
+    /// Returns whether this call set the bit.
+    ///
+    /// # Safety
+    /// An object of the bitmap's page lies at the address, and whoever sets a mark sees to it that
+    /// the object is traced. If `alone`, no other thread writes bits.
     #[inline(always)]
-    pub fn set(&self, object: Object, alone: bool) -> bool {
+    pub unsafe fn set(&self, object: Address, alone: bool) -> bool {
         let (word, bit) = self.locate(object);
         let before = word.load(Relaxed);
         if before & bit != 0 {
@@ -60,8 +65,10 @@ impl Bitmap {
         word.fetch_or(bit, SeqCst) & bit == 0
     }
 
+    /// # Safety
+    /// What the bit says has ceased to be true of the object.
     #[inline]
-    pub fn clear(&self, object: Object) {
+    pub(super) unsafe fn clear(&self, object: Address) {
         let (word, bit) = self.locate(object);
         word.fetch_and(!bit, Relaxed);
     }
@@ -69,11 +76,14 @@ impl Bitmap {
     /// Takes the page fault of an empty bitmap now. If a read came first, the system would map its
     /// shared page of zeros, and interrupt every other core to replace that at the first write.
     pub(super) fn touch(&self) {
-        self.0[0].store(0, Relaxed);
+        self.0[0].fetch_or(std::hint::black_box(0), Relaxed);
     }
 
     /// Writes only where bits are set, so that untouched memory stays untouched.
-    pub fn clear_all(&self) {
+    ///
+    /// # Safety
+    /// The caller's collection has taken the page, and nothing goes by these bits any more.
+    pub unsafe fn clear_all(&self) {
         self.0
             .iter()
             .filter(|word| word.load(Relaxed) != 0)
@@ -81,12 +91,12 @@ impl Bitmap {
     }
 
     #[inline]
-    pub(crate) fn words(&self) -> impl Iterator<Item = u64> {
+    pub(super) fn words(&self) -> impl Iterator<Item = u64> {
         self.0.iter().map(|word| word.load(Relaxed))
     }
 
     #[inline(always)]
-    pub fn prefetch(&self, object: Object) {
+    pub fn prefetch(&self, object: Address) {
         prefetch(ptr::from_ref(self.locate(object).0).addr());
     }
 }

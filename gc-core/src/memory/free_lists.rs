@@ -2,6 +2,7 @@
 
 use super::allocator::Buffer;
 use super::page::{PAGE, Page};
+use crate::object::Object;
 
 /// Smaller holes are not worth listing.
 const MIN_HOLE: usize = 16;
@@ -25,8 +26,8 @@ impl FreeLists {
     }
 
     /// # Safety
-    /// Until it is swept or abandoned, the page's marked objects stay present, and nothing else in
-    /// it is in use.
+    /// Until it is swept or abandoned, the page's marked objects stay present, nothing else in it is
+    /// in use, and its heap outlives this list.
     pub(super) unsafe fn add_page(&mut self, page: &'static Page) {
         self.bytes += PAGE - page.live();
         self.unswept.push(page);
@@ -41,22 +42,26 @@ impl FreeLists {
                 return Some(hole);
             }
             let page = self.unswept.pop_if(|_| pages > 0)?;
-            self.sweep(page);
+            // SAFETY: it came from `unswept`.
+            unsafe { self.sweep(page) };
         }
         None
     }
 
-    fn sweep(&mut self, page: &Page) {
+    /// # Safety
+    /// The page has just been taken from `unswept`.
+    unsafe fn sweep(&mut self, page: &Page) {
         self.bytes -= PAGE - page.live();
         let mut start = page.start();
-        for object in page.marked() {
+        for address in page.marked() {
             // SAFETY: `add_page`'s caller keeps the marked objects present.
-            let layout = unsafe { object.layout() };
-            self.list(start..object.address() - layout.before);
-            start = object.address() + layout.after;
+            let layout = unsafe { Object::at(address) }.layout();
+            self.list(start..address.get() - layout.before);
+            start = address.get() + layout.after;
         }
         self.list(start..page.start() + PAGE);
-        page.marks().clear_all();
+        // SAFETY: the page was given to this list, and its marks were kept only to find the holes.
+        unsafe { page.marks().clear_all() };
     }
 
     fn list(&mut self, hole: Buffer) {
@@ -69,7 +74,8 @@ impl FreeLists {
     /// Forgets every hole. The next marking finds them again.
     pub(super) fn abandon(&mut self) {
         self.classes.iter_mut().for_each(Vec::clear);
-        self.unswept.drain(..).for_each(|page| page.marks().clear_all());
+        // SAFETY: the pages were given to this list, and their marks were kept only to find holes.
+        self.unswept.drain(..).for_each(|page| unsafe { page.marks().clear_all() });
         self.bytes = 0;
     }
 }

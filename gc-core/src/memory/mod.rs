@@ -1,17 +1,25 @@
-//! From the operating system's mappings to the buffers that objects are bumped out of.
+//! Layer 3: from the operating system's mappings to the buffers that objects are bumped out of, and
+//! what is kept beside each page.
 
 mod allocator;
-pub(crate) mod bitmap;
+mod bitmap;
+mod forwarding;
 mod free_lists;
-mod os;
-mod owned;
+mod grave;
+mod ledger;
 mod page;
 mod page_table;
 mod reserve;
 mod runs;
 mod space;
+mod views;
 
-pub use allocator::{Allocator, Buffer};
-pub use owned::Owned;
-pub use page::{Flag, MAX_SMALL, PAGE, Page};
-pub use space::{Area, Space};
+pub(crate) use allocator::{Allocator, Buffer};
+pub use forwarding::{Claim, Forwarding};
+pub(crate) use grave::Grave;
+pub use grave::Graveyard;
+pub use ledger::Ledger;
+pub use page::{Flag, MAX_SMALL, PAGE, Page, move_object};
+pub(crate) use space::Area;
+pub use space::Space;
+pub use views::Views;

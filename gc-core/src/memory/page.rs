@@ -1,13 +1,13 @@
 //! The description of one page, kept outside it.
 
 use super::bitmap::{self, Bitmap};
+use super::forwarding::Forwarding;
 use super::page_table;
-use crate::Core;
-use crate::barrier::Forwarding;
-use crate::object::Object;
+use super::views::PageViews;
+use crate::object::{Address, Object};
 use crossbeam_epoch::Atomic;
 use std::ptr;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
 
 /// The size and alignment of a page. It is a multiple of every operating system's page size.
@@ -17,8 +17,6 @@ pub const MAX_SMALL: usize = PAGE / 2;
 
 /// The birth of a page that no old marking decides on: a young or a free one.
 const NOT_OLD: u64 = u64::MAX;
-
-const ANY_VIEW: u8 = u8::MAX;
 
 /// A yes-or-no fact about a page. All are cleared when the page is freed.
 #[derive(Clone, Copy)]
@@ -46,22 +44,20 @@ pub(super) struct Bitmaps {
     burials: Bitmap,
 }
 
-/// A page's description. It lasts as long as its heap, though references to it claim `'static`:
-/// only code that keeps the [`Core`] alive ever holds one.
+/// A page's description, which lasts as long as its heap. The collectors hold it as `'static`, so
+/// every function that gives out such a reference is `unsafe`.
 pub struct Page {
-    core: usize,
+    /// The exposed address of its heap's state. This layer only stores it.
+    pub(super) owner: usize,
     start: usize,
     bitmaps: usize,
-    /// The distance between the mappings of a multi-mapped page.
-    view_stride: usize,
+    pub(super) views: PageViews,
     pub(super) node: usize,
     /// The number of old markings that had started when the page became old.
     born: AtomicU64,
     flags: AtomicU8,
-    pins: AtomicUsize,
-    /// The view that its objects keep since one was pinned, or [`ANY_VIEW`].
-    fixed_view: AtomicU8,
-    pub(crate) forwarding: Atomic<Forwarding>,
+    pub(super) pins: AtomicUsize,
+    pub(super) forwarding: Atomic<Forwarding>,
     /// Its place in the list of the running marking or evacuation.
     index: AtomicUsize,
     /// How many pages its run has.
@@ -73,23 +69,24 @@ pub struct Page {
 }
 
 impl Page {
-    pub(super) fn new(
-        core: usize,
+    /// # Safety
+    /// `bitmaps` is the exposed address of zeroed room for [`Bitmaps`], which outlasts the result.
+    pub(super) unsafe fn new(
+        owner: usize,
         start: usize,
         bitmaps: usize,
-        view_stride: usize,
+        views: PageViews,
         node: usize,
     ) -> Self {
         Self {
-            core,
+            owner,
             start,
             bitmaps,
-            view_stride,
+            views,
             node,
             born: AtomicU64::new(NOT_OLD),
             flags: AtomicU8::new(0),
             pins: AtomicUsize::new(0),
-            fixed_view: AtomicU8::new(ANY_VIEW),
             forwarding: Atomic::null(),
             index: AtomicUsize::new(0),
             run: AtomicUsize::new(1),
@@ -98,22 +95,35 @@ impl Page {
         }
     }
 
-    /// The page of an object, or of the place where one was, in a heap that is still alive.
     #[inline(always)]
-    pub fn of(object: Object) -> &'static Self {
-        page_table::find(object.address()).expect("a managed pointer leads outside every heap")
+    pub fn of(object: Object<'_>) -> &Self {
+        // SAFETY: a present object's heap is alive for as long as the result borrows.
+        unsafe { Self::at(object.address()) }
     }
 
-    /// The page that holds `address`, if it is in a heap. That heap must stay alive.
-    #[inline]
-    pub fn holding(address: usize) -> Option<&'static Self> {
-        page_table::find(address)
+    /// The page of a place where an object is, was or will be.
+    ///
+    /// # Safety
+    /// The place is in a heap that is alive for `'a`.
+    #[inline(always)]
+    pub unsafe fn at<'a>(place: Address) -> &'a Self {
+        // SAFETY: the one heap that holds the place is alive for `'a`.
+        unsafe { Self::holding(place.get()) }.expect("a managed pointer leads outside every heap")
     }
 
-    #[inline]
-    pub fn core(&self) -> &Core {
-        // SAFETY: the core owns this description, and exposed its own address.
-        unsafe { &*ptr::with_exposed_provenance(self.core) }
+    /// The page that holds `address`, if it is in a heap.
+    ///
+    /// # Safety
+    /// Any heap that holds the address is alive for `'a`.
+    #[inline(always)]
+    pub unsafe fn holding<'a>(address: usize) -> Option<&'a Self> {
+        // SAFETY: a heap keeps its descriptions until it is dropped.
+        unsafe { page_table::find(address).as_ref() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn owner(&self) -> usize {
+        self.owner
     }
 
     #[inline(always)]
@@ -130,14 +140,9 @@ impl Page {
         self.used.load(Relaxed)
     }
 
-    /// `address`, which is in any view of this page, in view number `view`.
-    pub fn in_view(&self, address: usize, view: usize) -> usize {
-        self.start + address % PAGE + view * self.view_stride
-    }
-
     #[inline(always)]
     fn bitmaps(&self) -> &Bitmaps {
-        // SAFETY: the chunk maps zeroed room for them, and lasts as long as this description.
+        // SAFETY: `new`'s caller gave zeroed room for them that outlasts this description.
         unsafe { &*ptr::with_exposed_provenance(self.bitmaps) }
     }
 
@@ -150,27 +155,36 @@ impl Page {
 
     /// The objects that have a destructor or an identity.
     #[inline(always)]
-    pub(crate) fn burials(&self) -> &Bitmap {
+    pub(super) fn burials(&self) -> &Bitmap {
         &self.bitmaps().burials
     }
 
+    /// Has the object buried when it dies.
+    ///
+    /// # Safety
+    /// An object of this page lies at the address, or will before the next flip, and its memory is
+    /// not taken back at the end of a scope.
     #[inline]
-    pub(crate) fn require_burial(&self, object: Object) {
-        self.set(Flag::Burials);
-        self.burials().set(object, false);
+    pub(crate) unsafe fn require_burial(&self, object: Address) {
+        // SAFETY: the flag only says that a bit may be set. The bit names an object, and is set
+        // atomically.
+        unsafe {
+            self.set(Flag::Burials);
+            self.burials().set(object, false);
+        }
     }
 
     /// The marked objects, in address order.
-    pub fn marked(&self) -> impl Iterator<Item = Object> {
-        bitmap::offsets(self.marks().words()).map(|offset| Object::at(self.start + offset))
+    pub fn marked(&self) -> impl Iterator<Item = Address> {
+        bitmap::offsets(self.marks().words()).map(|offset| Address::new(self.start + offset))
     }
 
     /// The unmarked objects that have a burial bit.
-    pub(crate) fn unmarked_burials(&self) -> impl Iterator<Item = Object> {
+    pub(super) fn unmarked_burials(&self) -> impl Iterator<Item = Address> {
         let words = self.burials().words().zip(self.marks().words());
         let words = words.take(if self.is(Flag::Burials) { bitmap::WORDS } else { 0 });
         let offsets = bitmap::offsets(words.map(|(burials, marks)| burials & !marks));
-        offsets.map(|offset| Object::at(self.start + offset))
+        offsets.map(|offset| Address::new(self.start + offset))
     }
 
     #[inline(always)]
@@ -178,34 +192,44 @@ impl Page {
         self.flags.load(SeqCst) & flag as u8 != 0
     }
 
+    /// # Safety
+    /// What the flag says is true of the page: barriers and sweeps act on it.
     #[inline]
-    pub fn set(&self, flag: Flag) {
+    pub unsafe fn set(&self, flag: Flag) {
         if !self.is(flag) {
             self.flags.fetch_or(flag as u8, SeqCst);
         }
     }
 
-    pub fn unset(&self, flag: Flag) {
+    /// # Safety
+    /// What the flag says has ceased to be true of the page.
+    pub unsafe fn unset(&self, flag: Flag) {
         self.flags.fetch_and(!(flag as u8), SeqCst);
     }
 
+    /// Whether the page was old when marking number `marking` began. If not, that marking takes all
+    /// of its objects for live.
     #[inline(always)]
-    pub fn born(&self) -> u64 {
-        self.born.load(Relaxed)
+    pub(crate) fn predates(&self, marking: u64) -> bool {
+        self.born.load(Relaxed) < marking
     }
 
     pub fn is_old(&self) -> bool {
-        self.born() != NOT_OLD
+        self.predates(NOT_OLD)
     }
 
-    pub(super) fn make_old(&self, mark_epoch: u64) {
-        self.born.store(mark_epoch, Relaxed);
+    /// # Safety
+    /// The caller has the space's lock, and `markings` have begun so far.
+    pub(super) unsafe fn make_old(&self, markings: u64) {
+        self.born.store(markings, Relaxed);
     }
 
-    pub(super) fn reset(&self) {
+    /// # Safety
+    /// The page is being freed.
+    pub(super) unsafe fn reset(&self) {
         self.born.store(NOT_OLD, Relaxed);
         self.flags.store(0, Relaxed);
-        self.fixed_view.store(ANY_VIEW, Relaxed);
+        self.views.reset();
         self.run.store(1, Relaxed);
         self.used.store(0, Relaxed);
     }
@@ -214,24 +238,6 @@ impl Page {
     #[inline(always)]
     pub fn is_pinned(&self) -> bool {
         self.pins.load(Acquire) != 0
-    }
-
-    /// The view that the page's objects have whatever the good color is, if there is one.
-    pub(crate) fn fixed_view(&self) -> Option<usize> {
-        Some(self.fixed_view.load(Relaxed)).filter(|&view| view != ANY_VIEW).map(usize::from)
-    }
-
-    /// Pins the object at this address. The page keeps that view until it is freed: a futex goes by
-    /// address, so a `Mutex` must have the same one through its pin and through every pointer.
-    pub fn pin(&self, object: Object) {
-        self.fixed_view.store(((object.address() - self.start) / self.view_stride) as u8, Relaxed);
-        self.pins.fetch_add(1, Relaxed);
-        self.core().space.pins.fetch_add(1, Relaxed);
-    }
-
-    pub fn unpin(&self) {
-        self.pins.fetch_sub(1, Release);
-        self.core().space.pins.fetch_sub(1, Release);
     }
 
     /// Whether a collection may choose to move the page's objects.
@@ -244,7 +250,9 @@ impl Page {
         self.index.load(Relaxed)
     }
 
-    pub fn set_index(&self, index: usize) {
+    /// # Safety
+    /// The caller's collection has taken the page, and no job that goes by the old index runs.
+    pub unsafe fn set_index(&self, index: usize) {
         self.index.store(index, Relaxed);
     }
 
@@ -252,7 +260,30 @@ impl Page {
         self.live.load(Relaxed)
     }
 
-    pub fn set_live(&self, bytes: usize) {
+    /// # Safety
+    /// The caller's collection has taken the page, and 0 means that nothing in it is to be kept:
+    /// a sweep frees such a page.
+    pub unsafe fn set_live(&self, bytes: usize) {
         self.live.store(bytes, Relaxed);
     }
+}
+
+/// Moves an old object, with its duty to be buried. Returns its size.
+///
+/// # Safety
+/// No other thread touches the object or `to`, which is a place of the same heap with room for it
+/// that overlaps it only from below. The old place is never used as an object again.
+#[inline]
+pub unsafe fn move_object(object: Object<'_>, to: Address) -> usize {
+    let (header, layout, from) = (object.header(), object.layout(), object.address());
+    let needs_burial = header.needs_burial(object.info());
+    // SAFETY: this thread has both places to itself, and the burial bit follows the object.
+    unsafe {
+        from.copy_to(to, layout, header);
+        if needs_burial {
+            Page::at(from).burials().clear(from);
+            Page::at(to).require_burial(to);
+        }
+    }
+    layout.size()
 }

@@ -1,7 +1,7 @@
 //! The process-wide table from an address to the page that holds it.
 
 use super::page::{PAGE, Page};
-use crate::color::ADDRESS_BITS;
+use crate::object::ADDRESS_BITS;
 use std::ptr;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
@@ -14,15 +14,20 @@ type Leaf = [AtomicPtr<Page>; LEAF_LEN];
 /// Leaves are made on demand and never freed. One covers 8 GiB.
 static TABLE: [AtomicPtr<Leaf>; LEAVES] = [const { AtomicPtr::new(ptr::null_mut()) }; LEAVES];
 
+/// The description of the page that holds `address`, or null.
 #[inline(always)]
-pub(super) fn find(address: usize) -> Option<&'static Page> {
-    let leaf = TABLE.get(address / PAGE / LEAF_LEN)?.load(Acquire);
-    // SAFETY: leaves are never freed, and a chunk removes its pages before it frees them.
-    unsafe { leaf.as_ref()?[address / PAGE % LEAF_LEN].load(Acquire).as_ref() }
+pub(super) fn find(address: usize) -> *const Page {
+    let leaf = TABLE.get(address / PAGE / LEAF_LEN).map_or(ptr::null_mut(), |it| it.load(Acquire));
+    // SAFETY: leaves are never freed.
+    unsafe { leaf.as_ref() }
+        .map_or(ptr::null(), |leaf| leaf[address / PAGE % LEAF_LEN].load(Acquire))
 }
 
 /// Makes `address` lead to `page`, or to nothing.
-pub(super) fn set(address: usize, page: Option<&Page>) {
+///
+/// # Safety
+/// The caller's chunk holds the address, and removes the entry before it frees the description.
+pub(super) unsafe fn set(address: usize, page: Option<&Page>) {
     let entry = &TABLE[address / PAGE / LEAF_LEN];
     if entry.load(Acquire).is_null() {
         // SAFETY: a null pointer is all zeros.

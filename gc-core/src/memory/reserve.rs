@@ -1,10 +1,12 @@
 //! A heap's address space, and its free pages.
 
-use super::os::{self, Mapping, Topology};
 use super::page::{Bitmaps, PAGE, Page};
 use super::page_table;
 use super::runs::Runs;
-use crate::color::ADDRESS_BITS;
+use super::views::{PageViews, Views};
+use crate::base::host;
+use crate::base::os::{self, Mapping, Topology};
+use crate::object::{ADDRESS_BITS, Address};
 use std::io;
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -29,8 +31,11 @@ struct Chunk {
 
 impl Drop for Chunk {
     fn drop(&mut self) {
-        self.span.clone().step_by(PAGE).for_each(|address| page_table::set(address, None));
-        self.pages.iter().for_each(Page::retire_forwarding);
+        // SAFETY: the span is this chunk's. Its heap is being dropped, so no word is left.
+        unsafe {
+            self.span.clone().step_by(PAGE).for_each(|address| page_table::set(address, None));
+            self.pages.iter().for_each(|page| page.retire_forwarding());
+        }
     }
 }
 
@@ -43,9 +48,9 @@ struct Node {
 }
 
 pub(super) struct Reserve {
-    /// The exposed address of the heap's core.
-    core: usize,
-    views: usize,
+    /// What each page is told of its heap.
+    owner: usize,
+    views: Views,
     pub(super) topology: Topology,
     nodes: Vec<Node>,
     chunks: Vec<Chunk>,
@@ -59,10 +64,10 @@ pub(super) struct Reserve {
 }
 
 impl Reserve {
-    pub(super) fn new(core: usize, multi_mapped: bool, topology: Topology) -> Self {
+    pub(super) fn new(owner: usize, views: Views, topology: Topology) -> Self {
         Self {
-            core,
-            views: if multi_mapped { 3 } else { 1 },
+            owner,
+            views,
             topology,
             nodes: (0..topology.nodes).map(|_| Node::default()).collect(),
             chunks: Vec::new(),
@@ -82,10 +87,6 @@ impl Reserve {
 
     pub(super) fn committed(&self) -> usize {
         self.committed
-    }
-
-    pub(super) fn warm(&self) -> usize {
-        self.nodes.iter().map(|node| node.warm.bytes()).sum()
     }
 
     pub(super) fn pages(&self) -> impl Iterator<Item = &Page> {
@@ -128,9 +129,14 @@ impl Reserve {
         self.nodes.iter_mut().find_map(|node| node.warm.take_last(bytes))
     }
 
-    pub(super) fn give_back(&mut self, run: Range<usize>, warm: bool) {
-        let Some(page) = Page::holding(run.start).filter(|_| !run.is_empty()) else { return };
-        let node = &mut self.nodes[page.node];
+    /// # Safety
+    /// The run was taken from this reserve, and nothing uses it any more.
+    pub(super) unsafe fn give_back(&mut self, run: Range<usize>, warm: bool) {
+        if run.is_empty() {
+            return;
+        }
+        // SAFETY: the run is in one of this reserve's chunks.
+        let node = &mut self.nodes[unsafe { Page::at(Address::new(run.start)) }.node];
         if warm {
             node.warm.insert(run);
         } else {
@@ -162,17 +168,15 @@ impl Reserve {
         let align = if huge { HUGE_PAGE } else { PAGE };
         let bitmaps_len = len / PAGE * size_of::<Bitmaps>();
         let spare = || Mapping::new(SPARE + (self.reserved + len) / 2);
-        let _held_back = crate::host::mapping_limit().map(|_| spare()).transpose()?;
-        let mapping = Mapping::new(align + self.views * len + bitmaps_len)?;
+        let _held_back = host::mapping_limit().map(|_| spare()).transpose()?;
+        let mapping = Mapping::new(align + self.views.count() * len + bitmaps_len)?;
         let start = mapping.start().next_multiple_of(align);
-        let span = start..start + self.views * len;
+        let span = start..start + self.views.count() * len;
         if span.end >> ADDRESS_BITS != 0 {
             return Err(io::ErrorKind::AddrNotAvailable.into());
         }
-        if self.views > 1 {
-            // SAFETY: the span is inside the new mapping.
-            unsafe { mapping.alias(start, len, self.views)? };
-        }
+        // SAFETY: the span is inside the new mapping.
+        unsafe { self.views.map(&mapping, start, len)? };
         if huge {
             mapping.prefer_huge_pages(span.clone());
         } else {
@@ -182,11 +186,15 @@ impl Reserve {
             mapping.prefer_node(node);
         }
         let describe = |i| {
-            Page::new(self.core, start + i * PAGE, span.end + i * size_of::<Bitmaps>(), len, node)
+            let bitmaps = span.end + i * size_of::<Bitmaps>();
+            // SAFETY: the new mapping has zeroed room for them after the span, and the chunk drops
+            // it after the descriptions.
+            unsafe { Page::new(self.owner, start + i * PAGE, bitmaps, PageViews::new(len), node) }
         };
         let pages: Vec<Page> = (0..len / PAGE).map(describe).collect();
         for (address, page) in span.clone().step_by(PAGE).zip(pages.iter().cycle()) {
-            page_table::set(address, Some(page));
+            // SAFETY: the chunk holds the address, and its `Drop` removes the entry.
+            unsafe { page_table::set(address, Some(page)) };
         }
         self.chunks.push(Chunk { pages, span, _mapping: mapping });
         self.nodes[node].cold.insert(start..start + len);
@@ -199,13 +207,13 @@ impl Reserve {
 ///
 /// # Safety
 /// The caller has taken the run out of the reserve.
-pub(super) unsafe fn decommit(run: Range<usize>, multi_mapped: bool) {
-    let Some(first) = Page::holding(run.start) else { return };
-    let bitmaps = std::ptr::from_ref(first.marks()).addr();
-    // SAFETY: nothing uses free pages, and their bitmaps are all zero, before and after.
+pub(super) unsafe fn decommit(run: Range<usize>, views: Views) {
+    // SAFETY: the run is in a chunk of the caller's heap. Nothing uses free pages, and their bitmaps
+    // are all zero, before and after.
     unsafe {
+        let bitmaps = std::ptr::from_ref(Page::at(Address::new(run.start)).marks()).addr();
         os::decommit(bitmaps..bitmaps + run.len() / PAGE * size_of::<Bitmaps>(), false);
-        os::decommit(run, multi_mapped);
+        views.decommit(run);
     }
 }
 
@@ -214,18 +222,20 @@ mod tests {
     use super::*;
 
     fn node_of(run: &Range<usize>) -> usize {
-        Page::holding(run.start).unwrap().node
+        // SAFETY: each test keeps its reserve.
+        unsafe { Page::holding(run.start) }.unwrap().node
     }
 
     fn two_nodes() -> Reserve {
-        Reserve::new(0, false, Topology { nodes: 2, current: || 1 })
+        Reserve::new(0, Views::One, Topology { nodes: 2, current: || 1 })
     }
 
     #[test]
     fn pages_come_from_the_threads_own_node_first() {
         let mut reserve = two_nodes();
         let remote = reserve.take(PAGE, 0, usize::MAX).unwrap();
-        reserve.give_back(remote, true);
+        // SAFETY: the run came from this reserve, and is unused.
+        unsafe { reserve.give_back(remote, true) };
         let own = reserve.topology.node();
         assert_eq!(node_of(&reserve.take(PAGE, own, usize::MAX).unwrap()), 1);
     }
@@ -234,7 +244,8 @@ mod tests {
     fn at_the_limit_pages_come_from_other_nodes() {
         let mut reserve = two_nodes();
         let runs = [0, 1].map(|node| reserve.take(PAGE, node, 2 * PAGE).unwrap());
-        runs.into_iter().for_each(|run| reserve.give_back(run, true));
+        // SAFETY: the runs came from this reserve, and are unused.
+        runs.into_iter().for_each(|run| unsafe { reserve.give_back(run, true) });
         let taken = [1, 1].map(|node| node_of(&reserve.take(PAGE, node, 2 * PAGE).unwrap()));
         assert_eq!(taken, [1, 0]);
         assert_eq!(reserve.committed(), 2 * PAGE);

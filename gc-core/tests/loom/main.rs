@@ -3,7 +3,7 @@
 //! Each heap verifies itself, so a lost mark or a slot that is not remembered fails a model too.
 
 #![cfg(loom)]
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod forwarding;
 mod locks;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use chromagc::Collector::MarkCompact;
-use chromagc_core::internal::{Config, Core};
+use chromagc_core::internal::{Config, Core, Views};
 use loom::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::*;
@@ -49,16 +49,19 @@ fn first_scope_of_a_thread_and_flip_exclude_each_other() {
 #[test]
 fn shift_and_flip_exclude_each_other() {
     check(4, || {
-        let core = Core::new(Config {
+        let config = Config {
             max_heap: MAX_HEAP,
             generational: false,
             heals: false,
-            multi_mapped: false,
+            views: Views::One,
             pretenure_size: usize::MAX,
             verify: false,
             stress: 0,
-            destructor_thread: false,
-        });
+            callback_threads: false,
+        };
+        // SAFETY: the core stays in its `Arc`, and has no objects.
+        #[expect(unsafe_code, reason = "no public call makes a bare core")]
+        let core = unsafe { Core::new(config) };
         // Only the rendezvous orders these accesses, so without it one of the two is lost.
         let count = Arc::new(AtomicUsize::new(0));
         let add = |count: &AtomicUsize| count.store(count.load(Relaxed) + 1, Relaxed);
@@ -66,7 +69,7 @@ fn shift_and_flip_exclude_each_other() {
         let work = move || worker.rendezvous.begin_shift().map(|_shift| add(&in_shift));
         let (worked, ()) = race(work, || {
             core.rendezvous.request("Count", move |_| add(&in_flip));
-            assert!(core.rendezvous.await_flips(&core, Duration::MAX));
+            assert!(core.rendezvous.await_flips(Duration::MAX));
         });
         assert_eq!(count.load(Relaxed), 1 + worked.iter().count());
     });

@@ -2,8 +2,8 @@
 //!
 //! Time is cut into columns, and each keeps its extremes. When they run out, neighbors merge.
 
+use crate::inner::{Event, EventKind, Usage};
 use crate::observe::log::thread_name;
-use crate::{Event, EventKind, Usage};
 use std::collections::BTreeMap;
 use std::panic::Location;
 use std::time::Duration;

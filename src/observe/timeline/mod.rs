@@ -5,10 +5,10 @@ mod history;
 mod page;
 
 use super::output::Output;
-use crate::{Collector, Event};
+use crate::inner::{Collector, Event};
 use chromagc_core::internal::Sink;
 use history::History;
-use page::Page;
+use page::Document;
 use std::time::{Duration, Instant};
 
 /// While events come, the page is written again this often.
@@ -45,7 +45,7 @@ impl Sink for Timeline {
     fn flush(&mut self) {
         if self.is_stale {
             let Self { collector, limit, ref history, .. } = *self;
-            let page = Page { collector, limit, history }.to_string();
+            let page = Document { collector, limit, history }.to_string();
             self.file.replace(&page);
             (self.written, self.is_stale) = (Instant::now(), false);
         }

@@ -2,7 +2,7 @@
 
 use super::chart::Charts;
 use super::history::{History, Sample, Total};
-use crate::{Collector, EventKind};
+use crate::inner::{Collector, EventKind};
 use bytesize::ByteSize;
 use html_escape::encode_safe;
 use std::fmt::{Display, Formatter, Result};
@@ -31,13 +31,13 @@ tr > :first-child { text-align: left }
 </style>
 "#;
 
-pub(super) struct Page<'a> {
+pub(super) struct Document<'a> {
     pub collector: Collector,
     pub limit: usize,
     pub history: &'a History,
 }
 
-impl Display for Page<'_> {
+impl Display for Document<'_> {
     fn fmt(&self, f: &mut Formatter) -> Result {
         let (Self { collector, limit, history }, charts) = (self, Charts(self.history));
         write!(f, "{HEAD}<h1>chromagc timeline<small>collector {collector}</small>")?;
@@ -65,7 +65,7 @@ impl Display for Page<'_> {
     }
 }
 
-impl Page<'_> {
+impl Document<'_> {
     fn figures(&self, f: &mut Formatter) -> Result {
         let history = self.history;
         let [cycles, pauses, stalls] =

@@ -25,8 +25,8 @@ fn heaps(wanted: &[Collector]) -> impl Iterator<Item = Heap> {
 }
 
 fn generational_heaps() -> impl Iterator<Item = Heap> {
-    use Collector::*;
-    heaps(&[Serial, Parallel, Cms, G1, Z])
+    let generational = collectors::matching(|it| it.constraints().is_generational());
+    generational.map(|it| quiet(it).build().unwrap())
 }
 
 fn finish(heap: &Heap) {

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{mem, thread};
 
-use chromagc::{Breakpoint, Collector, Heap, Pinned, Root, Weak};
+use chromagc::{Breakpoint, Heap, Pinned, Root, Weak};
 
 use super::quiet_heap;
 use crate::support::{
@@ -114,7 +114,7 @@ fn no_write_through_a_pin_is_lost_under_stress() {
     let stressed = |collector| builder(collector, 64 * MIB).verify(true).stress(4);
     for collector in collectors::freeing() {
         assert_writes_through_pins_are_kept(&stressed(collector).build().unwrap());
-        if cfg!(target_os = "linux") && collector == Collector::ZSingle {
+        if collectors::multi_maps(collector) {
             let heap = stressed(collector).multi_mapping(true).build().unwrap();
             assert_writes_through_pins_are_kept(&heap);
         }

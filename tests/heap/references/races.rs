@@ -1,8 +1,7 @@
 //! Pointers that the program gets hold of in the middle of a cycle, and hides where marking has been.
 
 use chromagc::{
-    Breakpoint, Collector, Ephemeron, FinalizationQueue, Heap, Interner, PhantomQueue, Soft, Weak,
-    WeakMap,
+    Breakpoint, Ephemeron, FinalizationQueue, Heap, Interner, PhantomQueue, Soft, Weak, WeakMap,
 };
 
 use super::{Parcel, RootedParcel, quiet_heap};
@@ -143,7 +142,7 @@ fn young_cycles_run_while_old_marking_holds_references_to_young_objects() {
             let hold = heap.hold_at(breakpoint).unwrap();
             let (during, young_cycles) = (tie(4), || heap.stats().young_collections);
             let at_hold = young_cycles();
-            while collector != Collector::ZSingle && young_cycles() < at_hold + 2 {
+            while collector.constraints().is_generational() && young_cycles() < at_hold + 2 {
                 churn(&heap, MIB);
             }
             drop(hold);

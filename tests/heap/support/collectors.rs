@@ -4,30 +4,37 @@
 use std::env;
 
 use chromagc::{Breakpoint, Collector};
+use chromagc_collectors::{Movement, Tuning};
 
 /// The environment variable that narrows every set to the collectors it lists.
 pub const FILTER: &str = "TEST_COLLECTORS";
 
 pub fn frees(collector: Collector) -> bool {
-    collector.name() != "epsilon"
+    collector.constraints().frees
 }
 
 pub fn moves(collector: Collector) -> bool {
-    frees(collector) && collector.name() != "mark-sweep"
+    collector.constraints().movement != Movement::Never
 }
 
 /// Whether objects move while the program runs.
 pub fn relocates_concurrently(collector: Collector) -> bool {
-    matches!(collector, Collector::ZSingle | Collector::Z)
+    collector.constraints().movement == Movement::Concurrent
+}
+
+pub fn multi_maps(collector: Collector) -> bool {
+    cfg!(target_os = "linux") && collector.constraints().takes(Tuning::MultiMapping)
 }
 
 /// Whether the collector's cycles can be held at `point`.
 pub fn reaches(collector: Collector, point: Breakpoint) -> bool {
-    use {Breakpoint::*, Collector::*};
+    use Breakpoint::*;
     match point {
-        MarkStarted | MarkEnding | MarkEnded => matches!(collector, Cms | G1 | ZSingle | Z),
+        MarkStarted | MarkEnding | MarkEnded => collector.constraints().marks_concurrently,
         RelocateStarted => relocates_concurrently(collector),
-        YoungStarted => collector == Z,
+        YoungStarted => {
+            relocates_concurrently(collector) && collector.constraints().is_generational()
+        }
         _ => panic!("say here which collectors reach {point:?}"),
     }
 }

@@ -9,12 +9,14 @@
 
 mod predictor;
 
-use crate::Settings;
-use crate::engine::{Cause, Cycle, Kind, Plan, Triggers};
+use crate::engine::{Cycle, Plan};
+use crate::policy::{Constraints, Pretenuring, Tuning, YoungGeneration};
+use crate::policy::{Director, GROWTH, Generations, Kind, Occupancy, Settings, Triggers};
 use crate::toolkit::{
-    Census, Director, Extras, GROWTH, Generations, Layout, Regions, collect_whole_heap,
+    Gaps, Regions, Tracking, begin_snapshot, collect_whole_heap, collect_young, occupancy,
 };
-use chromagc_core::internal::{Mutex, Object, PAGE};
+use chromagc_core::Cause;
+use chromagc_core::internal::{Address, Mutex, PAGE};
 use predictor::{Predictor, units};
 use std::mem;
 use std::sync::Arc;
@@ -29,24 +31,23 @@ const MAX_MIXED: usize = 10;
 const ADAPTS_AFTER: u32 = 3;
 
 #[derive(Default)]
-enum Stage {
+enum Mode {
     #[default]
     Young,
     /// With the objects that have become old since marking began.
-    Marking(Vec<Object>),
+    Marking(Vec<Address>),
     Rebuilding(Arc<Regions>),
     Mixed(Arc<Regions>),
 }
 
 struct State {
     generations: Generations,
-
     director: Director,
     predictor: Predictor,
-    stage: Stage,
+    mode: Mode,
 }
 
-pub(super) struct G1(Mutex<State>);
+pub(crate) struct G1(Mutex<State>);
 
 impl State {
     fn capacity(&self) -> usize {
@@ -57,34 +58,32 @@ impl State {
         self.predictor.budget(self.generations.settings.pause_goal.unwrap_or(DEFAULT_GOAL))
     }
 
-    fn resize(&mut self, census: Census) {
-        self.director.last = census;
-        self.generations.resize(census, GROWTH);
+    fn resize(&mut self, occupancy: Occupancy) {
+        self.director.last = occupancy;
+        self.generations.resize(occupancy, GROWTH);
         self.fit_young_to_goal();
     }
 
     /// Leaves half of a mixed pause for old regions.
     fn fit_young_to_goal(&mut self) {
         if self.generations.settings.young_size.is_none() {
-            let budget = self.budget() / if matches!(self.stage, Stage::Mixed(_)) { 2 } else { 1 };
+            let budget = self.budget() / if matches!(self.mode, Mode::Mixed(_)) { 2 } else { 1 };
             let fits = (budget as f64 / self.predictor.eden_cost()) as usize;
             self.generations.young_cap =
                 fits.min(2 * self.generations.young_in_use()).max(2 * PAGE);
         }
     }
 
-    fn extras(&self) -> Extras {
-        match &self.stage {
-            Stage::Young => Extras::default(),
-            Stage::Marking(_) => Extras { lists_promoted: true, ..Extras::default() },
-            Stage::Rebuilding(regions) | Stage::Mixed(regions) => {
-                Extras { regions: Some(regions.clone()), ..Extras::default() }
-            }
+    fn tracking(&self) -> Tracking {
+        match &self.mode {
+            Mode::Young => Tracking::Nothing,
+            Mode::Marking(_) => Tracking::Promoted,
+            Mode::Rebuilding(regions) | Mode::Mixed(regions) => Tracking::Pointers(regions.clone()),
         }
     }
 
-    fn note_promoted(&mut self, mut objects: Vec<Object>) {
-        if let Stage::Marking(promoted) = &mut self.stage {
+    fn note_promoted(&mut self, mut objects: Vec<Address>) {
+        if let Mode::Marking(promoted) = &mut self.mode {
             promoted.append(&mut objects);
         }
     }
@@ -105,76 +104,90 @@ impl State {
         (count, work)
     }
 
-    async fn collect_young(&mut self, pause: &mut Cycle<'_>) {
-        let (since, eden, mut extras) =
-            (Instant::now(), pause.core().space.eden_used(), self.extras());
-        let (mut survivors, old_work);
-        if let Stage::Mixed(regions) = &self.stage {
-            let (count, taken);
+    /// # Safety
+    /// No young cycle is running, and the pause is of this collector's heap.
+    async unsafe fn collect_young(&mut self, pause: &mut Cycle<'_>) {
+        let since = Instant::now();
+        let (eden, tenuring) = (pause.ledger().eden_used(), self.generations.tenuring());
+        let (survivors, old_work);
+        if let Mode::Mixed(regions) = &self.mode {
+            let count;
             let regions = regions.clone();
             (count, old_work) = self.choose(&regions, eden);
-            (taken, extras.old_pages) = regions.take(count);
-            let scavenger = self.generations.begin_young(pause, extras).await;
-            regions.hand_over(taken, &scavenger, pause).await;
-            survivors = scavenger.finish(pause).await;
-            self.generations.end_young(&survivors);
+            // SAFETY: the mode says that the regions are rebuilt, and the cycle is finished here.
+            survivors =
+                unsafe { regions.begin_mixed(count, tenuring, pause) }.await.finish(pause).await;
+            self.generations.end_young(&survivors.counts);
             if regions.waiting().is_empty() {
-                self.end_mixed(pause).await;
+                // SAFETY: the pause is of this collector's heap.
+                unsafe { self.end_mixed(pause) };
             }
         } else {
-            (survivors, old_work) = (self.generations.collect_young(pause, extras).await, 0);
-            self.director.observe(survivors.by_age[0]);
+            // SAFETY: no other young cycle is running.
+            survivors = unsafe { collect_young(pause, tenuring, self.tracking()) }.await;
+            old_work = 0;
+            self.generations.end_young(&survivors.counts);
+            self.director.observe(survivors.counts.promoted());
         }
-        self.note_promoted(mem::take(&mut survivors.promoted));
-        self.predictor.record(since.elapsed(), eden, &survivors, old_work);
+        self.note_promoted(survivors.promoted);
+        self.predictor.record(since.elapsed(), eden, &survivors.counts, old_work);
         self.fit_young_to_goal();
     }
 
-    async fn end_mixed(&mut self, pause: &mut Cycle<'_>) {
-        if let Stage::Mixed(regions) = mem::take(&mut self.stage) {
-            pause.flip("", move |world| regions.abandon(world)).await;
-            self.resize(Census::take(self.director.last.live, pause.core()));
+    /// # Safety
+    /// The pause is of this collector's heap, and no marking or rebuilding is under way.
+    unsafe fn end_mixed(&mut self, pause: &mut Cycle<'_>) {
+        if let Mode::Mixed(regions) = mem::take(&mut self.mode) {
+            // SAFETY: the mode said that the regions are rebuilt.
+            unsafe { regions.abandon(pause.world()) };
+            self.resize(occupancy(self.director.last.live, pause));
         }
     }
 
-    async fn collect_all(&mut self, pause: &mut Cycle<'_>) {
-        self.end_mixed(pause).await;
-        let census = collect_whole_heap(pause, Layout::Compacted, self.director.last).await;
-        self.resize(census);
+    /// # Safety
+    /// No other collection is running, and the pause is of this collector's heap.
+    async unsafe fn collect_all(&mut self, pause: &mut Cycle<'_>) {
+        // SAFETY: once the waiting regions are given back, no collection has old pages.
+        let occupancy = unsafe {
+            self.end_mixed(pause);
+            collect_whole_heap(pause, Gaps::Closed, self.director.last).await
+        };
+        self.resize(occupancy);
     }
 }
 
 impl G1 {
-    pub(super) fn new(settings: &Settings) -> Self {
-        let (generations, director) = (Generations::new(settings), Director::new(settings.limit()));
-        let predictor = Predictor::default();
-        let mut state = State { generations, director, predictor, stage: Stage::Young };
-        state.fit_young_to_goal();
-        Self(Mutex::new(state))
-    }
-
-    async fn mark(self: Arc<Self>, cycle: &mut Cycle<'_>) {
-        self.0.lock().director.begin_cycle(cycle.core());
+    /// # Safety
+    /// No other old collection runs until this has ended, and the heap is this collector's.
+    async unsafe fn mark(self: Arc<Self>, cycle: &mut Cycle<'_>) {
+        self.0.lock().director.begin_cycle(cycle.ledger().old_footprint());
         let this = self.clone();
         let concurrent_start = async move |pause: &mut Cycle<'_>| {
             let state = &mut *this.0.lock();
-            state.end_mixed(pause).await;
-            state.stage = Stage::Marking(Vec::new());
-            let (marker, survivors) = state.generations.initial_mark(pause, state.extras()).await;
+            // SAFETY: once the waiting regions are given back, no collection has old pages, and no old
+            // object moves. Young cycles are over within their pauses.
+            let (marking, survivors) = unsafe {
+                state.end_mixed(pause);
+                state.mode = Mode::Marking(Vec::new());
+                let sizes = &state.generations;
+                begin_snapshot(pause, sizes.last, sizes.tenuring(), state.tracking()).await
+            };
+            state.generations.end_young(&survivors.counts);
             state.note_promoted(survivors.promoted);
-            marker
+            marking
         };
-        let marker = cycle.pause("Pause Young (Concurrent Start)", concurrent_start).await;
-        marker.start(cycle).await;
+        let marking = cycle.pause("Pause Young (Concurrent Start)", concurrent_start).await;
+        let traced = marking.trace(cycle).await;
 
-        let (this, ending) = (self.clone(), marker.clone());
+        let this = self.clone();
         let remark = async move |pause: &mut Cycle<'_>| {
             let state = &mut *this.0.lock();
-            let survivors = ending.remark(pause, state.extras()).await;
+            // SAFETY: young cycles are over within their pauses.
+            let (ended, survivors) = unsafe { traced.remark(pause, state.tracking()) }.await;
             state.note_promoted(survivors.promoted);
+            ended
         };
-        cycle.pause("Pause Remark", remark).await;
-        let marked = marker.conclude(cycle).await;
+        let marked = cycle.pause("Pause Remark", remark).await.conclude(cycle).await;
 
         let (size, capacity) = {
             let state = self.0.lock();
@@ -182,37 +195,59 @@ impl G1 {
         };
         let tolerated =
             if cycle.cause == Cause::Test { 0 } else { capacity / 100 * TOLERATED_WASTE };
-        let regions = Regions::select(&marked, size, tolerated);
-        let (this, stage) = (self.clone(), Stage::Rebuilding(regions.clone()));
-        let tracks = !regions.waiting().is_empty();
+        // SAFETY: the regions stay with this collector, and are rebuilt below.
+        let regions = unsafe { Regions::select(&marked, size, tolerated) };
+        let (this, mode) = (self.clone(), Mode::Rebuilding(regions.clone()));
+        let (tracks, live) = (!regions.waiting().is_empty(), marked.live);
         let cleanup = cycle.flip("Pause Cleanup", move |world| {
-            world.change_phase(|phase| phase.tracks_candidates = tracks);
-            mem::replace(&mut this.0.lock().stage, stage)
+            // SAFETY: it is off only if there is no candidate.
+            unsafe { world.remember_candidates(tracks) };
+            mem::replace(&mut this.0.lock().mode, mode)
         });
-        let Stage::Marking(promoted) = cleanup.await else {
+        let Mode::Marking(promoted) = cleanup.await else {
             unreachable!("only this cycle ends marking")
         };
-        cycle.phase("Concurrent Rebuild Remembered Sets");
-        regions.rebuild(&marked, promoted, cycle).await;
+        cycle.stage("Concurrent Rebuild Remembered Sets");
+        // SAFETY: the remark emptied the remembered set. Until the cleanup every young cycle listed what
+        // it promoted, and from then on stores and young cycles track pointers.
+        unsafe { regions.rebuild(marked, promoted, cycle) }.await;
 
-        let (census, state) = (Census::take(marked.live, cycle.core()), &mut *self.0.lock());
-        state.stage = if tracks { Stage::Mixed(regions) } else { Stage::Young };
-        state.director.end_cycle(census);
+        let occupancy = occupancy(live, cycle);
+        let state = &mut *self.0.lock();
+        state.mode = if tracks { Mode::Mixed(regions) } else { Mode::Young };
+        state.director.end_cycle(occupancy);
         state.resize(state.director.last);
     }
 }
 
 impl Plan for G1 {
-    const FALLS_BACK: bool = true;
+    const CONSTRAINTS: Constraints = Constraints {
+        flags: &["-XX:+UseG1GC"],
+        young: YoungGeneration::Aging,
+        marks_concurrently: true,
+        shares_pauses: true,
+        falls_back: true,
+        pretenuring: Pretenuring::ByRegion,
+        tunings: &[Tuning::PauseGoal, Tuning::InitiatingOccupancy],
+        ..Constraints::stop_the_world("g1", "G1")
+    };
+
+    fn new(settings: &Settings) -> Self {
+        let (generations, director) = (Generations::new(settings), Director::new(settings.limit()));
+        let predictor = Predictor::default();
+        let mut state = State { generations, director, predictor, mode: Mode::Young };
+        state.fit_young_to_goal();
+        Self(Mutex::new(state))
+    }
 
     fn triggers(&self) -> Triggers {
         let state = self.0.lock();
-        let State { generations, director, stage, .. } = &*state;
+        let State { generations, director, mode, .. } = &*state;
         let goal = match generations.settings.initiating_occupancy {
             None if director.cycles() >= ADAPTS_AFTER => generations.old,
             percent => state.capacity() / 100 * percent.unwrap_or(45) as usize,
         };
-        let old_at = if matches!(stage, Stage::Mixed(_)) {
+        let old_at = if matches!(mode, Mode::Mixed(_)) {
             usize::MAX
         } else {
             director.trigger(goal, generations.young)
@@ -220,21 +255,26 @@ impl Plan for G1 {
         Triggers { eden: generations.eden(), old_at }
     }
 
-    async fn run(self: Arc<Self>, kind: Kind, mut cycle: Cycle<'static>) {
-        let name = if matches!(self.0.lock().stage, Stage::Mixed(_)) {
+    async unsafe fn run(self: Arc<Self>, kind: Kind, mut cycle: Cycle<'static>) {
+        let name = if matches!(self.0.lock().mode, Mode::Mixed(_)) {
             "Pause Young (Mixed)"
         } else {
             "Pause Young (Normal)"
         };
-        match kind {
-            Kind::Young => {
-                cycle.pause(name, async move |pause| self.0.lock().collect_young(pause).await).await
-            }
-            Kind::Old => self.mark(&mut cycle).await,
-            Kind::Full => {
-                cycle
-                    .pause("Pause Full", async move |pause| self.0.lock().collect_all(pause).await)
-                    .await
+        // SAFETY: old and full cycles run one after another, and young ones are over within their pauses.
+        unsafe {
+            match kind {
+                Kind::Young => {
+                    cycle
+                        .pause(name, async move |pause| self.0.lock().collect_young(pause).await)
+                        .await
+                }
+                Kind::Old => self.mark(&mut cycle).await,
+                Kind::Full => {
+                    cycle
+                        .full_pause(async move |pause| self.0.lock().collect_all(pause).await)
+                        .await
+                }
             }
         }
     }

@@ -1,6 +1,6 @@
 //! How long a pause will take.
 
-use crate::toolkit::{Average, Survivors};
+use crate::policy::{Average, Survival};
 use std::time::Duration;
 
 /// Visiting a remembered slot costs about as much as copying this many bytes.
@@ -29,7 +29,7 @@ impl Predictor {
         &mut self,
         time: Duration,
         eden: usize,
-        survivors: &Survivors,
+        survivors: &Survival,
         old_units: usize,
     ) {
         let all = units(survivors.bytes(), survivors.remembered) + eden / FREE_RATIO;

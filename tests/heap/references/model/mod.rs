@@ -8,7 +8,7 @@ mod world;
 use std::sync::Mutex;
 use std::thread;
 
-use chromagc::{Breakpoint, Collector, Heap, HeapBuilder};
+use chromagc::{Breakpoint, Heap, HeapBuilder};
 use fastrand::Rng;
 
 use crate::model::seeds;
@@ -44,7 +44,7 @@ fn references_match_under_stress() {
     for collector in collectors::freeing() {
         let stressed = builder(collector, 128 * MIB).stress(3);
         let mut builders = vec![stressed.clone(), stressed.clone().gc_threads(0)];
-        if cfg!(target_os = "linux") && collector == Collector::ZSingle {
+        if collectors::multi_maps(collector) {
             builders.push(stressed.multi_mapping(true));
         }
         for builder in builders {

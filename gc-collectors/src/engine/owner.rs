@@ -1,0 +1,101 @@
+//! The owner of the engine's parts.
+
+use super::breakpoints::Breakpoint;
+use super::crew::Crew;
+use super::gauges::Gauges;
+use super::hold::Hold;
+use super::pacer::Pacer;
+use super::plan::Plan;
+use super::runner::{Lanes, Runner};
+use super::scheduler::Scheduler;
+use super::stress::Stress;
+use super::team::Team;
+use crate::policy::{Kind, Movement, Settings};
+use chromagc_core::Cause;
+use chromagc_core::internal::{Core, Driver};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// A heap's core, and what runs its collector.
+pub(crate) struct Engine {
+    pub core: Arc<Core>,
+    crew: Arc<Crew>,
+    pacer: Pacer,
+    stress: Stress,
+}
+
+impl Engine {
+    /// # Safety
+    /// The settings have passed the builder's checks for this collector. A `local` engine is used
+    /// and closed only on this thread. The core is never moved out of its `Arc`.
+    pub unsafe fn new<P: Plan>(settings: &Settings, local: bool) -> Self {
+        let (constraints, plan) = (P::CONSTRAINTS, Arc::new(P::new(settings)));
+        // SAFETY: the core stays in its `Arc`. A local heap gets no callback threads, and workers run
+        // no callbacks.
+        let core = unsafe { Core::new(settings.config(&constraints, local)) };
+        let team = Team::new(
+            settings.pause_threads(&constraints),
+            settings.background_threads(&constraints),
+        );
+        let sizer = plan.clone();
+        let compacts = constraints.movement != Movement::Never;
+        let gauges = Gauges::new(core.clone(), compacts, move || sizer.triggers());
+        // SAFETY: the heap and the plan are new, and the heap was configured by its constraints.
+        let crew =
+            Crew::new(unsafe { Scheduler::new(Runner::new(core.clone(), team, gauges), plan) });
+        let pacer = Pacer::new(crew.clone(), constraints.falls_back);
+        Self { core, stress: Stress::new(crew.clone()), crew, pacer }
+    }
+
+    pub fn eden_target(&self) -> usize {
+        self.crew.runner().gauges.triggers().eden
+    }
+
+    /// Runs a full cycle that starts after this call. Returns false if the deadline came first.
+    pub fn collect(&self, deadline: Option<Instant>) -> bool {
+        let ticket = self.crew.scheduler.request(Kind::Full, Cause::Request);
+        self.crew.help_until(deadline, || ticket.is_done())
+    }
+
+    /// Helps the running cycles, and runs waiting flips, until `done`.
+    pub fn help_until(&self, done: impl FnMut() -> bool) {
+        self.crew.help_until(None, done);
+    }
+
+    /// Does work that is due until about `deadline`. Returns whether some is left.
+    pub fn step(&self, deadline: Instant) -> bool {
+        self.crew.scheduler.start_due_cycles();
+        self.crew.runner().work(Lanes::YoungFirst, deadline, Duration::ZERO);
+        self.crew.call();
+        self.crew.runner().is_busy()
+    }
+
+    pub fn hold_at(&self, point: Breakpoint) -> Option<Hold> {
+        Hold::at(&self.crew, point)
+    }
+
+    /// Drops every cycle, and runs every destructor.
+    ///
+    /// # Safety
+    /// No scope is opened afterwards.
+    pub unsafe fn close(&self) {
+        self.crew.dismiss();
+        let Runner { young, old, .. } = self.crew.runner();
+        // SAFETY: no scope follows, and the core abandons cycles only once no shift can.
+        unsafe { self.core.close(|| [young, old].into_iter().for_each(|lane| lane.abandon())) };
+    }
+}
+
+impl Driver for Engine {
+    fn pace(&self, entering: bool) -> bool {
+        self.pacer.pace(entering)
+    }
+
+    fn stress(&self) {
+        self.stress.take_turn();
+    }
+
+    fn run_callbacks(&self) -> bool {
+        self.core.run_callbacks()
+    }
+}

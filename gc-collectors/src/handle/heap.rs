@@ -1,0 +1,113 @@
+//! The owner of one heap.
+
+use super::registry::Collector;
+use super::resource::Resource;
+use crate::engine::{Breakpoint, Engine, Hold};
+use crate::policy::Settings;
+use chromagc_core::internal::{Monitor, World, open_scope};
+use chromagc_core::{Scope, Stats};
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+/// Owns a heap. Dropping it runs every destructor.
+pub struct Handle {
+    engine: Engine,
+    collector: Collector,
+}
+
+impl Handle {
+    /// # Safety
+    /// The settings have passed the builder's checks for this collector. A `local` handle is used and
+    /// dropped only on this thread.
+    pub unsafe fn new(collector: Collector, settings: &Settings, local: bool) -> Self {
+        // SAFETY: the engine is used only through this handle, which never unwraps its core.
+        Self { engine: unsafe { collector.engine(settings, local) }, collector }
+    }
+
+    pub fn collector(&self) -> Collector {
+        self.collector
+    }
+
+    pub fn monitor(&self) -> &Monitor {
+        &self.engine.core.monitor
+    }
+
+    pub fn stats(&self) -> Stats {
+        self.monitor().read_stats(self.engine.eden_target())
+    }
+
+    /// # Safety
+    /// `M` is `Local` only if the handle is local.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn scope<M, R>(&self, body: impl for<'gc> FnOnce(Scope<'gc, M>) -> R) -> R {
+        // SAFETY: a local handle stays on its thread, and the heap is closed only by `drop`.
+        unsafe { open_scope(&self.engine.core, &self.engine, body) }
+    }
+
+    #[track_caller]
+    pub(super) fn assert_outside_scope(&self, method: &str) {
+        let reason = "nothing is collected until every scope has ended";
+        assert!(
+            !self.engine.core.is_in_scope(),
+            "`{method}` was called inside a scope of the same heap: {reason}"
+        );
+    }
+
+    /// Returns false if the deadline came first.
+    #[track_caller]
+    pub fn collect(&self, deadline: Option<Instant>) -> bool {
+        self.assert_outside_scope("collect");
+        let core = &self.engine.core;
+        self.engine.collect(deadline) && {
+            core.heap.trim();
+            core.destructors.finish(deadline) && core.monitor.events.flush(deadline)
+        }
+    }
+
+    pub fn resource(&self, allowance: usize) -> Resource {
+        Resource::new(Arc::downgrade(&self.engine.core), allowance)
+    }
+
+    /// Runs `look` for `method` in a flip of its own, which any thread may run.
+    #[track_caller]
+    pub(super) fn stop<R, F>(&self, method: &str, name: &'static str, look: F) -> R
+    where
+        R: Send + 'static,
+        F: FnOnce(&World) -> R + Send + 'static,
+    {
+        self.assert_outside_scope(method);
+        let (sender, results) = mpsc::channel();
+        let mut result = None;
+        self.engine.core.rendezvous.request(name, move |world| _ = sender.send(look(world)));
+        self.engine.help_until(|| {
+            result = results.try_recv().ok();
+            result.is_some()
+        });
+        self.monitor().events.attend(None);
+        result.expect("the wait had no deadline")
+    }
+
+    /// Returns whether work is left.
+    #[track_caller]
+    pub fn step(&self, budget: Duration) -> bool {
+        self.assert_outside_scope("step");
+        let deadline = Instant::now() + budget.min(Duration::from_secs(86_400));
+        let busy = self.engine.step(deadline);
+        self.monitor().events.attend(Some(deadline));
+        busy
+    }
+
+    #[track_caller]
+    pub fn hold_at(&self, point: Breakpoint) -> Option<Hold> {
+        self.assert_outside_scope("hold_at");
+        self.engine.hold_at(point)
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        // SAFETY: scopes are opened only through this handle.
+        unsafe { self.engine.close() };
+    }
+}

@@ -1,0 +1,115 @@
+//! What a collector declares of itself. The core's barriers, the engine, the option checks, the log
+//! and the tests all read this, and none of them names a collector.
+
+/// What one collector can do.
+#[derive(Clone, Copy, Debug)]
+pub struct Constraints {
+    /// Its name in options.
+    pub name: &'static str,
+    /// What the log's first line calls it.
+    pub title: &'static str,
+    /// The HotSpot flags that choose it.
+    pub flags: &'static [&'static str],
+    /// It ever frees an object.
+    pub frees: bool,
+    pub young: YoungGeneration,
+    pub movement: Movement,
+    /// It marks old objects beside the program.
+    pub marks_concurrently: bool,
+    /// Several threads share the work of a pause.
+    pub shares_pauses: bool,
+    /// It answers a shortage during an old cycle with a full pause, which frees more.
+    pub falls_back: bool,
+    /// Destructors and listeners may have threads of their own.
+    pub callback_threads: bool,
+    pub(crate) pretenuring: Pretenuring,
+    /// The options that it takes beyond those which follow from the other fields.
+    pub(crate) tunings: &'static [Tuning],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum YoungGeneration {
+    None,
+    /// Every survivor of a young cycle is promoted.
+    Promoting,
+    /// Survivors are copied between survivor spaces until they are old enough.
+    Aging,
+}
+
+/// When objects move.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Movement {
+    Never,
+    InPauses,
+    /// While scopes are open, so that the load barrier has to heal.
+    Concurrent,
+}
+
+/// Which objects are old from the start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pretenuring {
+    None,
+    /// Those of `pretenure-size` and more.
+    BySize,
+    /// Those of half a region and more.
+    ByRegion,
+}
+
+/// An option that only some collectors take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tuning {
+    GcThreads,
+    MultiMapping,
+    MinHeap,
+    YoungSize,
+    /// The ratios and the threshold of survivor spaces.
+    Aging,
+    PretenureSize,
+    ParallelThreads,
+    ConcurrentThreads,
+    PauseGoal,
+    GcTimeRatio,
+    InitiatingOccupancy,
+    FullCollectionsBeforeCompaction,
+    RegionSize,
+}
+
+impl Constraints {
+    /// One generation, which one thread collects and compacts in a pause. A collector's constraints
+    /// say how it differs from that.
+    pub(crate) const fn stop_the_world(name: &'static str, title: &'static str) -> Self {
+        Self {
+            name,
+            title,
+            flags: &[],
+            frees: true,
+            young: YoungGeneration::None,
+            movement: Movement::InPauses,
+            marks_concurrently: false,
+            shares_pauses: false,
+            falls_back: false,
+            callback_threads: true,
+            pretenuring: Pretenuring::None,
+            tunings: &[],
+        }
+    }
+
+    pub fn is_generational(&self) -> bool {
+        self.young != YoungGeneration::None
+    }
+
+    /// Whether the option has any effect on this collector.
+    pub fn takes(&self, option: Tuning) -> bool {
+        match option {
+            Tuning::GcThreads => self.shares_pauses || self.marks_concurrently,
+            Tuning::MinHeap => self.frees,
+            Tuning::YoungSize => self.is_generational(),
+            Tuning::Aging => self.young == YoungGeneration::Aging,
+            Tuning::PretenureSize => self.pretenuring == Pretenuring::BySize,
+            Tuning::RegionSize => self.pretenuring == Pretenuring::ByRegion,
+            Tuning::ParallelThreads => self.shares_pauses,
+            Tuning::ConcurrentThreads => self.marks_concurrently,
+            _ => self.tunings.contains(&option),
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! The sizes and the tenuring of a young generation that is collected in pauses.
+
+use super::average::Average;
+use super::settings::Settings;
+use super::sizing::{GROWTH, Occupancy, Triggers};
+use super::survival::Survival;
+use chromagc_core::internal::{Ledger, PAGE, Tenuring};
+
+/// The heap grows beyond its live set's share while more than one byte in this many survives.
+const EDEN_PER_SURVIVOR: usize = 32;
+/// It does so up to this size.
+const MAX_FLOOR: usize = 256 << 20;
+
+pub(crate) struct Generations {
+    pub settings: Settings,
+    /// Eden and both survivor spaces.
+    pub young: usize,
+    /// A pause goal may keep the young generation from using all of its size.
+    pub young_cap: usize,
+    /// How big the old generation may become before it is collected.
+    pub old: usize,
+    pub last: Occupancy,
+    /// Sizes follow survival. A collector that sizes for goals of its own turns this off.
+    pub adapts: bool,
+    /// The size of both generations, however little lives.
+    floor: usize,
+    factor: f64,
+    tenuring_threshold: u8,
+    promoted: Average,
+}
+
+impl Generations {
+    pub fn new(settings: &Settings) -> Self {
+        let mut this = Self {
+            settings: settings.clone(),
+            young: 0,
+            young_cap: usize::MAX,
+            old: 0,
+            last: Occupancy::default(),
+            adapts: true,
+            floor: settings.floor(),
+            factor: GROWTH,
+            tenuring_threshold: settings.oldest_age(),
+            promoted: Average::default(),
+        };
+        this.resize(Occupancy::default(), GROWTH);
+        this
+    }
+
+    /// The most that the young generation may take beside what is live.
+    pub fn young_ceiling(&self) -> usize {
+        (self.settings.limit().saturating_sub(self.last.footprint) / 2).max(2 * PAGE)
+    }
+
+    /// Gives the old generation `factor` times its live size, and the young one its share.
+    pub fn resize(&mut self, occupancy: Occupancy, factor: f64) {
+        let (settings, ratio) = (&self.settings, self.settings.old_per_young());
+        let (floor, limit) = (self.floor, settings.limit());
+        let old = (occupancy.live as f64 * factor) as usize;
+        let young = settings
+            .young_size
+            .unwrap_or((old / ratio).clamp(floor / (ratio + 1), limit / (ratio + 1)));
+        self.last = occupancy;
+        self.factor = factor;
+        self.young = young.max(2 * PAGE).min(self.young_ceiling());
+        self.old = old.max(floor.saturating_sub(self.young)).max(4 * PAGE).min(limit - self.young);
+    }
+
+    pub fn young_in_use(&self) -> usize {
+        self.young.min(self.young_cap)
+    }
+
+    pub fn survivor_space(&self) -> usize {
+        self.young_in_use() / (self.settings.survivor_ratio.unwrap_or(8) as usize + 2)
+    }
+
+    pub fn eden(&self) -> usize {
+        self.young_in_use() - 2 * self.survivor_space()
+    }
+
+    /// For an old generation that is collected in a pause.
+    pub fn triggers(&self) -> Triggers {
+        Triggers {
+            eden: self.eden(),
+            old_at: self.last.trigger(self.settings.limit(), self.old, self.young),
+        }
+    }
+
+    /// The promotion guarantee: whether the old generation is likely to hold what
+    /// a young cycle would promote. If not, that cycle should be a full one.
+    pub fn can_promote(&self, ledger: &Ledger) -> bool {
+        let expected = ledger.eden_used().min(self.promoted.padded(3.0) as usize);
+        self.triggers().old_at.saturating_sub(ledger.old_footprint()).min(ledger.headroom())
+            >= expected
+    }
+
+    /// How the next young cycle treats its survivors.
+    pub fn tenuring(&self) -> Tenuring {
+        Tenuring::ByAge { threshold: self.tenuring_threshold, room: self.survivor_space() }
+    }
+
+    /// After a full collection: gives the old generation `factor` times its live size.
+    pub fn end_full(&mut self, occupancy: Occupancy, factor: f64) {
+        self.resize(occupancy, factor);
+        // A forecast that rules out every young cycle would never be corrected by one.
+        self.promoted.add(self.promoted.mean() / 2.0);
+    }
+
+    /// Copying costs by the survivor, so a bigger eden pays while many survive.
+    fn fit_floor(&mut self, survivors: &Survival) {
+        let (least, most) = (self.settings.floor(), MAX_FLOOR.min(self.settings.limit()));
+        if self.adapts
+            && self.settings.young_size.is_none()
+            && survivors.condemned >= self.eden() / 2
+        {
+            let dense = survivors.bytes() * EDEN_PER_SURVIVOR > survivors.condemned;
+            self.floor =
+                if dense { self.floor / 2 * 3 } else { self.floor / 16 * 15 }.min(most).max(least);
+            self.resize(self.last, self.factor);
+        }
+    }
+
+    /// Dynamic tenuring: the next cycle promotes from the first age at which the survivors, counted
+    /// from the youngest, pass their target.
+    pub fn end_young(&mut self, survivors: &Survival) {
+        let target = self.survivor_space() / 100
+            * self.settings.target_survivor_ratio.unwrap_or(50) as usize;
+        let (oldest, mut total) = (self.settings.oldest_age(), 0);
+        let over_target = |&age: &u8| {
+            total += survivors.by_age[usize::from(age)];
+            total > target
+        };
+        self.tenuring_threshold = (1..oldest).find(over_target).unwrap_or(oldest);
+        self.promoted.add(survivors.promoted() as f64);
+        self.fit_floor(survivors);
+    }
+}

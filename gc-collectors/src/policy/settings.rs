@@ -1,0 +1,102 @@
+//! What the user has asked for, and the defaults for the rest.
+
+use super::constraints::{Constraints, Movement, Pretenuring};
+use chromagc_core::internal::{Config, MAX_AGE, MAX_SMALL, PAGE, Views, cores, memory_limit};
+use std::time::Duration;
+
+const MIB: usize = 1 << 20;
+
+/// The options of one heap, as the builder's methods of the same names describe them. The builder
+/// checks them before a heap is made.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub max_heap: Option<usize>,
+    pub verify: bool,
+    pub stress: u32,
+    pub gc_threads: Option<usize>,
+    pub multi_mapping: bool,
+    pub min_heap: Option<usize>,
+    pub young_size: Option<usize>,
+    pub new_ratio: Option<u32>,
+    pub survivor_ratio: Option<u32>,
+    pub max_tenuring_threshold: Option<u32>,
+    pub target_survivor_ratio: Option<u32>,
+    pub pretenure_size: Option<usize>,
+    pub parallel_threads: Option<usize>,
+    pub concurrent_threads: Option<usize>,
+    pub pause_goal: Option<Duration>,
+    pub gc_time_ratio: Option<u32>,
+    pub initiating_occupancy: Option<u32>,
+    pub full_collections_before_compaction: Option<u32>,
+    pub region_size: Option<usize>,
+}
+
+/// Whether `typed` is `canonical`, but for case, `-` and `_`.
+pub fn same_name(canonical: &str, typed: &str) -> bool {
+    let letters = |name: &str| name.replace(['-', '_'], "").to_ascii_lowercase();
+    letters(canonical) == letters(typed)
+}
+
+impl Settings {
+    pub const SMALLEST_LIMIT: usize = 8 * MIB;
+    pub const LARGEST_LIMIT: usize = 16 << 40;
+
+    /// `max_heap`, or its default.
+    pub fn limit(&self) -> usize {
+        let quarter = || memory_limit().map_or(1024 * MIB, |bytes| bytes / 4);
+        self.max_heap.unwrap_or_else(|| quarter().clamp(Self::SMALLEST_LIMIT, Self::LARGEST_LIMIT))
+    }
+
+    /// The size that the heap reaches before its old objects are collected.
+    pub(crate) fn floor(&self) -> usize {
+        self.min_heap.unwrap_or(24 * MIB).min(self.limit())
+    }
+
+    /// What the core must do for this collector.
+    pub(crate) fn config(&self, collector: &Constraints, local: bool) -> Config {
+        Config {
+            max_heap: self.limit(),
+            generational: collector.is_generational(),
+            heals: collector.movement == Movement::Concurrent,
+            views: if self.multi_mapping { Views::OneForEachColor } else { Views::One },
+            pretenure_size: match collector.pretenuring {
+                Pretenuring::None => usize::MAX,
+                Pretenuring::BySize => self.pretenure_size.unwrap_or(MAX_SMALL + 1),
+                Pretenuring::ByRegion => self.region() / 2,
+            },
+            verify: self.verify,
+            stress: self.stress,
+            callback_threads: collector.callback_threads && !local && self.gc_threads != Some(0),
+        }
+    }
+
+    /// The threads that work in a pause, the paused one included.
+    pub(crate) fn pause_threads(&self, collector: &Constraints) -> usize {
+        if !collector.shares_pauses {
+            return 1;
+        }
+        let usual = || cores().min(8) + cores().saturating_sub(8) * 5 / 8;
+        self.parallel_threads.or(self.gc_threads).unwrap_or_else(usual).max(1)
+    }
+
+    /// The threads that work beside the program.
+    pub(crate) fn background_threads(&self, collector: &Constraints) -> usize {
+        if !collector.marks_concurrently {
+            return 0;
+        }
+        self.concurrent_threads.or(self.gc_threads).unwrap_or_else(|| cores().div_ceil(4))
+    }
+
+    pub(crate) fn old_per_young(&self) -> usize {
+        self.new_ratio.unwrap_or(2) as usize
+    }
+
+    pub(crate) fn oldest_age(&self) -> u8 {
+        self.max_tenuring_threshold.map_or(MAX_AGE, |age| age as u8)
+    }
+
+    pub(crate) fn region(&self) -> usize {
+        let usual = || (1 << (self.limit() / 2048).ilog2()).clamp(4 * PAGE, 32 * MIB);
+        self.region_size.unwrap_or_else(usual)
+    }
+}

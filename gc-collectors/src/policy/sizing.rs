@@ -1,0 +1,79 @@
+//! When to collect. A heap is sized to its live set, not to its limit.
+
+use super::settings::Settings;
+use chromagc_core::Cause;
+use chromagc_core::internal::PAGE;
+
+/// The old generation grows to this many times its live size before it is collected again.
+pub(crate) const GROWTH: f64 = 2.0;
+
+/// The kinds of cycle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Young,
+    /// The collector's usual way to collect old objects.
+    Old,
+    /// Frees all that was unreachable when it began.
+    Full,
+}
+
+/// When the next cycles are due.
+#[derive(Clone, Copy)]
+pub(crate) struct Triggers {
+    /// A young cycle starts when this much has been allocated since the last.
+    pub eden: usize,
+    /// An old cycle starts when the old generation is this big.
+    pub old_at: usize,
+}
+
+impl Triggers {
+    pub fn old_only(old_at: usize) -> Self {
+        Self { eden: usize::MAX, old_at }
+    }
+}
+
+/// The old generation just after a collection.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Occupancy {
+    /// What marking found, owned bytes included.
+    pub live: usize,
+    pub footprint: usize,
+}
+
+impl Occupancy {
+    /// The usual goal for the next collection.
+    pub fn goal(self, floor: usize) -> usize {
+        ((self.live as f64 * GROWTH) as usize).max(floor)
+    }
+
+    /// The size at which the next collection is due: `goal`, or less if that would leave no
+    /// `margin` below the limit. There is room to grow however full the heap is.
+    pub fn trigger(self, limit: usize, goal: usize, margin: usize) -> usize {
+        let room = limit.saturating_sub(self.footprint).min(self.footprint);
+        goal.min(limit.saturating_sub(margin)).max(self.footprint + (room / 3).max(PAGE))
+    }
+
+    /// Whether memory is short enough for the next marking to clear soft pointers.
+    pub fn clears_soft(self, cause: Cause, limit: usize) -> bool {
+        matches!(cause, Cause::Stall | Cause::ConcurrentModeFailure) || self.live > limit / 4 * 3
+    }
+}
+
+/// The size of a heap that is always collected as a whole, in a pause.
+pub(crate) struct OneGeneration {
+    floor: usize,
+    pub limit: usize,
+    pub last: Occupancy,
+}
+
+impl OneGeneration {
+    pub fn new(settings: &Settings) -> Self {
+        Self { floor: settings.floor(), limit: settings.limit(), last: Occupancy::default() }
+    }
+
+    /// `reserve` is what the collection itself needs free.
+    pub fn triggers(&self, reserve: usize) -> Triggers {
+        let (goal, margin) = (self.last.goal(self.floor), reserve.max(self.limit / 8));
+        Triggers::old_only(self.last.trigger(self.limit, goal, margin))
+    }
+}

@@ -1,0 +1,147 @@
+//! The course of an old marking: [`BegunMarking`], [`TracedMarking`], [`EndedMarking`], [`Marked`].
+//!
+//! Beside the program, marking keeps what was reachable when it began. Pages that became old since
+//! then are live as a whole.
+
+use super::mark::Marker;
+use super::references;
+use super::scavenge::{Occasion, Survivors, Tracking};
+use super::sweep::Marked;
+use super::verify;
+use super::young::{YoungCycle, collect_young};
+use crate::engine::{Breakpoint, Cycle};
+use crate::policy::Occupancy;
+use chromagc_core::Cause;
+use chromagc_core::internal::{Flag, Marking, Tenuring, World};
+use std::sync::Arc;
+
+/// A marking that has its pages, and has traced nothing.
+pub(crate) struct BegunMarking(Arc<Marker>);
+
+/// One that has run out of work once.
+pub(crate) struct TracedMarking(Arc<Marker>);
+
+/// One that has marked all that the program can reach.
+pub(crate) struct EndedMarking {
+    marker: Arc<Marker>,
+    has_references: bool,
+    has_finalizers: bool,
+}
+
+impl BegunMarking {
+    /// Takes the old pages. `last` is what the marking before found.
+    ///
+    /// # Safety
+    /// As for [`World::begin_marking`]. The result is taken through all of its steps by cycles of this
+    /// heap, and no old object moves meanwhile.
+    pub unsafe fn new(world: &mut World, barrier: Marking, cause: Cause, last: Occupancy) -> Self {
+        // SAFETY: no other collection has old pages, and the barrier suits the heap.
+        let pages = unsafe { world.begin_marking(barrier) };
+        let access = world.access();
+        let (ledger, roots) = (access.ledger(), access.roots.block_count());
+        // With one generation, what new objects own is for this marking to decide on too.
+        let new = if ledger.is_generational() { 0 } else { ledger.owned.condemn_young() };
+        let owned = ledger.owned.condemn_old() + new;
+        // SAFETY: the marking has just begun with these pages, and only its own steps run the marker.
+        Self(unsafe { Marker::new(pages, owned, roots, last.clears_soft(cause, ledger.limit)) })
+    }
+
+    /// Marks until it has run out of work once.
+    pub async fn trace(self, cycle: &mut Cycle<'_>) -> TracedMarking {
+        cycle.stage("Concurrent Mark");
+        for (index, page) in self.0.pages.iter().enumerate() {
+            // SAFETY: this marking has taken the page, and its job has not run yet.
+            unsafe { page.set_index(index) };
+        }
+        cycle.breakpoint(Breakpoint::MarkStarted).await;
+        cycle.run(self.0.clone()).await;
+        cycle.breakpoint(Breakpoint::MarkEnding).await;
+        TracedMarking(self.0)
+    }
+
+    /// All of the steps.
+    pub async fn finish(self, cycle: &mut Cycle<'_>) -> Marked {
+        self.trace(cycle).await.end(cycle).await.conclude(cycle).await
+    }
+}
+
+/// In a pause: a young collection that starts a marking by snapshot, which HotSpot calls the initial mark.
+///
+/// # Safety
+/// No young cycle is running, and no collection has old pages. The marking is taken through all of
+/// its steps by cycles of this heap, and no old object moves meanwhile.
+pub(crate) async unsafe fn begin_snapshot(
+    pause: &mut Cycle<'_>,
+    last: Occupancy,
+    tenuring: Tenuring,
+    tracking: Tracking,
+) -> (BegunMarking, Survivors) {
+    let cause = pause.cause;
+    // SAFETY: nothing else is running, and the young cycle in the same pause logs for the snapshot.
+    unsafe {
+        let marking = BegunMarking::new(pause.world(), Marking::Snapshot, cause, last);
+        let young = YoungCycle::begin(pause.world(), tenuring, Occasion::MarkStart, tracking);
+        (marking, young.finish(pause).await)
+    }
+}
+
+impl TracedMarking {
+    /// Marks what the program has logged meanwhile, until a flip finds no more.
+    pub async fn end(self, cycle: &mut Cycle<'_>) -> EndedMarking {
+        let try_to_end = |world: &mut World| {
+            // SAFETY: this flip is asked for only when the marker has run out of work.
+            unsafe { world.try_end_marking() }.then(|| {
+                verify::after_marking(world);
+                let phase = world.access().phase();
+                (phase.is_weak_blocked(), phase.is_finalizing())
+            })
+        };
+        loop {
+            cycle.run(self.0.clone()).await;
+            if let Some((has_references, has_finalizers)) =
+                cycle.flip("Pause Mark End", try_to_end).await
+            {
+                return EndedMarking { marker: self.0, has_references, has_finalizers };
+            }
+        }
+    }
+
+    /// [`end`](Self::end) in a pause. It promotes every young survivor first, which leaves no
+    /// remembered slot in an object that is about to be found dead.
+    ///
+    /// # Safety
+    /// No young cycle is running.
+    pub async unsafe fn remark(
+        self,
+        pause: &mut Cycle<'_>,
+        tracking: Tracking,
+    ) -> (EndedMarking, Survivors) {
+        // SAFETY: no other young cycle is running.
+        let survivors = unsafe { collect_young(pause, Tenuring::All, tracking) }.await;
+        (self.end(pause).await, survivors)
+    }
+}
+
+impl EndedMarking {
+    /// Decides on references and finalizers, and counts what lives.
+    pub async fn conclude(self, cycle: &mut Cycle<'_>) -> Marked {
+        let Self { marker, has_references, has_finalizers } = self;
+        cycle.breakpoint(Breakpoint::MarkEnded).await;
+        if has_references {
+            // SAFETY: the flip that ended the marking blocked weak loads, and gave both facts.
+            unsafe { references::process(&marker, has_finalizers, cycle) }.await;
+        }
+        let mut live = marker.found_owned();
+        let dead_owned = cycle.ledger().owned.credit_survivors(marker.owned, [live, 0]);
+        for (page, bytes) in marker.pages.iter().zip(marker.live_bytes()) {
+            // SAFETY: all marking is over, so the count is final and no reference waits.
+            unsafe {
+                page.set_live(bytes);
+                page.unset(Flag::Keys);
+            }
+            live += bytes;
+        }
+        // SAFETY: the pages are marked and counted, and the references are cleared.
+        unsafe { Marked::new(marker.pages.clone(), live, dead_owned) }
+    }
+}

@@ -1,0 +1,130 @@
+//! `Trace` and `Rebrand` for the types of other crates.
+//!
+//! A type that owns memory reports it with `owns`, and reaches what lies there only through
+//! `visit_slice` or `visit_contents`, so that deep nesting needs no deep stack. No impl here calls
+//! a user's `Deref`, `Iterator`, `Hash` or `Ord`.
+
+/// Implements both traits for `'static` types, which can hold no pointer. A type is inert unless a
+/// closure says how many bytes it owns.
+macro_rules! leaf {
+    ([$($generics:tt)*] $ty:ty $(, |$this:ident| $bytes:expr)?) => {
+        // SAFETY: the type is `'static`, so it holds no pointer and no borrow. Its size is read
+        // only from fields that cannot change through `&self`, or that are atomic.
+        unsafe impl<'gc, $($generics)*> $crate::object::Trace<'gc> for $ty {
+            leaf!(@methods $($this $bytes)?);
+        }
+
+        // SAFETY: the type is `Trace` in every scope, so it has no brand.
+        unsafe impl<$($generics)*> $crate::object::Rebrand for $ty {
+            type At<'gc> = Self;
+        }
+    };
+    (@methods) => {
+        #[inline(always)]
+        fn trace_pointers(&self, _: &mut $crate::object::Tracer<'gc>) {}
+
+        #[inline(always)]
+        fn is_inert() -> bool {
+            true
+        }
+    };
+    (@methods $this:ident $bytes:expr) => {
+        #[inline]
+        fn trace_pointers(&self, tracer: &mut $crate::object::Tracer<'gc>) {
+            let $this = self;
+            tracer.owns($bytes);
+        }
+    };
+}
+
+/// `leaf!` for inert types with no parameters.
+macro_rules! leaves {
+    ($($ty:ty),* $(,)?) => { $(leaf!([] $ty);)* };
+}
+
+/// Implements both traits for a type that holds values of its parameters and nothing else. The
+/// closure must visit every one of them in place.
+macro_rules! container {
+    (
+        $($name:ident)::+<$($param:ident),+>,
+        $(inert if $inert:expr,)?
+        |$this:ident, $tracer:ident| $visit:expr
+    ) => {
+        // SAFETY: the closure visits every value in place, by the container's own accessors, and
+        // the container can neither change those values through `&self` nor use them in `Drop`.
+        unsafe impl<'gc, $($param: $crate::object::Trace<'gc>),+> $crate::object::Trace<'gc>
+            for $($name)::+<$($param),+>
+        {
+            #[inline]
+            fn trace_pointers(&self, $tracer: &mut $crate::object::Tracer<'gc>) {
+                let $this = self;
+                $visit;
+            }
+
+            $(
+                #[inline(always)]
+                fn is_inert() -> bool {
+                    $inert
+                }
+            )?
+        }
+
+        // SAFETY: the container's only brands are those of its parameters.
+        unsafe impl<$($param: $crate::object::SizedPointee),+> $crate::object::Rebrand
+            for $($name)::+<$($param),+>
+        {
+            type At<'gc> = $($name)::+<$($param::SizedAt<'gc>),+>;
+        }
+    };
+}
+
+mod collections;
+mod dataless;
+#[cfg(feature = "hashbrown")]
+mod hashbrown;
+#[cfg(feature = "indexmap")]
+mod indexmap;
+mod inline;
+mod leaves;
+mod opaque;
+#[cfg(feature = "slotmap")]
+mod slotmap;
+#[cfg(feature = "smallvec")]
+mod smallvec;
+
+use crate::object::Trace;
+use crate::object::Tracer;
+
+/// Visits the elements that iterating over `set` lends.
+#[inline]
+fn visit_elements<'gc, C, T: Trace<'gc>>(set: &C, tracer: &mut Tracer<'gc>)
+where
+    for<'a> &'a C: IntoIterator<Item = &'a T>,
+{
+    if !T::is_inert() {
+        tracer.visit_contents(set, |set, tracer| set.into_iter().for_each(|e| tracer.visit(e)));
+    }
+}
+
+/// Visits the keys and values that iterating over `map` lends.
+#[inline]
+fn visit_entries<'gc, C, K: Trace<'gc>, V: Trace<'gc>>(map: &C, tracer: &mut Tracer<'gc>)
+where
+    for<'a> &'a C: IntoIterator<Item = (&'a K, &'a V)>,
+{
+    if !(K::is_inert() && V::is_inert()) {
+        tracer.visit_contents(map, |map, tracer| {
+            for (key, value) in map {
+                tracer.visit(key);
+                tracer.visit(value);
+            }
+        });
+    }
+}
+
+/// About the size of a hash table with room for `capacity` entries: it fills seven buckets in
+/// eight, and keeps one control byte for each.
+#[inline]
+fn table_bytes<Entry>(capacity: usize) -> usize {
+    (capacity + capacity / 7) * (size_of::<Entry>() + 1)
+}

@@ -1,0 +1,44 @@
+//! Cells, shared owners and channels. Their contents can change with no barrier, or outlive the
+//! object, so they must be `'static`, and tracing never looks inside.
+
+use crate::api::derive_support::Opaque;
+use crate::object::{Rebrand, Trace};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::{self, Rc};
+use std::sync::{self, Arc, Mutex, OnceLock, RwLock, atomic::AtomicPtr, mpsc};
+use std::thread::JoinHandle;
+
+macro_rules! opaque {
+    ($($ty:ty $(: ?$sized:ident)? $(, |$this:ident| $bytes:expr)?;)*) => {$(
+        // SAFETY: the contents are `'static`, so they hold no pointer, and they are not read.
+        unsafe impl<'gc, T: 'static $(+ ?$sized)?> Trace<'gc> for $ty {
+            leaf!(@methods $($this $bytes)?);
+        }
+
+        // SAFETY: the type is `Trace` in every scope, so it has no brand.
+        unsafe impl<T: 'static $(+ ?$sized)?> Rebrand for $ty {
+            type At<'gc> = Self;
+        }
+
+        impl<T $(: ?$sized)?> Opaque for $ty {}
+    )*};
+}
+
+opaque! {
+    Cell<T>;
+    RefCell<T>;
+    OnceCell<T>;
+    Mutex<T>;
+    RwLock<T>;
+    OnceLock<T>;
+    AtomicPtr<T>;
+    // Each owner counts its share. An `Rc` cannot, as another thread must not read its count.
+    Arc<T>: ?Sized, |shared| size_of_val::<T>(shared) / Arc::strong_count(shared);
+    Rc<T>: ?Sized;
+    sync::Weak<T>: ?Sized;
+    rc::Weak<T>: ?Sized;
+    mpsc::Sender<T>;
+    mpsc::SyncSender<T>;
+    mpsc::Receiver<T>;
+    JoinHandle<T>;
+}

@@ -1,0 +1,13 @@
+//! Layer 7: the types that programs use, and the impls of `Trace` for other crates' types.
+
+pub mod derive_support;
+mod impls;
+mod kind;
+mod pointers;
+mod references;
+mod scope;
+
+pub use kind::{Admits, Local, Shared};
+pub use pointers::{Gc, GcLock, GcReadGuard, GcWriteGuard, Link, Root, ValueRoot};
+pub use references::{Ephemeron, FinalizationQueue, PhantomQueue, Pinned, Soft, Weak};
+pub use scope::{Scope, open_scope};

@@ -1,0 +1,131 @@
+//! The mutable, nullable pointer field.
+
+use super::Gc;
+use super::gc::value_of;
+use crate::api::scope::Scope;
+use crate::barrier::load_mutable;
+use crate::base::primitive::AtomicU64;
+use crate::object::{GoodWord, Pointee, Rebrand, Slot, Trace, Tracer, Word};
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::atomic::Ordering::Acquire;
+
+/// A pointer field that can be empty and can change, in one word and with no lock.
+///
+/// Loads acquire and stores release, so threads can share objects through it.
+///
+/// ```
+/// use chromagc::{Gc, Heap, Link, Trace};
+///
+/// #[derive(Trace)]
+/// struct Node<'gc> {
+///     next: Link<'gc, Self>,
+/// }
+///
+/// Heap::new().scope(|s| {
+///     let node = s.alloc(Node { next: Link::empty() });
+///     node.next.set(s, node.clone());
+///     assert!(Gc::ptr_eq(&node, &node.next.get().unwrap()));
+/// });
+/// ```
+pub struct Link<'gc, T: ?Sized> {
+    word: AtomicU64,
+    target: PhantomData<Gc<'gc, T>>,
+}
+
+#[inline(always)]
+fn word_of<T: ?Sized>(target: Option<Gc<'_, T>>) -> Word {
+    target.map_or(Word::NULL, Gc::into_word)
+}
+
+impl<'gc, T: ?Sized> Link<'gc, T> {
+    /// A link to nothing.
+    #[inline(always)]
+    pub const fn empty() -> Self {
+        Self { word: AtomicU64::new(Word::NULL.0), target: PhantomData }
+    }
+
+    /// A link to a `Gc`, or to an `Option` of one.
+    #[inline(always)]
+    pub fn new(target: impl Into<Option<Gc<'gc, T>>>) -> Self {
+        Self { word: AtomicU64::new(word_of(target.into()).0), target: PhantomData }
+    }
+
+    /// The target, if there is one.
+    #[inline(always)]
+    pub fn get(&self) -> Option<Gc<'gc, T>> {
+        // SAFETY: only pointers to a `T` of the scope `'gc` are stored.
+        self.load().map(|word| unsafe { Gc::from_word(word) })
+    }
+
+    /// The target as a plain reference that lasts for the scope.
+    #[inline(always)]
+    pub fn get_ref(&self) -> Option<&'gc T> {
+        // SAFETY: only pointers to a `T` are stored, and the target is present for all of `'gc`.
+        self.load().map(|word| unsafe { &*value_of(word.object()) })
+    }
+
+    #[inline(always)]
+    fn load(&self) -> Option<GoodWord<'gc>> {
+        // SAFETY: the program has reached the link, which cannot outlive the scope `'gc`.
+        unsafe { load_mutable(&self.word) }
+    }
+
+    /// Whether there is no target.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        Word(self.word.load(Acquire)).is_null()
+    }
+
+    /// Points the link at a `Gc`, or at nothing.
+    #[inline(always)]
+    pub fn set<M>(&self, scope: Scope<'gc, M>, target: impl Into<Option<Gc<'gc, T>>>) {
+        let word = word_of(target.into());
+        // SAFETY: the brand says that the link and the target, which is a `T`, are of this scope.
+        unsafe { scope.mutator().store(&self.word, word) };
+    }
+}
+
+impl<T: ?Sized> Default for Link<'_, T> {
+    #[inline]
+    fn default() -> Self {
+        Self::empty()
+    }
+}
+
+/// A separate link to the same target.
+impl<T: ?Sized> Clone for Link<'_, T> {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self::new(self.get())
+    }
+}
+
+impl<'gc, T: ?Sized> From<Gc<'gc, T>> for Link<'gc, T> {
+    #[inline]
+    fn from(target: Gc<'gc, T>) -> Self {
+        Self::new(target)
+    }
+}
+
+impl<T: fmt::Debug + ?Sized> fmt::Debug for Link<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.get() {
+            Some(target) => f.debug_tuple("Link").field(&target).finish(),
+            None => f.write_str("Link(empty)"),
+        }
+    }
+}
+
+// SAFETY: it lists its one slot, in place, and `set` runs the store barrier.
+unsafe impl<'gc, T: Trace<'gc> + ?Sized> Trace<'gc> for Link<'gc, T> {
+    #[inline(always)]
+    fn trace_pointers(&self, tracer: &mut Tracer<'gc>) {
+        tracer.slot(Slot::mutable(&self.word));
+    }
+}
+
+// SAFETY: its own brand and those of `T` are replaced.
+unsafe impl<T: Pointee + ?Sized> Rebrand for Link<'_, T> {
+    type At<'gc> = Link<'gc, T::PointeeAt<'gc>>;
+}

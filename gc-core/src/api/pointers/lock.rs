@@ -1,0 +1,330 @@
+//! Interior mutability for any traced value.
+
+use super::lock_wait::{Peek, take_to_read, take_to_write};
+use crate::api::scope::Scope;
+use crate::barrier::GuardKey;
+use crate::object::{Brand, Goal, Listing, Part, PartKind, Rebrand, SizedPointee, Trace, Tracer};
+use crate::phase::LockState;
+use crate::runtime::Mutator;
+use std::cell::UnsafeCell;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::panic::RefUnwindSafe;
+use std::{fmt, mem, ptr};
+
+/// A reader-writer lock around a value that may hold pointers.
+///
+/// The first write in each phase of a concurrent collection visits all of the contents, so keep
+/// large collections in a `GcVec` or a `GcMap`. The lock is never poisoned. A guard that is
+/// forgotten holds it until every open scope has ended, so a thread that waits for it meanwhile
+/// panics after a second.
+///
+/// ```
+/// use chromagc::{GcLock, Heap};
+///
+/// Heap::new().scope(|s| {
+///     let names = s.alloc(GcLock::new(Vec::new()));
+///     names.write(s).push(s.alloc_str("Ada"));
+///     assert_eq!(&*names.read(s)[0], "Ada");
+/// });
+/// ```
+#[repr(C)]
+pub struct GcLock<'gc, T> {
+    state: LockState,
+    value: UnsafeCell<T>,
+    brand: Brand<'gc, ()>,
+}
+
+// SAFETY: the state lends the value to one writer or to readers, as `RwLock` does.
+unsafe impl<T: Send + Sync> Sync for GcLock<'_, T> {}
+impl<T> RefUnwindSafe for GcLock<'_, T> {}
+
+impl<'gc, T: Trace<'gc>> GcLock<'gc, T> {
+    /// A lock that nobody holds.
+    #[inline]
+    pub const fn new(value: T) -> Self {
+        Self { state: LockState::new(), value: UnsafeCell::new(value), brand: PhantomData }
+    }
+
+    /// `new` for a value that is too large for the stack. Returns where to write the value.
+    ///
+    /// # Safety
+    /// `place` is valid for writing a lock.
+    #[doc(hidden)]
+    pub unsafe fn __write_unlocked(place: *mut Self) -> *mut T {
+        // SAFETY: both fields lie within a place that is valid for writing.
+        unsafe {
+            (&raw mut (*place).state).write(LockState::new());
+            UnsafeCell::raw_get(&raw const (*place).value)
+        }
+    }
+
+    /// Waits until nobody writes, and lends the value.
+    ///
+    /// # Panics
+    /// If this thread is writing it.
+    #[inline]
+    #[track_caller]
+    pub fn read<M>(&self, scope: Scope<'gc, M>) -> GcReadGuard<'_, 'gc, T> {
+        let mutator = scope.mutator();
+        // SAFETY: the brand says that the lock is of this scope, and `reading` gets what was taken.
+        unsafe {
+            let watched = match self.state.try_read(mutator.epoch(), false, false) {
+                Ok(taken) => taken.is_watched(),
+                Err(_) => take_to_read(&self.state, mutator, true).expect("it waited"),
+            };
+            self.reading(mutator, watched)
+        }
+    }
+
+    /// Lends the value, unless somebody is writing it.
+    pub fn try_read<M>(&self, scope: Scope<'gc, M>) -> Option<GcReadGuard<'_, 'gc, T>> {
+        let mutator = scope.mutator();
+        // SAFETY: the brand says that the lock is of this scope, and `reading` gets what was taken.
+        unsafe { take_to_read(&self.state, mutator, false).map(|it| self.reading(mutator, it)) }
+    }
+
+    /// Waits until nobody else holds the lock, and lends the value mutably.
+    ///
+    /// # Panics
+    /// If this thread holds it.
+    #[inline]
+    #[track_caller]
+    pub fn write<M>(&self, scope: Scope<'gc, M>) -> GcWriteGuard<'_, 'gc, T> {
+        let mutator = scope.mutator();
+        // SAFETY: the brand says that the lock is of this scope, and one of the two calls takes it.
+        unsafe {
+            if !self.state.write_at_once(mutator.epoch(), mutator.number()) {
+                take_to_write(&self.state, self.part(), mutator, true);
+            }
+            self.writing(mutator)
+        }
+    }
+
+    /// Lends the value mutably, unless somebody holds the lock.
+    pub fn try_write<M>(&self, scope: Scope<'gc, M>) -> Option<GcWriteGuard<'_, 'gc, T>> {
+        let mutator = scope.mutator();
+        // SAFETY: the brand says that the lock is of this scope, and it is lent only if it was taken.
+        unsafe {
+            take_to_write(&self.state, self.part(), mutator, false).then(|| self.writing(mutator))
+        }
+    }
+
+    /// The value of a lock that is not shared.
+    pub fn get_mut(&mut self) -> &mut T {
+        self.value.get_mut()
+    }
+
+    /// The value, without the lock.
+    pub fn into_inner(self) -> T {
+        self.value.into_inner()
+    }
+
+    /// # Safety
+    /// This thread has just taken the lock to read, and `watched` is what it found.
+    #[inline(always)]
+    unsafe fn reading(&self, mutator: &'gc Mutator, watched: bool) -> GcReadGuard<'_, 'gc, T> {
+        let key = mutator.hold(&self.state);
+        if watched {
+            // SAFETY: the new guard reads this lock, which was watched.
+            unsafe { mutator.guards.watch(key, self.part()) };
+        }
+        GcReadGuard { lock: self, mutator, key, not_send: PhantomData }
+    }
+
+    /// # Safety
+    /// This thread has just taken the lock to write, and its contents are prepared.
+    #[inline(always)]
+    unsafe fn writing(&self, mutator: &'gc Mutator) -> GcWriteGuard<'_, 'gc, T> {
+        mutator.note_escape();
+        let key = mutator.hold(&self.state);
+        let mut guard = GcWriteGuard { lock: self, mutator, key, owned: 0, not_send: PhantomData };
+        guard.owned = guard.measure();
+        guard
+    }
+
+    #[inline(always)]
+    fn part(&self) -> Part {
+        // SAFETY: `list` takes the address of such a lock, whose first field is its state.
+        unsafe { Part::new(PartKind::Lock, self, 0, Self::list) }
+    }
+
+    /// # Safety
+    /// A lock of this type lies at `address`, and no writer has its value.
+    unsafe fn list(address: usize, _: usize, listing: &mut Listing) {
+        // SAFETY: the lock lies there, and its value may be shared.
+        unsafe { &*(*ptr::with_exposed_provenance::<Self>(address)).value.get() }
+            .trace_pointers(listing.tracer());
+    }
+}
+
+/// The value of a [`GcLock`], lent to read.
+///
+/// ```
+/// chromagc::Heap::new().scope(|s| {
+///     let lock = s.alloc(chromagc::GcLock::new(7));
+///     let (first, second) = (lock.read(s), lock.read(s));
+///     assert_eq!(*first + *second, 14);
+///     assert!(lock.try_write(s).is_none());
+/// });
+/// ```
+#[must_use = "the lock is released when this is dropped"]
+pub struct GcReadGuard<'a, 'gc, T> {
+    lock: &'a GcLock<'gc, T>,
+    mutator: &'gc Mutator,
+    key: GuardKey,
+    not_send: PhantomData<*mut ()>,
+}
+
+impl<T> Deref for GcReadGuard<'_, '_, T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        // SAFETY: the guard is a reader, so there is no writer.
+        unsafe { &*self.lock.value.get() }
+    }
+}
+
+impl<T> Drop for GcReadGuard<'_, '_, T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: the guard is being dropped, and gives up a read only if the word counts it.
+        unsafe {
+            if self.mutator.guards.remove_reader(self.key, self.lock.state.address()) {
+                self.lock.state.end_read();
+            }
+        }
+    }
+}
+
+/// The value of a [`GcLock`], lent to write.
+///
+/// ```
+/// chromagc::Heap::new().scope(|s| {
+///     let lock = s.alloc(chromagc::GcLock::new(7));
+///     let mut guard = lock.write(s);
+///     *guard += 1;
+///     assert!(lock.try_read(s).is_none());
+///     drop(guard);
+///     assert_eq!(*lock.read(s), 8);
+/// });
+/// ```
+#[must_use = "the lock is released when this is dropped"]
+pub struct GcWriteGuard<'a, 'gc, T: Trace<'gc>> {
+    lock: &'a GcLock<'gc, T>,
+    mutator: &'gc Mutator,
+    key: GuardKey,
+    /// What the value's own buffers held when it was lent.
+    owned: usize,
+    not_send: PhantomData<*mut ()>,
+}
+
+impl<'gc, T: Trace<'gc>> GcWriteGuard<'_, 'gc, T> {
+    #[inline(always)]
+    fn measure(&self) -> usize {
+        if mem::needs_drop::<T>() { Listing::measure_outer::<T>(self) } else { 0 }
+    }
+}
+
+impl<'gc, T: Trace<'gc>> Deref for GcWriteGuard<'_, 'gc, T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        // SAFETY: the guard is the writer.
+        unsafe { &*self.lock.value.get() }
+    }
+}
+
+impl<'gc, T: Trace<'gc>> DerefMut for GcWriteGuard<'_, 'gc, T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: the guard is the writer, so readers and the collector keep out. The contents
+        // were prepared in this epoch, so their pointers may be moved.
+        unsafe { &mut *self.lock.value.get() }
+    }
+}
+
+impl<'gc, T: Trace<'gc>> Drop for GcWriteGuard<'_, 'gc, T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        let growth = self.measure().wrapping_sub(self.owned).cast_signed();
+        // SAFETY: the guard is the writer, and is being dropped.
+        let old = unsafe {
+            self.mutator.guards.remove(self.key);
+            self.lock.state.end_write()
+        };
+        if growth != 0 {
+            self.mutator.note_growth(growth, old);
+        }
+    }
+}
+
+impl<'gc, T: Trace<'gc> + Default> Default for GcLock<'gc, T> {
+    fn default() -> Self {
+        Self::new(T::default())
+    }
+}
+
+impl<'gc, T: Trace<'gc>> From<T> for GcLock<'gc, T> {
+    fn from(value: T) -> Self {
+        Self::new(value)
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for GcLock<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(_peek) = Peek::begin(&self.state) else { return f.write_str("GcLock(<locked>)") };
+        // SAFETY: a peek keeps writers out.
+        f.debug_tuple("GcLock").field(unsafe { &*self.value.get() }).finish()
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for GcReadGuard<'_, '_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(f)
+    }
+}
+
+impl<'gc, T: Trace<'gc> + fmt::Debug> fmt::Debug for GcWriteGuard<'_, 'gc, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(f)
+    }
+}
+
+impl<T: fmt::Display> fmt::Display for GcReadGuard<'_, '_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(f)
+    }
+}
+
+impl<'gc, T: Trace<'gc> + fmt::Display> fmt::Display for GcWriteGuard<'_, 'gc, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(f)
+    }
+}
+
+// SAFETY: the contents are listed only under the lock's protocol, or while nothing shares the lock.
+unsafe impl<'gc, T: Trace<'gc>> Trace<'gc> for GcLock<'gc, T> {
+    #[inline]
+    fn trace_pointers(&self, tracer: &mut Tracer<'gc>) {
+        match tracer.listing().goal() {
+            _ if T::is_inert() => {}
+            Goal::Slots | Goal::NamedSlots => tracer.defer(self.part()),
+            // SAFETY: this goal is only for a value that its allocator still owns.
+            Goal::Bytes => unsafe { &*self.value.get() }.trace_pointers(tracer),
+            Goal::OuterBytes => {}
+        }
+    }
+
+    #[inline(always)]
+    fn is_inert() -> bool {
+        T::is_inert()
+    }
+}
+
+// SAFETY: its own brand and those of `T` are replaced.
+unsafe impl<T: SizedPointee> Rebrand for GcLock<'_, T> {
+    type At<'gc> = GcLock<'gc, T::SizedAt<'gc>>;
+}

@@ -1,0 +1,171 @@
+//! Taking a `GcLock` that is not free, and noticing when that could never succeed.
+
+use crate::base::{Backoff, Membership, ThreadSet};
+use crate::object::Part;
+use crate::phase::{Blocked, LockState};
+use crate::runtime::Mutator;
+use std::mem;
+use std::time::{Duration, Instant};
+
+/// How long a thread waits for a lock that no guard seems to hold, once one has been forgotten.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+thread_local! {
+    /// The addresses of the locks that this thread is printing.
+    static PEEKING: ThreadSet = const { ThreadSet::new() };
+}
+
+/// A reader that has no scope.
+pub(super) struct Peek<'a> {
+    state: &'a LockState,
+    _listed: Membership,
+}
+
+impl<'a> Peek<'a> {
+    pub(super) fn begin(state: &'a LockState) -> Option<Self> {
+        let listed = || Membership::begin(&PEEKING, state.address() as u64);
+        state.try_peek().then(|| Self { state, _listed: listed() })
+    }
+}
+
+impl Drop for Peek<'_> {
+    fn drop(&mut self) {
+        // SAFETY: `begin` began the peek, and what it lent borrows `self`.
+        unsafe { self.state.end_peek() };
+    }
+}
+
+/// Whether this thread has a guard of the lock, or is printing it.
+fn is_held_here(state: &LockState, mutator: &Mutator) -> bool {
+    mutator.guards.lists(state.address())
+        || PEEKING.with(|locks| locks.contains(state.address() as u64))
+}
+
+#[derive(Default)]
+struct Wait {
+    backoff: Backoff,
+    /// Since when the lock has been held with no guard to be found.
+    orphaned_since: Option<Instant>,
+}
+
+impl Wait {
+    /// Only a flip frees a forgotten guard's lock, and no flip can happen while this scope waits.
+    /// A lock can be moved after its guard is forgotten, so it is known by having no live guard.
+    ///
+    /// # Safety
+    /// The lock is of this scope.
+    #[track_caller]
+    unsafe fn once(&mut self, state: &LockState, blocked: Blocked, mutator: &Mutator) {
+        let rendezvous = mutator.rendezvous();
+        let orphaned = matches!(blocked, Blocked::Writer(_) | Blocked::Readers | Blocked::Crowd)
+            && rendezvous.was_guard_forgotten_in(mutator.epoch())
+            && !rendezvous.has_guard_of(state.address());
+        self.orphaned_since = orphaned.then(|| self.orphaned_since.unwrap_or_else(Instant::now));
+        if self.orphaned_since.is_some_and(|since| since.elapsed() >= PATIENCE) {
+            // SAFETY: the scope has the present epoch of the lock's heap.
+            unsafe { state.set_queued(mutator.epoch(), false) };
+            panic!("a GcLock's guard was forgotten, and holds it until this scope has ended");
+        }
+        self.backoff.wait();
+    }
+}
+
+#[cold]
+#[track_caller]
+fn relocked() -> ! {
+    panic!("this thread already holds this GcLock or collection, so waiting for it would never end")
+}
+
+/// Takes the lock, which it always does if the caller will `wait`. Returns whether the new guard
+/// must see to it that the lock is remembered.
+///
+/// # Safety
+/// The lock is of this scope.
+#[inline(never)]
+#[track_caller]
+pub(super) unsafe fn take_to_read(
+    state: &LockState,
+    mutator: &Mutator,
+    wait: bool,
+) -> Option<bool> {
+    let (mut waiting, mut overtake, mut squeeze) = (Wait::default(), !wait, false);
+    loop {
+        // SAFETY: the scope has the present epoch of the lock's heap.
+        match unsafe { state.try_read(mutator.epoch(), overtake, squeeze) } {
+            Ok(taken) => return Some(taken.is_watched()),
+            Err(Blocked::Crowd) if mutator.guards.share_hold(state.address()) => {
+                return Some(state.is_watched());
+            }
+            Err(Blocked::Crowd) if !squeeze => squeeze = true,
+            Err(_) if !wait => return None,
+            Err(Blocked::Writer(thread)) if thread == mutator.number() => relocked(),
+            // The writer is waiting for this very thread.
+            Err(Blocked::Queue) if is_held_here(state, mutator) => overtake = true,
+            // SAFETY: the lock is of this scope.
+            Err(blocked) => unsafe { waiting.once(state, blocked, mutator) },
+        }
+    }
+}
+
+/// Returns whether the lock was taken, which it always is if the caller will `wait`.
+///
+/// # Safety
+/// `state` and `lock` are of one lock, which is of this scope.
+#[inline(never)]
+#[track_caller]
+pub(super) unsafe fn take_to_write(
+    state: &LockState,
+    lock: Part,
+    mutator: &Mutator,
+    wait: bool,
+) -> bool {
+    let (mut waiting, mut held_up) = (Wait::default(), None);
+    let taken = loop {
+        // SAFETY: the scope has the present epoch, and the lock is remembered and prepared below.
+        let blocked = match unsafe { state.try_write(mutator.epoch(), mutator.number()) } {
+            Ok(taken) => break taken,
+            Err(blocked) => blocked,
+        };
+        match blocked {
+            Blocked::Collector => drop(held_up.get_or_insert_with(Instant::now)),
+            _ if !wait => return false,
+            Blocked::Writer(thread) if thread == mutator.number() => relocked(),
+            Blocked::Writer(_) => {}
+            _ if is_held_here(state, mutator) => relocked(),
+            // SAFETY: the scope has the present epoch of the lock's heap.
+            _ => unsafe { state.set_queued(mutator.epoch(), true) },
+        }
+        // SAFETY: the lock is of this scope.
+        unsafe { waiting.once(state, blocked, mutator) };
+    };
+    if taken.is_watched() {
+        // SAFETY: the collector watches a lock in this way only if it is old and under no other.
+        mutator.with_workspace(|work| unsafe { work.remember_lock(lock) });
+    } else if taken.is_nested() {
+        mutator.remember_held_locks();
+    }
+    if !taken.is_prepared() {
+        let release = ReleaseOnPanic(state);
+        // SAFETY: `try_write` has just given this thread the lock.
+        let long_since = unsafe { mutator.prepare_for_write(lock) };
+        mem::forget(release);
+        // SAFETY: this thread is the writer, and has just prepared the contents.
+        unsafe { state.mark_prepared() };
+        held_up = held_up.or(long_since);
+    }
+    if let Some(since) = held_up {
+        mutator.rendezvous().monitor().stats.held_up(since.elapsed());
+    }
+    true
+}
+
+/// Frees a lock whose contents are half prepared, so that the collector or the next writer visits
+/// them all again.
+struct ReleaseOnPanic<'a>(&'a LockState);
+
+impl Drop for ReleaseOnPanic<'_> {
+    fn drop(&mut self) {
+        // SAFETY: only the writer makes this, and it lends nothing of the contents after a panic.
+        unsafe { self.0.end_write() };
+    }
+}

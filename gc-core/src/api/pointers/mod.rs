@@ -1,0 +1,17 @@
+//! The pointers and cells that users build graphs from.
+
+mod debug;
+mod gc;
+mod gc_traits;
+mod link;
+mod lock;
+mod lock_wait;
+mod root;
+mod value_root;
+
+pub use gc::Gc;
+pub(crate) use gc::metadata_of;
+pub use link::Link;
+pub use lock::{GcLock, GcReadGuard, GcWriteGuard};
+pub use root::Root;
+pub use value_root::ValueRoot;

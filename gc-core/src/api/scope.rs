@@ -1,0 +1,339 @@
+//! The token through which a thread allocates.
+
+use super::kind::{Admits, Local, Shared};
+use super::pointers::{Gc, Root, metadata_of};
+use crate::object::{
+    Address, Brand, Header, InfoOf, Listing, Pointee, SizedPointee, Trace, TypeInfo, Word,
+};
+use crate::runtime::{Core, Driver, Mutator, OpenScope, OutOfMemory};
+use std::marker::PhantomData;
+use std::panic::{Location, RefUnwindSafe, UnwindSafe};
+use std::{fmt, mem, ptr};
+
+static STR: TypeInfo = InfoOf::<u8>::SLICE.named(std::any::type_name::<str>);
+
+/// Runs `body` in a scope of the heap.
+///
+/// # Safety
+/// `M` is `Local` only if this thread is the only one that opens scopes of the heap or runs its
+/// destructors. The heap has not been closed.
+#[inline(always)]
+#[track_caller]
+pub unsafe fn open_scope<M, R>(
+    core: &Core,
+    driver: &dyn Driver,
+    body: impl for<'gc> FnOnce(Scope<'gc, M>) -> R,
+) -> R {
+    let mut lease = None;
+    // SAFETY: a core never moves, and both locals stay here, where `lease` is dropped last.
+    let open =
+        unsafe { OpenScope::enter(&core.rendezvous, driver, Location::caller(), &mut lease) };
+    // SAFETY: `body` takes any brand, so it cannot tie this one to anything that outlives it.
+    let result = body(unsafe { Scope::new(open.mutator()) });
+    open.close();
+    result
+}
+
+/// Proof that this thread is using the heap. It is `Copy`, and neither `Send` nor `Sync`.
+///
+/// No object moves or dies under the program while a scope is open, and no pointer outlives its
+/// scope. So keep scopes short, and carry objects between them in a [`Root`].
+///
+/// ```
+/// use chromagc::{Gc, Heap, Scope};
+///
+/// fn greeting<'gc>(s: Scope<'gc>, name: &str) -> Gc<'gc, str> {
+///     s.alloc_str(&format!("Hello, {name}"))
+/// }
+///
+/// assert_eq!(Heap::new().scope(|s| greeting(s, "Ada").len()), 10);
+/// ```
+pub struct Scope<'gc, M = Shared> {
+    mutator: &'gc Mutator,
+    brand: Brand<'gc, M>,
+    not_send: PhantomData<*mut ()>,
+}
+
+impl<M> Clone for Scope<'_, M> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<M> Copy for Scope<'_, M> {}
+impl<M> UnwindSafe for Scope<'_, M> {}
+impl<M> RefUnwindSafe for Scope<'_, M> {}
+
+impl<M> fmt::Debug for Scope<'_, M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scope").finish_non_exhaustive()
+    }
+}
+
+impl<'gc, M> Scope<'gc, M> {
+    /// # Safety
+    /// The mutator has a scope open for all of `'gc`, which brands no other scope.
+    #[inline(always)]
+    pub(crate) unsafe fn new(mutator: &'gc Mutator) -> Self {
+        Self { mutator, brand: PhantomData, not_send: PhantomData }
+    }
+
+    #[inline(always)]
+    pub(crate) fn mutator(self) -> &'gc Mutator {
+        self.mutator
+    }
+
+    /// Moves `value` into the heap.
+    ///
+    /// # Panics
+    /// If the heap is full. See [`try_alloc`](Self::try_alloc).
+    #[inline(always)]
+    #[track_caller]
+    pub fn alloc<T: Trace<'gc>>(self, value: T) -> Gc<'gc, T>
+    where
+        M: Admits<T>,
+    {
+        match self.try_alloc(value) {
+            Ok(gc) => gc,
+            Err(error) => error.panic(),
+        }
+    }
+
+    /// Moves `value` into the heap.
+    ///
+    /// # Errors
+    /// If the heap is full. Then `value` is dropped.
+    #[inline(always)]
+    pub fn try_alloc<T: Trace<'gc>>(self, value: T) -> Result<Gc<'gc, T>, OutOfMemory>
+    where
+        M: Admits<T>,
+    {
+        // SAFETY: the description is of a `T`, which `put` makes present.
+        unsafe { self.put(value, InfoOf::<T>::SIZED).map(|word| Gc::from_word(word.assume_good())) }
+    }
+
+    /// Moves the items into the heap, as one slice.
+    ///
+    /// # Panics
+    /// If the heap is full, or the iterator does not give as many items as it promised.
+    #[track_caller]
+    pub fn alloc_slice<T, I>(self, items: I) -> Gc<'gc, [T]>
+    where
+        T: Trace<'gc>,
+        I: IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
+        M: Admits<T>,
+    {
+        match self.try_alloc_slice(items) {
+            Ok(gc) => gc,
+            Err(error) => error.panic(),
+        }
+    }
+
+    /// [`alloc_slice`](Self::alloc_slice), but it returns the error.
+    ///
+    /// # Errors
+    /// If the heap is full.
+    ///
+    /// # Panics
+    /// If the iterator does not give as many items as it promised.
+    #[track_caller]
+    pub fn try_alloc_slice<T, I>(self, items: I) -> Result<Gc<'gc, [T]>, OutOfMemory>
+    where
+        T: Trace<'gc>,
+        I: IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
+        M: Admits<T>,
+    {
+        /// Keeps the object's length true, even if the iterator panics.
+        struct Filling(*mut usize, usize);
+        impl Drop for Filling {
+            fn drop(&mut self) {
+                // SAFETY: this is the new object's metadata, which no other thread knows of.
+                unsafe { self.0.write(self.1) }
+            }
+        }
+
+        let mut items = items.into_iter();
+        let len = items.len();
+        // SAFETY: `Filling` gives the object a length that covers only what has been written.
+        let (object, word) = unsafe { self.reserve(InfoOf::<T>::SLICE, len)? };
+        let mut filling = Filling(object.metadata(), 0);
+        let elements = object.value().cast::<T>();
+        while filling.1 < len {
+            let item = items.next().expect("the iterator gave fewer items than it promised");
+            // SAFETY: the object has room for `len` elements.
+            unsafe { elements.add(filling.1).write(item) };
+            filling.1 += 1;
+        }
+        drop(filling);
+        assert!(items.next().is_none(), "the iterator gave more items than it promised");
+        // SAFETY: the elements are initialized, and nothing else can reach them yet.
+        unsafe { self.charge(&*ptr::slice_from_raw_parts(elements, len))? };
+        // SAFETY: the new object is a slice of `T`.
+        Ok(unsafe { Gc::from_word(word.assume_good()) })
+    }
+
+    /// A slice of elements that are too large for the stack.
+    ///
+    /// # Safety
+    /// `write` neither panics nor uses the scope, and leaves a `T` at the place that it is given. That value holds no
+    /// pointer and owns nothing.
+    #[doc(hidden)]
+    pub unsafe fn __try_alloc_slice_in_place<T: Trace<'gc>>(
+        self,
+        len: usize,
+        write: impl Fn(*mut T),
+    ) -> Result<Gc<'gc, [T]>, OutOfMemory>
+    where
+        M: Admits<T>,
+    {
+        // SAFETY: the new object has room for its length and `len` elements, no other thread knows
+        // of it, and `write` fills each element without unwinding.
+        unsafe {
+            let (object, word) = self.reserve(InfoOf::<T>::SLICE, len)?;
+            object.metadata().write(len);
+            (0..len).for_each(|index| write(object.value().cast::<T>().add(index)));
+            Ok(Gc::from_word(word.assume_good()))
+        }
+    }
+
+    /// Copies `text` into the heap.
+    ///
+    /// # Panics
+    /// If the heap is full.
+    #[track_caller]
+    pub fn alloc_str(self, text: &str) -> Gc<'gc, str> {
+        match self.try_alloc_str(text) {
+            Ok(gc) => gc,
+            Err(error) => error.panic(),
+        }
+    }
+
+    /// [`alloc_str`](Self::alloc_str), but it returns the error.
+    ///
+    /// # Errors
+    /// If the heap is full.
+    pub fn try_alloc_str(self, text: &str) -> Result<Gc<'gc, str>, OutOfMemory> {
+        // SAFETY: the new object has room for the length and the bytes, which make it a `str`.
+        unsafe {
+            let (object, word) = self.reserve(&STR, text.len())?;
+            object.metadata().write(text.len());
+            object.value().copy_from_nonoverlapping(text.as_ptr(), text.len());
+            Ok(Gc::from_word(word.assume_good()))
+        }
+    }
+
+    /// The work of `alloc_dyn!`.
+    ///
+    /// # Safety
+    /// `coerce` is an unsizing coercion, and nothing else.
+    #[doc(hidden)]
+    pub unsafe fn __try_alloc_dyn<T, U>(
+        self,
+        value: T,
+        coerce: fn(*const T) -> *const U,
+    ) -> Result<Gc<'gc, U>, OutOfMemory>
+    where
+        T: Trace<'gc> + SizedPointee<SizedAt<'gc> = T>,
+        U: Trace<'gc> + ?Sized,
+        M: Admits<T>,
+    {
+        let metadata = metadata_of(coerce(&raw const value));
+        // SAFETY: the description is of a `T` with a metadata word, and this one makes it a `U`.
+        unsafe {
+            let word = self.put(value, InfoOf::<T>::DYN)?;
+            word.address().metadata().cast::<*mut u8>().write(metadata);
+            Ok(Gc::from_word(word.assume_good()))
+        }
+    }
+
+    /// # Safety
+    /// `info` describes one `T`. The caller writes the metadata word, if it has one.
+    #[inline(always)]
+    unsafe fn put<T: Trace<'gc>>(
+        self,
+        value: T,
+        info: &'static TypeInfo,
+    ) -> Result<Word, OutOfMemory> {
+        // SAFETY: the value is owned here. The new object has room for it, and no other thread
+        // knows of that.
+        unsafe {
+            self.charge(&value)?;
+            let (object, word) = self.reserve(info, 0)?;
+            object.value().cast::<T>().write(value);
+            Ok(word)
+        }
+    }
+
+    /// A new object with a header, and a word that is good once the object is complete.
+    ///
+    /// # Safety
+    /// The caller writes the rest before the scope ends, even by a panic.
+    #[inline(always)]
+    unsafe fn reserve(
+        self,
+        info: &'static TypeInfo,
+        len: usize,
+    ) -> Result<(Address, Word), OutOfMemory> {
+        let with_address = |word: Word| (word.address(), word);
+        let size = info.simple_size;
+        // SAFETY: the place is new. It gets its header here, and the rest from the caller.
+        unsafe {
+            let (object, word) = match (size != 0).then(|| self.mutator.bump(size)) {
+                Some(Some(place)) => place,
+                Some(None) => with_address(self.mutator.refill(info)?),
+                None => with_address(self.mutator.reserve(info, len)?),
+            };
+            object.write_header(Header::new(info));
+            Ok((object, word))
+        }
+    }
+
+    /// Counts what a new value owns.
+    ///
+    /// # Safety
+    /// Nothing else can reach the value.
+    #[inline(always)]
+    unsafe fn charge<T: Trace<'gc> + ?Sized>(self, value: &T) -> Result<(), OutOfMemory> {
+        if mem::needs_drop::<T>() {
+            // SAFETY: no other thread has the value, and no guard borrows from it.
+            self.mutator.charge(unsafe { Listing::measure_unshared(value) })
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Keeps the object alive after this scope.
+    #[inline]
+    pub fn root<T: Pointee + ?Sized>(self, gc: &Gc<'gc, T>) -> Root<T::PointeeAt<'static>> {
+        // SAFETY: the brand says that the object is of this heap, and is that type under `'gc`.
+        unsafe { Root::from_raw(self.mutator.root(Gc::word(gc))) }
+    }
+
+    /// The same scope, admitting only `Send + Sync` values, so that libraries need no `M`.
+    #[inline]
+    pub fn shared(self) -> Scope<'gc> {
+        // SAFETY: it is the same scope.
+        unsafe { Scope::new(self.mutator) }
+    }
+
+    /// The same scope, for a container that has checked its elements and allocates private parts.
+    ///
+    /// # Safety
+    /// Whatever is allocated through it is `Send + Sync`, unless `M` is `Local`.
+    #[doc(hidden)]
+    #[inline]
+    pub unsafe fn __admit_any(self) -> Scope<'gc, Local> {
+        // SAFETY: it is the same scope.
+        unsafe { Scope::new(self.mutator) }
+    }
+
+    /// Whether the collector is waiting for this scope to end. A long loop should ask now and then,
+    /// and go on in a new scope.
+    ///
+    /// It is false inside another scope of the same heap, where that would not help. It is also
+    /// false the first time that a scope asks, so a loop that obeys it always makes progress.
+    #[inline]
+    pub fn should_yield(self) -> bool {
+        self.mutator.should_yield()
+    }
+}

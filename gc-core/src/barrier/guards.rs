@@ -1,0 +1,183 @@
+//! The locks that one thread holds guards of.
+//!
+//! The table answers three questions: whether a thread is about to wait for itself, whether a lock
+//! that is held still has a guard anywhere, and which locks a store under a lock must remember.
+
+use crate::base::Mutex;
+use crate::object::Part;
+use std::cell::{Cell, RefCell, UnsafeCell};
+use std::collections::BTreeMap;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// A table keeps this many entries between scopes.
+const KEPT: usize = 64;
+const UNWATCHED: usize = usize::MAX;
+
+struct Entry {
+    /// The address of a lock. In a free entry, the index of the next free one, made odd.
+    lock: AtomicUsize,
+    /// Its place in `watched`. Only the owning thread uses this.
+    watched_at: AtomicUsize,
+}
+
+fn link(next: usize) -> usize {
+    next << 1 | 1
+}
+
+/// Names a guard's entry.
+#[derive(Clone, Copy)]
+pub(crate) struct GuardKey(usize);
+
+/// It is not `Sync`, but [`lists`](Self::lists) may be called from any thread.
+#[derive(Default)]
+pub(crate) struct Guards {
+    /// The owner reads the vector freely, and changes it only under `resizing`.
+    entries: UnsafeCell<Vec<Entry>>,
+    resizing: Mutex<()>,
+    first_free: Cell<usize>,
+    count: Cell<usize>,
+    /// Locks that are being read, were watched when they were taken, and are not remembered yet.
+    watched: RefCell<Vec<(Part, GuardKey)>>,
+    /// By lock, the read guards that its word has no room to count. They share the hold of this
+    /// thread's others, so the first to be dropped are taken to be these.
+    uncounted: RefCell<BTreeMap<usize, usize>>,
+}
+
+impl Guards {
+    #[inline(always)]
+    fn entries(&self) -> &[Entry] {
+        // SAFETY: only the owner changes the vector, in `resize`, and holds no borrow across that.
+        // Other threads come here under `resizing`.
+        unsafe { &*self.entries.get() }
+    }
+
+    /// # Safety
+    /// No borrow of the entries exists on this thread.
+    unsafe fn resize(&self, len: usize) {
+        let _resizing = self.resizing.lock();
+        // SAFETY: the lock keeps other threads out, and the owner has no borrow of the entries.
+        let entries = unsafe { &mut *self.entries.get() };
+        entries.truncate(len);
+        let free = |index| Entry { lock: link(index + 1).into(), watched_at: UNWATCHED.into() };
+        entries.extend((entries.len()..len).map(free));
+        entries.shrink_to_fit();
+    }
+
+    #[inline(always)]
+    fn with_watched<R>(&self, use_it: impl FnOnce(&mut Vec<(Part, GuardKey)>) -> R) -> R {
+        use_it(&mut self.watched.borrow_mut())
+    }
+
+    #[inline(always)]
+    fn with_uncounted<R>(&self, use_it: impl FnOnce(&mut BTreeMap<usize, usize>) -> R) -> R {
+        use_it(&mut self.uncounted.borrow_mut())
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.count.get() == 0
+    }
+
+    /// Notes a new guard. `grown` is called if the table must be [tidied](Self::tidy).
+    #[inline(always)]
+    pub(super) fn insert(&self, lock: usize, grown: impl FnOnce()) -> GuardKey {
+        let index = self.first_free.get();
+        if index == self.entries().len() {
+            // SAFETY: no method calls this one while it borrows the entries.
+            unsafe { self.resize((2 * index).max(4)) };
+            grown();
+        }
+        let entry = &self.entries()[index].lock;
+        self.first_free.set(entry.load(Relaxed) >> 1);
+        entry.store(lock, Relaxed);
+        self.count.update(|count| count + 1);
+        GuardKey(index)
+    }
+
+    /// # Safety
+    /// The guard is being dropped.
+    #[inline(always)]
+    pub(crate) unsafe fn remove(&self, GuardKey(index): GuardKey) {
+        self.entries()[index].lock.store(link(self.first_free.replace(index)), Relaxed);
+        self.count.update(|count| count - 1);
+    }
+
+    /// # Safety
+    /// The guard reads `lock`, which was watched when it was taken.
+    #[inline(always)]
+    pub(crate) unsafe fn watch(&self, key: GuardKey, lock: Part) {
+        self.with_watched(|watched| {
+            self.entries()[key.0].watched_at.store(watched.len(), Relaxed);
+            watched.push((lock, key));
+        });
+    }
+
+    /// [`remove`](Self::remove) for a read guard. Returns whether the lock's word counts it.
+    ///
+    /// # Safety
+    /// The guard is of `lock`, and is being dropped.
+    #[inline(always)]
+    pub(crate) unsafe fn remove_reader(&self, key: GuardKey, lock: usize) -> bool {
+        let entries = self.entries();
+        let place = entries[key.0].watched_at.load(Relaxed);
+        if place != UNWATCHED {
+            entries[key.0].watched_at.store(UNWATCHED, Relaxed);
+            self.with_watched(|watched| {
+                watched.swap_remove(place);
+                if let Some((_, moved)) = watched.get(place) {
+                    entries[moved.0].watched_at.store(place, Relaxed);
+                }
+            });
+        }
+        // SAFETY: the guard is being dropped.
+        unsafe { self.remove(key) };
+        self.with_uncounted(|uncounted| uncounted.is_empty() || !take_one(uncounted, lock))
+    }
+
+    /// Lets a new read guard share this thread's hold on `lock`, if it has one.
+    pub(crate) fn share_hold(&self, lock: usize) -> bool {
+        let holds = self.with_uncounted(|it| it.contains_key(&lock)) || self.lists(lock);
+        if holds {
+            self.with_uncounted(|uncounted| *uncounted.entry(lock).or_default() += 1);
+        }
+        holds
+    }
+
+    /// Whether the owner has a guard of `lock`. To any other thread this is only a hint.
+    pub(crate) fn lists(&self, lock: usize) -> bool {
+        let _resizing = self.resizing.lock();
+        self.entries().iter().any(|entry| entry.lock.load(Relaxed) == lock)
+    }
+
+    /// Takes one of the locks that are being read, and may have to be remembered.
+    pub(super) fn pop_watched(&self) -> Option<Part> {
+        let (lock, key) = self.with_watched(Vec::pop)?;
+        self.entries()[key.0].watched_at.store(UNWATCHED, Relaxed);
+        Some(lock)
+    }
+
+    /// At the end of a scope: shrinks the table, and empties it. Returns whether any guard was
+    /// left, which must have been forgotten.
+    ///
+    /// # Safety
+    /// The scope is ending, so no guard is used again.
+    pub(crate) unsafe fn tidy(&self) -> bool {
+        let forgotten = self.count.replace(0) != 0;
+        if forgotten || self.entries().len() > KEPT {
+            // SAFETY: no method calls this one while it borrows the entries.
+            unsafe { self.resize(0) };
+            self.first_free.set(0);
+            self.with_watched(|watched| *watched = Vec::new());
+            self.with_uncounted(BTreeMap::clear);
+        }
+        forgotten
+    }
+}
+
+#[cold]
+fn take_one(counts: &mut BTreeMap<usize, usize>, lock: usize) -> bool {
+    let Some(count) = counts.remove(&lock) else { return false };
+    counts.extend((count > 1).then_some((lock, count - 1)));
+    true
+}

@@ -1,0 +1,228 @@
+//! One thread's side of the barriers in one heap, and the list of those that it has a scope open in.
+
+use super::access::Access;
+use super::guards::{GuardKey, Guards};
+use super::heap_state::HeapState;
+use super::workspace::{Buffers, Workspace};
+use crate::base::primitive::thread_local;
+use crate::object::{Colors, Listing};
+use crate::phase::{Epoch, FULL, LockState};
+use std::cell::{Cell, RefCell, RefMut};
+use std::{iter, ptr};
+
+thread_local! {
+    /// The bad bits of the innermost open scope. With none open, every word that can be stale is bad.
+    static MASK: Cell<Colors> = const { Cell::new(Colors::ANY_CODE) };
+    /// The head of the list of open scopes, which is linked by `outer`.
+    static INNERMOST: Cell<*const ThreadBarriers> = const { Cell::new(ptr::null()) };
+}
+
+#[inline(always)]
+pub(super) fn load_mask() -> Colors {
+    MASK.get()
+}
+
+/// A reference to one is the proof that its thread has a scope open, or that a flip is running on
+/// this thread. It is not `Sync`, and the rendezvous hands it over between the two.
+#[repr(C)]
+pub(crate) struct ThreadBarriers {
+    /// The part of the current allocation buffer that the open scope has filled: its start and end.
+    pub(crate) fresh: [Cell<usize>; 2],
+    // Copies from the phase, which save the fast paths a load.
+    load_mask: Cell<Colors>,
+    epoch: Cell<Epoch>,
+    slow_store_from: Cell<u8>,
+    /// Something that this scope allocated may be reachable after it.
+    escaped: Cell<bool>,
+    /// Leaving the scope takes more than the fast path.
+    pub(crate) untidy: Cell<bool>,
+    /// The next of this thread's heaps that have a scope open.
+    outer: Cell<*const Self>,
+    heap: *const HeapState,
+    heap_number: u64,
+    pub(crate) guards: Guards,
+    buffers: RefCell<Buffers>,
+    listing: RefCell<Listing>,
+}
+
+impl ThreadBarriers {
+    /// # Safety
+    /// The result is borrowed only in a scope or a flip of this heap, and each flip flushes its
+    /// workspace and then calls [`learn_phase`](Self::learn_phase).
+    pub(crate) unsafe fn new(access: Access<'_>) -> Self {
+        let phase = access.phase();
+        Self {
+            fresh: Default::default(),
+            load_mask: Cell::new(phase.load_mask()),
+            epoch: Cell::new(phase.epoch()),
+            slow_store_from: Cell::new(phase.slow_store_from()),
+            escaped: Cell::new(false),
+            untidy: Cell::new(false),
+            outer: Cell::new(ptr::null()),
+            heap: access.heap(),
+            heap_number: access.number,
+            guards: Guards::default(),
+            buffers: RefCell::default(),
+            listing: RefCell::default(),
+        }
+    }
+
+    /// Takes the copies of the phase anew.
+    pub(crate) fn learn_phase(&self) {
+        let phase = self.access().phase();
+        self.load_mask.set(phase.load_mask());
+        self.slow_store_from.set(phase.slow_store_from());
+        self.epoch.set(phase.epoch());
+    }
+
+    #[inline(always)]
+    pub(crate) fn access(&self) -> Access<'_> {
+        // SAFETY: `self` is borrowed only in a scope or a flip. Both keep the heap alive, and keep
+        // other flips out. A flip changes no phase while it borrows a thread's state.
+        unsafe { Access::new(&*self.heap) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn heap_number(&self) -> u64 {
+        self.heap_number
+    }
+
+    #[inline(always)]
+    pub(crate) fn epoch(&self) -> Epoch {
+        self.epoch.get()
+    }
+
+    #[inline(always)]
+    pub(super) fn slow_store_from(&self) -> u8 {
+        self.slow_store_from.get()
+    }
+
+    /// Says that something which this scope allocated may be reachable after it.
+    #[inline(always)]
+    pub(crate) fn note_escape(&self) {
+        self.escaped.set(true);
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_escaped(&self) -> bool {
+        self.escaped.get()
+    }
+
+    /// Whether `address` is among what the open scope has allocated in its current buffer.
+    #[inline]
+    pub(super) fn has_just_allocated(&self, address: usize) -> bool {
+        (self.fresh[0].get()..self.fresh[1].get()).contains(&address)
+    }
+
+    #[inline]
+    pub(crate) fn with_workspace<R>(&self, use_it: impl FnOnce(&mut Workspace<'_>) -> R) -> R {
+        let buffers = &mut *self.buffers.borrow_mut();
+        // SAFETY: the buffers serve this one heap, whose flips flush them.
+        let mut work = unsafe { Workspace::new(self.access(), buffers) };
+        let result = use_it(&mut work);
+        if work.buffers.gray.len() >= FULL {
+            work.flush_gray();
+        } else if !work.buffers.gray.is_empty() {
+            self.untidy.set(true);
+        }
+        result
+    }
+
+    /// An empty listing.
+    #[inline]
+    pub(crate) fn listing(&self) -> RefMut<'_, Listing> {
+        let mut listing = self.listing.borrow_mut();
+        // A `Trace` impl that panicked has left places here that may be gone by now.
+        listing.clear();
+        listing
+    }
+
+    /// Notes a new guard of `lock`.
+    #[inline(always)]
+    pub(crate) fn hold(&self, lock: &LockState) -> GuardKey {
+        self.guards.insert(lock.address(), || self.untidy.set(true))
+    }
+}
+
+/// The list of open scopes.
+impl ThreadBarriers {
+    /// Starts this thread's outermost scope of the heap.
+    ///
+    /// # Safety
+    /// `self` is not open, and stays in place on this thread until [`close`](Self::close).
+    #[inline(always)]
+    pub(crate) unsafe fn open(&self) {
+        self.escaped.set(false);
+        self.fresh[0].set(self.fresh[1].get());
+        self.outer.set(INNERMOST.replace(self));
+    }
+
+    /// Has loads on this thread go by this heap's mask.
+    ///
+    /// # Safety
+    /// `self` is open, and [`restore_mask`](Self::restore_mask) is called before it is left.
+    #[inline(always)]
+    pub(crate) unsafe fn use_mask(&self) {
+        MASK.set(self.load_mask.get());
+    }
+
+    /// Ends what [`open`](Self::open) began. Scopes need not end in order: coroutines interleave them.
+    #[inline(always)]
+    pub(crate) fn close(&self) {
+        if ptr::eq(INNERMOST.get(), self) {
+            INNERMOST.set(self.outer.get());
+        } else {
+            self.unlink_from_middle();
+        }
+    }
+
+    #[cold]
+    fn unlink_from_middle(&self) {
+        // SAFETY: the references are used only here, and no scope ends meanwhile.
+        if let Some(inner) = unsafe { open_scopes() }.find(|it| ptr::eq(it.outer.get(), self)) {
+            inner.outer.set(self.outer.get());
+        }
+    }
+
+    /// Takes the load barrier's mask from a scope that is still open.
+    #[inline(always)]
+    pub(crate) fn restore_mask() {
+        // SAFETY: the reference is used only here.
+        MASK.set(unsafe { open_scopes() }.next().map_or(Colors::ANY_CODE, |it| it.load_mask.get()));
+    }
+
+    /// This thread's barriers in the heap with this number, if it has a scope of that open.
+    #[inline]
+    pub(crate) fn open_in(heap: u64) -> Option<*const Self> {
+        // SAFETY: the references are used only here.
+        unsafe { open_scopes() }.find(|it| it.heap_number == heap).map(ptr::from_ref)
+    }
+}
+
+/// # Safety
+/// No scope of this thread ends during `'a`.
+#[inline(always)]
+unsafe fn open_scopes<'a>() -> impl Iterator<Item = &'a ThreadBarriers> {
+    // SAFETY: an entry leaves the list when its scope ends, and a heap whose scope never does is
+    // leaked.
+    let at = |barriers: *const ThreadBarriers| unsafe { barriers.as_ref() };
+    iter::successors(at(INNERMOST.get()), move |barriers| at(barriers.outer.get()))
+}
+
+/// Lends the workspace of this thread's scope of the heap, or else the one for guests.
+#[inline]
+pub(super) fn with_any_workspace<R>(
+    access: Access<'_>,
+    use_it: impl FnOnce(&mut Workspace<'_>) -> R,
+) -> R {
+    if let Some(barriers) = ThreadBarriers::open_in(access.number) {
+        // SAFETY: the scope is open, and a barrier's slow path runs no code that could end it.
+        return unsafe { &*barriers }.with_workspace(use_it);
+    }
+    let buffers = &mut *access.guest_buffers.lock();
+    // SAFETY: the buffers serve this one heap, whose flips flush them.
+    let mut work = unsafe { Workspace::new(access, buffers) };
+    let result = use_it(&mut work);
+    work.flush_gray();
+    result
+}

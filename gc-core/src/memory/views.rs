@@ -1,0 +1,115 @@
+//! Multi-mapping, as in the first ZGC: one memory file is mapped once for each old color, and a word
+//! leads into the *view* that its color names. Everything about that is in this file.
+//!
+//! A chunk's views lie one after another. The first is Remapped's, and is the one that page
+//! descriptions, bitmaps and forwarding tables speak of.
+
+use super::page::{PAGE, Page};
+use crate::base::os::{self, Mapping};
+use crate::object::{Address, Colors, Layout, Object};
+use std::io;
+use std::ops::Range;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// How often a heap is mapped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Views {
+    One,
+    /// Only for a heap with one generation, and only on Linux.
+    OneForEachColor,
+}
+
+impl Views {
+    pub(super) fn count(self) -> usize {
+        match self {
+            Self::One => 1,
+            Self::OneForEachColor => 3,
+        }
+    }
+
+    /// Whether an object can have this layout in every view. They are only whole pages apart.
+    pub(super) fn admit(self, layout: Layout) -> bool {
+        self == Self::One || layout.align <= PAGE
+    }
+
+    /// Makes [`count`](Self::count) ranges of `len` bytes, from `start` on, show the same memory.
+    ///
+    /// # Safety
+    /// The ranges are inside the mapping, and not in use.
+    pub(super) unsafe fn map(self, mapping: &Mapping, start: usize, len: usize) -> io::Result<()> {
+        match self {
+            Self::One => Ok(()),
+            // SAFETY: `alias` asks the same of the ranges as this function does.
+            Self::OneForEachColor => unsafe { mapping.alias(start, len, self.count()) },
+        }
+    }
+
+    /// Gives the system the memory behind a range of the first view.
+    ///
+    /// # Safety
+    /// The range is inside a chunk, and nothing uses its contents through any view.
+    pub(super) unsafe fn decommit(self, range: Range<usize>) {
+        // SAFETY: chunks are mappings, and the contents are unused.
+        unsafe { os::decommit(range, self == Self::OneForEachColor) }
+    }
+
+    /// Where a word of the old `color` finds the byte at `address`, which is in any view of `page`.
+    #[inline]
+    pub(crate) fn locate<'a>(
+        self,
+        address: usize,
+        color: Colors,
+        page: impl FnOnce() -> &'a Page,
+    ) -> usize {
+        if self == Self::One {
+            return address;
+        }
+        let page = page();
+        let number = match (page.views.fixed.load(Relaxed), color) {
+            (BY_COLOR, Colors::MARKED0) => 1,
+            (BY_COLOR, Colors::MARKED1) => 2,
+            (BY_COLOR, _) => 0,
+            (fixed, _) => usize::from(fixed),
+        };
+        page.in_first_view(address) + number * page.views.stride
+    }
+}
+
+const BY_COLOR: u8 = u8::MAX;
+
+/// What a page's description says of its views.
+pub(super) struct PageViews {
+    /// The distance between two of them.
+    stride: usize,
+    /// The number of the view that its objects have whatever their color, or [`BY_COLOR`].
+    fixed: AtomicU8,
+}
+
+impl PageViews {
+    pub(super) fn new(stride: usize) -> Self {
+        Self { stride, fixed: AtomicU8::new(BY_COLOR) }
+    }
+
+    pub(super) fn reset(&self) {
+        self.fixed.store(BY_COLOR, Relaxed);
+    }
+}
+
+impl Page {
+    fn in_first_view(&self, address: usize) -> usize {
+        self.start() + address % PAGE
+    }
+
+    /// One address for an object of this page, whichever view it was reached through.
+    pub fn canonical(&self, object: Address) -> Address {
+        Address::new(self.in_first_view(object.get()))
+    }
+
+    /// Has the page keep the view that `object` is in until it is freed. A futex goes by address, so
+    /// a pinned `Mutex` must have the same one through its pin and through every later pointer.
+    pub(super) fn fix_view(&self, object: Object<'_>) {
+        let number = (object.address().get() - self.start()) / self.views.stride;
+        self.views.fixed.store(number as u8, Relaxed);
+    }
+}

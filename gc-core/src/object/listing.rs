@@ -1,0 +1,102 @@
+//! What tracing has found. It only says where pointers are; what happens to them is up to its owner.
+
+use super::work_item::WorkItem;
+
+/// What a listing is after.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Goal {
+    /// Every slot, and every owned byte.
+    #[default]
+    Slots,
+    /// The same, with the name of the field that holds each slot.
+    NamedSlots,
+    /// Owned bytes, those of inner containers included, of a value that nothing else can reach yet.
+    Bytes,
+    /// The buffers that a value owns directly, in constant time.
+    OuterBytes,
+}
+
+/// What tracing has found and its owner has not yet dealt with. Collectors use one as their stack.
+#[derive(Default)]
+pub struct Listing {
+    pub items: Vec<WorkItem>,
+    pub parts: Vec<Part>,
+    /// Bytes owned outside the heap.
+    pub owned: usize,
+    /// For a [named](Self::named) listing: the start of each field and its end, which has no name,
+    /// with the lengths of `items` and `parts` then.
+    pub fields: Vec<(Option<&'static str>, usize, usize)>,
+    pub(super) goal: Goal,
+    /// How many containers tracing is inside.
+    pub(super) depth: u32,
+}
+
+impl Listing {
+    /// One that also notes which field holds each slot.
+    pub fn named() -> Self {
+        Self { goal: Goal::NamedSlots, ..Self::default() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn goal(&self) -> Goal {
+        self.goal
+    }
+
+    #[inline(always)]
+    pub(crate) fn wants_slots(&self) -> bool {
+        matches!(self.goal, Goal::Slots | Goal::NamedSlots)
+    }
+
+    #[inline]
+    pub(crate) fn clear(&mut self) {
+        self.items.clear();
+        self.parts.clear();
+        self.depth = 0;
+    }
+}
+
+/// Lists what lies at an address. The second argument is the part's `extra` word.
+pub(crate) type ListFn = unsafe fn(usize, usize, &mut Listing);
+
+/// A piece of a value that has not been listed yet: the rest of a long slice, a deeply nested
+/// container, a lock or a reference.
+#[derive(Clone, Copy, Debug)]
+pub struct Part {
+    pub kind: PartKind,
+    /// A young cycle's note that the part is in an object that stays young.
+    pub in_young_object: bool,
+    pub address: usize,
+    extra: usize,
+    list: ListFn,
+}
+
+/// How a [`Part`] may be entered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PartKind {
+    /// Freely, for as long as its owner is neither moved nor written.
+    Plain,
+    /// Only under the protocol of the lock whose state is at the address.
+    Lock,
+    /// It is a `Reference`. Listing it treats its pointers as strong.
+    Reference,
+}
+
+impl Part {
+    /// # Safety
+    /// `list` may be called with this address and `extra` while the value there is unchanged. A lock
+    /// or a reference is what `kind` says.
+    #[inline(always)]
+    pub(crate) unsafe fn new<T>(kind: PartKind, at: *const T, extra: usize, list: ListFn) -> Self {
+        Self { kind, in_young_object: false, address: at.expose_provenance(), extra, list }
+    }
+
+    /// Adds the part's contents to `listing`.
+    ///
+    /// # Safety
+    /// The part is at its address, and no `&mut` to it exists.
+    #[inline]
+    pub unsafe fn list(self, listing: &mut Listing) {
+        // SAFETY: `new`'s caller made `list` for this value, which is in place and unchanged.
+        unsafe { (self.list)(self.address, self.extra, listing) }
+    }
+}

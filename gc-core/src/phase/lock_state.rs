@@ -1,0 +1,278 @@
+//! The one word of a `GcLock`: a reader-writer lock, and what the collector knows of its contents.
+//!
+//! ```text
+//!  63            26 25      10 9     7  6  5  4  3  2  1  0
+//! +----------------+----------+-------+--+--+--+--+--+--+--+
+//! | stamp          | holders  | peeks |Q |P |O |N |W |S |X |
+//! +----------------+----------+-------+--+--+--+--+--+--+--+
+//! ```
+//!
+//! The stamp is the epoch in which the lock was last taken. Every scope has ended since an older
+//! one, so its holders have forgotten their guards, and whoever comes next drops them. While `X` is
+//! set in the current epoch, only the writer changes the word.
+
+use super::state::Epoch;
+use crate::base::Backoff;
+use crate::base::primitive::AtomicU64;
+use crate::object::Part;
+use std::ptr;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+/// X: held for writing. `holders` is then the writing thread's number, not a count of readers.
+const WRITER: u64 = 1 << 0;
+/// S: a collector thread is reading the contents.
+const SCANNING: u64 = 1 << 1;
+/// W: the lock is in an old object, and is not in the remembered set.
+const WATCHED: u64 = 1 << 2;
+/// N: it is under another lock, which is remembered in its place.
+const NESTED: u64 = 1 << 3;
+/// O: it has been in an old object.
+const OLD: u64 = 1 << 4;
+/// P: a writer has prepared the contents in the stamped epoch.
+const PREPARED: u64 = 1 << 5;
+/// Q: a writer is waiting, so new readers wait too.
+const QUEUED: u64 = 1 << 6;
+/// Readers with no scope, which know no epoch and cannot be forgotten.
+const PEEK: u64 = 1 << 7;
+const PEEKS: u64 = 7 * PEEK;
+const HOLDER: u64 = 1 << 10;
+pub(crate) const MAX_HOLDERS: u64 = (1 << 16) - 1;
+const HOLDERS: u64 = MAX_HOLDERS * HOLDER;
+/// From this many readers on, a thread's further guards share its hold. The rest of the count is
+/// kept for threads that have none.
+const CROWDED: u64 = MAX_HOLDERS.div_ceil(2) * HOLDER;
+const STAMP_SHIFT: u32 = 26;
+const STAMP: u64 = u64::MAX << STAMP_SHIFT;
+
+#[derive(Default)]
+pub(crate) struct LockState(AtomicU64);
+
+/// The word of a lock just before it was taken.
+#[derive(Clone, Copy)]
+pub(crate) struct Taken(u64);
+
+impl Taken {
+    /// The lock stays in place until the scope ends, and a change under it must remember it.
+    #[inline(always)]
+    pub(crate) fn is_watched(self) -> bool {
+        self.0 & (WATCHED | NESTED) == WATCHED
+    }
+
+    pub(crate) fn is_nested(self) -> bool {
+        self.0 & NESTED != 0
+    }
+
+    pub(crate) fn is_prepared(self) -> bool {
+        self.0 & PREPARED != 0
+    }
+}
+
+/// Why a lock cannot be taken now.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Blocked {
+    Collector,
+    Writer(u64),
+    /// Read guards.
+    Readers,
+    /// Readers with no guard, which are printing it.
+    Peeks,
+    /// A writer has it, and is still preparing its contents.
+    Preparation,
+    /// A writer waits, and goes first.
+    Queue,
+    /// The word counts many readers already.
+    Crowd,
+}
+
+/// `word` as it stands in `epoch`.
+#[inline(always)]
+fn current(word: u64, epoch: Epoch) -> u64 {
+    let stamp = epoch.0 << STAMP_SHIFT;
+    if word & STAMP == stamp { word } else { word & (WATCHED | NESTED | OLD | PEEKS) | stamp }
+}
+
+impl LockState {
+    pub(crate) const fn new() -> Self {
+        Self(AtomicU64::new(0))
+    }
+
+    /// # Safety
+    /// `lock` was listed from a `GcLock` that stays in place for `'a`.
+    #[inline]
+    pub(crate) unsafe fn of<'a>(lock: Part) -> &'a Self {
+        // SAFETY: the lock is in place, and the state is a `GcLock`'s first field.
+        unsafe { &*ptr::with_exposed_provenance(lock.address) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn address(&self) -> usize {
+        ptr::from_ref(self).addr()
+    }
+
+    /// Changes the word by `step`, which sees it as it stands in `epoch`.
+    #[inline(always)]
+    fn take(
+        &self,
+        epoch: Epoch,
+        step: impl Fn(u64) -> Result<u64, Blocked>,
+    ) -> Result<Taken, Blocked> {
+        let mut word = self.0.load(Relaxed);
+        loop {
+            let before = current(word, epoch);
+            match self.0.compare_exchange_weak(word, step(before)?, Acquire, Relaxed) {
+                Ok(_) => return Ok(Taken(before)),
+                Err(changed) => word = changed,
+            }
+        }
+    }
+
+    /// `overtake` passes a waiting writer, which a thread that already reads must do. `squeeze`
+    /// joins a crowd, which only a thread that does not yet read may do.
+    ///
+    /// # Safety
+    /// `epoch` is the present one of the lock's heap: an older or a newer one would drop its holders.
+    #[inline(always)]
+    pub(crate) unsafe fn try_read(
+        &self,
+        epoch: Epoch,
+        overtake: bool,
+        squeeze: bool,
+    ) -> Result<Taken, Blocked> {
+        self.take(epoch, |word| match word {
+            _ if word & WRITER != 0 => Err(Blocked::Writer((word & HOLDERS) / HOLDER)),
+            _ if word & CROWDED != 0 && (!squeeze || word & HOLDERS == HOLDERS) => {
+                Err(Blocked::Crowd)
+            }
+            _ if word & QUEUED != 0 && !overtake => Err(Blocked::Queue),
+            _ => Ok(word + HOLDER),
+        })
+    }
+
+    /// # Safety
+    /// The word counts a read by the caller, who is done with the contents.
+    #[inline(always)]
+    pub(crate) unsafe fn end_read(&self) {
+        self.0.fetch_sub(HOLDER, Release);
+    }
+
+    /// Takes a lock for writing if that needs nothing else: it is free, prepared and unwatched.
+    ///
+    /// # Safety
+    /// `epoch` is the present one of the lock's heap: an older or a newer one would drop its holders.
+    #[inline(always)]
+    pub(crate) unsafe fn write_at_once(&self, epoch: Epoch, thread: u64) -> bool {
+        let ready = epoch.0 << STAMP_SHIFT | PREPARED | self.0.load(Relaxed) & OLD;
+        self.0.compare_exchange(ready, ready | WRITER | (thread * HOLDER), Acquire, Relaxed).is_ok()
+    }
+
+    /// # Safety
+    /// `epoch` is the present one of the lock's heap: an older or a newer one would drop its holders.
+    /// The caller remembers a lock that was watched, and prepares one that was not prepared.
+    #[inline]
+    pub(crate) unsafe fn try_write(&self, epoch: Epoch, thread: u64) -> Result<Taken, Blocked> {
+        self.take(epoch, |word| match word {
+            _ if word & WRITER != 0 => Err(Blocked::Writer((word & HOLDERS) / HOLDER)),
+            _ if word & HOLDERS != 0 => Err(Blocked::Readers),
+            _ if word & PEEKS != 0 => Err(Blocked::Peeks),
+            _ if word & SCANNING != 0 => Err(Blocked::Collector),
+            _ => Ok(word & (STAMP | OLD | PREPARED) | WRITER | (thread * HOLDER)),
+        })
+    }
+
+    /// Says that the calling writer has healed and logged all of the contents.
+    ///
+    /// # Safety
+    /// The caller is the writer, and has done so in this epoch.
+    pub(crate) unsafe fn mark_prepared(&self) {
+        self.0.store(self.0.load(Relaxed) | PREPARED, Release);
+    }
+
+    /// Makes new readers wait for the calling writer, or ends that.
+    ///
+    /// # Safety
+    /// `epoch` is the present one of the lock's heap: an older or a newer one would drop its holders.
+    pub(crate) unsafe fn set_queued(&self, epoch: Epoch, queued: bool) {
+        _ = self.take(epoch, |word| match word & WRITER {
+            0 => Ok(word & !QUEUED | if queued { QUEUED } else { 0 }),
+            _ => Err(Blocked::Writer(0)),
+        });
+    }
+
+    /// Returns whether the lock has been in an old object.
+    ///
+    /// # Safety
+    /// The caller is the writer, and is done with the contents.
+    #[inline(always)]
+    pub(crate) unsafe fn end_write(&self) -> bool {
+        let word = self.0.load(Relaxed);
+        self.0.store(word & !(WRITER | HOLDERS), Release);
+        word & OLD != 0
+    }
+
+    pub(crate) fn try_peek(&self) -> bool {
+        let free = |word| (word & WRITER == 0 && word & PEEKS != PEEKS).then_some(word + PEEK);
+        self.0.try_update(Acquire, Relaxed, free).is_ok()
+    }
+
+    /// # Safety
+    /// The caller began a peek, and is done with the contents.
+    pub(crate) unsafe fn end_peek(&self) {
+        self.0.fetch_sub(PEEK, Release);
+    }
+
+    /// Keeps writers out, unless one is in and has prepared the contents.
+    /// Returns whether the lock is now watched, if that was
+    /// asked. An outermost lock with readers is not: they took it as one that needs no remembering.
+    ///
+    /// # Safety
+    /// `epoch` is the present one of the lock's heap: an older or a newer one would drop its holders.
+    /// If `watch` is set, the lock is in an old object, and `nested` says whether it is under another.
+    #[inline]
+    pub(crate) unsafe fn begin_scan(
+        &self,
+        epoch: Epoch,
+        watch: bool,
+        nested: bool,
+    ) -> Option<bool> {
+        let watches =
+            |word| watch && (nested || word & HOLDERS == 0 || word & (WATCHED | NESTED) == WATCHED);
+        let mut backoff = Backoff::default();
+        loop {
+            let taken = self.take(epoch, |word| match word {
+                // Its tracing may yet panic, and leave the contents for this scan.
+                _ if word & (WRITER | PREPARED) == WRITER => Err(Blocked::Preparation),
+                _ if word & WRITER != 0 => Err(Blocked::Writer(0)),
+                _ if word & SCANNING != 0 => Err(Blocked::Collector),
+                _ if watches(word) => {
+                    Ok(word & !NESTED | SCANNING | WATCHED | OLD | if nested { NESTED } else { 0 })
+                }
+                _ => Ok(word | SCANNING),
+            });
+            match taken {
+                Ok(Taken(word)) => return Some(watches(word)),
+                Err(Blocked::Collector | Blocked::Preparation) => backoff.wait(),
+                Err(_) => return None,
+            }
+        }
+    }
+
+    /// # Safety
+    /// The caller began a scan, and is done with the contents.
+    #[inline]
+    pub(crate) unsafe fn end_scan(&self) {
+        self.0.fetch_and(!SCANNING, Release);
+    }
+
+    /// [`Taken::is_watched`], for a lock that the caller reads.
+    pub(crate) fn is_watched(&self) -> bool {
+        Taken(self.0.load(Relaxed)).is_watched()
+    }
+
+    /// Ends the watch on a lock. Returns whether there was one.
+    ///
+    /// # Safety
+    /// The caller reads or scans the lock, and remembers it if this returns true.
+    pub(crate) unsafe fn unwatch(&self) -> bool {
+        self.0.load(Relaxed) & WATCHED != 0 && self.0.fetch_and(!WATCHED, Relaxed) & WATCHED != 0
+    }
+}

@@ -1,0 +1,21 @@
+//! Layer 4: what the barriers and the collector share. That is the phase with its transitions, the
+//! roots, the queues of tracing work, the word of a lock, and weak references.
+
+mod heap_code;
+mod lock_state;
+mod queue;
+mod reference;
+mod root_table;
+mod state;
+mod watch;
+
+pub(crate) use heap_code::HeapCode;
+pub(crate) use lock_state::{Blocked, LockState, MAX_HOLDERS};
+pub(crate) use queue::FULL;
+pub use queue::{Batch, Queue};
+pub use reference::{Grip, Reference};
+pub(crate) use root_table::{RawRoot, RootCursor};
+pub use root_table::{RootBlock, RootTable};
+pub use state::{Epoch, Evacuation, Marking, Phase, Tenuring};
+pub(crate) use watch::{Inbox, Notice, Phantom};
+pub use watch::{Strength, Watch, Watches};

@@ -1,0 +1,86 @@
+//! One heap, apart from its collector.
+
+use super::destructors::Destructors;
+use super::monitor::Monitor;
+use super::threads::Rendezvous;
+use crate::barrier::{Config, HeapState, ThreadBarriers};
+use crate::base::callback::contain;
+use crate::memory::{Flag, Graveyard, Ledger};
+use std::mem;
+use std::sync::Arc;
+
+/// Owns the parts of a heap, none of which knows of it.
+pub struct Core {
+    pub heap: Arc<HeapState>,
+    pub monitor: Arc<Monitor>,
+    pub rendezvous: Rendezvous,
+    pub destructors: Destructors,
+}
+
+impl Core {
+    /// # Safety
+    /// Neither the core nor its heap's state is ever moved out of its `Arc`. If the heap will be a
+    /// local one, it has no callback threads, and only its own thread runs its destructors.
+    pub unsafe fn new(config: Config) -> Arc<Self> {
+        let threads = config.callback_threads;
+        // SAFETY: the state stays in its `Arc`.
+        let heap = unsafe { HeapState::new(config) };
+        let ledger = &heap.space.ledger;
+        let monitor = Arc::new(Monitor::new(heap.number, threads, ledger.clone()));
+        // SAFETY: the destructors of a local heap are run only on its thread.
+        let destructors = unsafe { Destructors::new(heap.number, threads, ledger.clone()) };
+        let rendezvous = Rendezvous::new(heap.clone(), monitor.clone());
+        Arc::new(Self { heap, monitor, rendezvous, destructors })
+    }
+
+    #[inline]
+    pub fn ledger(&self) -> &Ledger {
+        self.heap.ledger()
+    }
+
+    /// Whether this thread has a scope of the heap open.
+    pub fn is_in_scope(&self) -> bool {
+        ThreadBarriers::open_in(self.heap.number).is_some()
+    }
+
+    /// From any thread, outside a flip: sees that some thread will run the destructors and the
+    /// listeners that are queued.
+    pub fn dispatch(&self) {
+        if self.destructors.need_program() | self.monitor.events.need_program() {
+            self.rendezvous.signal_all();
+        }
+    }
+
+    /// From a program thread between scopes: runs its share of the listeners and the destructors.
+    /// Returns whether some are left for the next time.
+    pub fn run_callbacks(&self) -> bool {
+        self.monitor.events.attend(None);
+        self.destructors.run_some()
+    }
+
+    /// Ends all collector work for good, calls `abandon` to drop it, and runs every destructor.
+    ///
+    /// # Safety
+    /// No scope is opened afterwards.
+    pub unsafe fn close(self: &Arc<Self>, abandon: impl FnOnce()) {
+        let quiet = self.rendezvous.close();
+        self.monitor.events.close();
+        if !quiet {
+            return mem::forget(self.clone());
+        }
+        contain(abandon);
+        let (pages, mut dead) = (self.heap.space.pages_in_use(), Graveyard::default());
+        for page in pages.into_iter().filter(|page| page.is(Flag::Burials)) {
+            // SAFETY: no scope, shift or flip can follow, so all objects are dead and no mark matters.
+            // A move takes the burial bit along, or leaves a forwarding header.
+            unsafe {
+                page.marks().clear_all();
+                dead.bury_unmarked(page);
+            }
+        }
+        // SAFETY: the dead are this heap's.
+        unsafe { self.destructors.submit(dead, 0) };
+        self.destructors.close();
+        self.heap.watches.end_all();
+    }
+}

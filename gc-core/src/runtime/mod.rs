@@ -1,0 +1,19 @@
+//! Layer 6: the program's threads and how they stop for a flip, the callbacks into the program, and
+//! what a heap reports of itself. [`Core`] owns one of each.
+
+mod core;
+mod delivery;
+mod destructors;
+mod events;
+mod monitor;
+mod out_of_memory;
+mod stats;
+mod threads;
+
+pub use self::core::Core;
+pub use events::{Cause, Event, EventKind, Sink, Tag, Usage};
+pub use monitor::{Monitor, Span};
+pub use out_of_memory::OutOfMemory;
+pub use stats::{Stats, Times};
+pub use threads::{Condemned, Driver, LateScope, Shift, World};
+pub(crate) use threads::{Mutator, OpenScope};

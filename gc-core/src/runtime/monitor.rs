@@ -1,0 +1,135 @@
+//! Turning a heap's counts into [`Stats`] and events.
+
+use super::events::{Call, Event, EventKind, Events, Tag, Usage};
+use super::stats::{Counters, Promotion, Stats};
+use crate::memory::Ledger;
+use std::panic::Location;
+use std::sync::Arc;
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+pub struct Monitor {
+    pub stats: Counters,
+    pub events: Events,
+    ledger: Arc<Ledger>,
+}
+
+/// The start of an event, with the heap's figures then.
+pub struct Span {
+    since: Instant,
+    usage: Usage,
+    promotion: Promotion,
+}
+
+impl Monitor {
+    pub(super) fn new(heap: u64, may_start_thread: bool, ledger: Arc<Ledger>) -> Self {
+        Self { stats: Counters::default(), events: Events::new(heap, may_start_thread), ledger }
+    }
+
+    fn usage(&self) -> Usage {
+        let (used, young) = (self.ledger.used(), self.ledger.young_used());
+        Usage {
+            young_bytes: young.min(used),
+            old_bytes: used.saturating_sub(young),
+            owned_bytes: self.ledger.owned.total(),
+            committed_bytes: self.ledger.committed(),
+        }
+    }
+
+    /// Takes a sample for the rates in [`Stats`], so that they cover only the last few seconds.
+    pub fn sample_rates(&self) {
+        self.stats.measure_rates(&self.ledger);
+    }
+
+    pub fn read_stats(&self, eden_target: usize) -> Stats {
+        let usage = self.usage();
+        Stats {
+            used_bytes: usage.used_bytes(),
+            young_bytes: usage.young_bytes,
+            old_bytes: usage.old_bytes,
+            eden_target: self.ledger.is_generational().then_some(eden_target),
+            committed_bytes: usage.committed_bytes,
+            owned_bytes: usage.owned_bytes,
+            lost_events: self.events.lost(),
+            ..self.stats.read(&self.ledger)
+        }
+    }
+
+    /// Starts an event, unless nothing listens.
+    #[inline]
+    pub fn begin(&self) -> Option<Span> {
+        self.events.are_heard().then(|| Span {
+            since: Instant::now(),
+            usage: self.usage(),
+            promotion: self.stats.promotion(),
+        })
+    }
+
+    /// Tells the sinks of an event that will take a while.
+    pub fn announce(&self, span: &Span, kind: EventKind, name: &'static str, tag: Tag) {
+        self.events.push(Call::Announce(self.event(span, kind, name, tag, Duration::ZERO)));
+    }
+
+    pub fn end(&self, span: Span, kind: EventKind, name: &'static str, tag: Tag) {
+        self.events.push(Call::Record(self.event(&span, kind, name, tag, span.since.elapsed())));
+    }
+
+    /// [`end`](Self::end), for a pause that has been timed already.
+    pub(super) fn end_pause(
+        &self,
+        span: Span,
+        name: &'static str,
+        tag: Tag,
+        since: Instant,
+        duration: Duration,
+    ) {
+        let span = Span { since, ..span };
+        self.events.push(Call::Record(self.event(&span, EventKind::Pause, name, tag, duration)));
+    }
+
+    /// Reports an event that takes no time.
+    pub fn report(&self, kind: EventKind, name: &'static str, tag: Tag) {
+        if let Some(span) = self.begin() {
+            self.events.push(Call::Record(self.event(&span, kind, name, tag, Duration::ZERO)));
+        }
+    }
+
+    pub(super) fn report_late_scope(
+        &self,
+        thread: Thread,
+        location: &'static Location<'static>,
+        waited: Duration,
+    ) {
+        if let Some(span) = self.begin() {
+            let span = Span { since: span.since - waited, ..span };
+            let event = self.event(&span, EventKind::LateScope, "Late Scope", None, waited);
+            let event = Event { thread: Some(thread), location: Some(location), ..event };
+            self.events.push(Call::Record(event));
+        }
+    }
+
+    fn event(
+        &self,
+        span: &Span,
+        kind: EventKind,
+        name: &'static str,
+        tag: Tag,
+        duration: Duration,
+    ) -> Event {
+        let (promoted_bytes, survivor_bytes) = self.stats.promotion().since(span.promotion);
+        Event {
+            kind,
+            name,
+            cycle: tag.map(|(number, _)| number),
+            cause: tag.map(|(_, cause)| cause),
+            start: self.stats.uptime_at(span.since),
+            duration,
+            before: span.usage,
+            after: self.usage(),
+            promoted_bytes,
+            survivor_bytes,
+            thread: (kind == EventKind::Stall).then(thread::current),
+            location: None,
+        }
+    }
+}

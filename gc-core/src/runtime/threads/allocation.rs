@@ -1,0 +1,250 @@
+//! How a thread allocates, and takes back what did not outlive a scope.
+
+use super::mutator::{Mutator, PACE};
+use crate::base::prefetch;
+use crate::memory::{Allocator, Area, Buffer, MAX_SMALL, Page};
+use crate::object::{Address, Layout, MAX_INLINE, TypeInfo, Word, WorkItem};
+use crate::runtime::out_of_memory::OutOfMemory;
+use std::cell::Cell;
+use std::mem;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Eden is larger than the nearest caches, so each allocation fetches the line this far ahead.
+const PREFETCH_DISTANCE: usize = 512;
+/// A thread reports owned bytes when it has this many.
+const OWNED_BATCH: usize = 32 << 10;
+
+/// What allocation needs beyond the current buffer, which is in the mutator's own fields.
+pub(super) struct Eden {
+    allocator: Allocator,
+    /// The scope's parts of the buffers that it has filled.
+    filled: Vec<Buffer>,
+    /// Roughly what the scope has allocated, if that is more than a buffer.
+    scope_bytes: usize,
+    /// Bytes that new objects own, not yet reported.
+    owned: isize,
+}
+
+impl Default for Eden {
+    fn default() -> Self {
+        Self { allocator: Allocator::new(Area::Eden), filled: Vec::new(), scope_bytes: 0, owned: 0 }
+    }
+}
+
+impl Mutator {
+    /// Where the scope's part of the current buffer starts.
+    #[inline(always)]
+    fn scope_start(&self) -> &Cell<usize> {
+        &self.fresh[0]
+    }
+
+    /// Where the next object goes.
+    #[inline(always)]
+    fn top(&self) -> &Cell<usize> {
+        &self.fresh[1]
+    }
+
+    /// Lends the allocator with the current buffer in it.
+    fn with_allocator<R>(&self, use_it: impl FnOnce(&mut Allocator) -> R) -> R {
+        let allocator = &mut self.eden.borrow_mut().allocator;
+        // SAFETY: the buffer came from this allocator below, and the fields are not used meanwhile.
+        unsafe { allocator.swap_current(self.top().get()..self.buffer_end.get()) };
+        let result = use_it(allocator);
+        // SAFETY: the new buffer is empty.
+        let buffer = unsafe { allocator.swap_current(0..0) };
+        self.top().set(buffer.start);
+        self.buffer_end.set(buffer.end);
+        result
+    }
+
+    /// A place for a simple object of `size` bytes, and a word for it, if the buffer has room.
+    #[inline(always)]
+    pub(crate) fn bump(&self, size: usize) -> Option<(Address, Word)> {
+        let start = self.top().get();
+        (start + size <= self.buffer_end.get()).then(|| {
+            self.top().set(start + size);
+            prefetch(start + PREFETCH_DISTANCE);
+            (Address::new(start), self.fresh_origin.get().plus(start))
+        })
+    }
+
+    /// [`reserve`](Self::reserve) after [`bump`](Self::bump) has failed, which is rare.
+    ///
+    /// # Safety
+    /// The caller gives the place a header and a value of this type before the scope ends.
+    #[cold]
+    #[inline(never)]
+    pub(crate) unsafe fn refill(&self, info: &TypeInfo) -> Result<Word, OutOfMemory> {
+        // SAFETY: the caller fills the place.
+        unsafe { self.reserve(info, 0) }
+    }
+
+    /// A word for a place for any object. It is good once the place is filled.
+    ///
+    /// # Safety
+    /// The caller gives the place a header and a value of this type before the scope ends.
+    #[inline(never)]
+    pub(crate) unsafe fn reserve(&self, info: &TypeInfo, len: usize) -> Result<Word, OutOfMemory> {
+        let heap = self.access();
+        let layout = info.layout(len).ok_or_else(|| self.out_of_memory(usize::MAX))?;
+        let size = layout.padded_size();
+        let pretenured = size >= heap.config.pretenure_size;
+        let place = if size > MAX_SMALL {
+            heap.space.allocate_large(if pretenured { Area::Old } else { Area::Eden }, layout)
+        } else if pretenured {
+            heap.ledger().count_allocation(size);
+            self.with_workspace(|work| work.allocate_old(layout))
+        } else {
+            self.allocate_small(layout)
+        };
+        let place = place.ok_or_else(|| self.out_of_memory(layout.size()))?;
+        if size > MAX_INLINE {
+            self.count_for_scope(size);
+        }
+        if info.drop.is_some() {
+            self.note_escape();
+            // SAFETY: the caller puts the object there, and an escape keeps the scope from rewinding.
+            unsafe { Page::at(place).require_burial(place) };
+        }
+        if pretenured {
+            self.note_escape();
+            // SAFETY: the place is old, and holds an object by the time that a young cycle looks.
+            self.with_workspace(|work| unsafe { work.remember(WorkItem::object(place)) });
+        }
+        // SAFETY: the place is in this heap.
+        Ok(heap.phase().word_for_new(place, pretenured, || unsafe { Page::at(place) }))
+    }
+
+    fn allocate_small(&self, layout: Layout) -> Option<Address> {
+        let (place, end) = layout.place(self.top().get());
+        if end <= self.buffer_end.get() {
+            self.top().set(end);
+            return Some(place);
+        }
+        let (heap, old_end) = (self.access(), self.buffer_end.get());
+        // SAFETY: the allocator serves this one heap.
+        let place = self.with_allocator(|it| unsafe { it.allocate(&heap.space, layout) });
+        if self.buffer_end.get() == old_end {
+            return place;
+        }
+        if !self.has_escaped() && self.scope_start().get() < old_end {
+            self.eden.borrow_mut().filled.push(self.scope_start().get()..old_end);
+        }
+        let start = place.map_or(self.top().get(), |place| place.get() - layout.before);
+        // The inlined path makes words straight from the buffer's addresses.
+        // SAFETY: the buffer is in this heap.
+        let page = || unsafe { Page::at(Address::new(start)) };
+        let shift = heap.phase().in_good_view(start, page).wrapping_sub(start);
+        self.scope_start().set(start);
+        for bound in [self.scope_start(), self.top(), &self.buffer_end] {
+            bound.update(|address| address.wrapping_add(shift));
+        }
+        self.count_for_scope(self.buffer_end.get() - self.scope_start().get());
+        place
+    }
+
+    fn count_for_scope(&self, bytes: usize) {
+        self.eden.borrow_mut().scope_bytes += bytes;
+        self.untidy.set(true);
+        let ledger = self.access().heap().ledger();
+        if ledger.allocated() >= ledger.demand.pace_at.load(Relaxed) {
+            self.signal(PACE);
+        }
+    }
+
+    #[cold]
+    fn out_of_memory(&self, requested: usize) -> OutOfMemory {
+        let (heap, rendezvous) = (self.access(), self.rendezvous());
+        heap.ledger().demand.starved.store(true, Relaxed);
+        rendezvous.signal_all();
+        let (late, in_this_scope) = (rendezvous.overdue_scope(), self.eden.borrow().scope_bytes);
+        OutOfMemory::new(&heap.space, rendezvous.monitor(), late, requested, in_this_scope)
+    }
+
+    /// Counts the bytes that a new object owns, unless they pass the limit.
+    #[inline]
+    pub(crate) fn charge(&self, bytes: usize) -> Result<(), OutOfMemory> {
+        if bytes > 0 && self.access().ledger().would_exceed(bytes) {
+            return Err(self.out_of_memory(bytes));
+        }
+        self.note_growth(bytes.cast_signed(), false);
+        Ok(())
+    }
+
+    /// Counts a change in the bytes that some object owns.
+    #[inline]
+    pub(crate) fn note_growth(&self, bytes: isize, old: bool) {
+        if old {
+            self.access().ledger().owned.adjust_old(bytes);
+            return self.report_growth(bytes);
+        }
+        let mut eden = self.eden.borrow_mut();
+        eden.owned += bytes;
+        if eden.owned.unsigned_abs() >= OWNED_BATCH {
+            drop(eden);
+            self.report_growth(self.flush_owned());
+        }
+    }
+
+    pub(super) fn flush_owned(&self) -> isize {
+        let bytes = mem::take(&mut self.eden.borrow_mut().owned);
+        self.access().ledger().owned.adjust_young(bytes);
+        bytes
+    }
+
+    fn report_growth(&self, bytes: isize) {
+        if let Ok(bytes) = usize::try_from(bytes) {
+            self.access().ledger().count_allocation(bytes);
+            self.count_for_scope(bytes);
+        }
+    }
+
+    /// Takes back the scope's part of the current buffer, if nothing can lead to it any more.
+    ///
+    /// # Safety
+    /// The thread's outermost scope of the heap is ending.
+    #[inline(always)]
+    pub(super) unsafe fn rewind(&self) -> bool {
+        // Another thread can ask for an id through a lent pointer, and cannot tell this one.
+        let dead = !self.has_escaped() && !self.access().has_new_ids();
+        if dead {
+            self.top().set(self.scope_start().get());
+        }
+        dead
+    }
+
+    /// [`rewind`](Self::rewind) for a scope that may have filled whole buffers.
+    ///
+    /// # Safety
+    /// The thread's outermost scope of the heap is ending.
+    pub(super) unsafe fn rewind_all(&self) {
+        let mut filled = mem::take(&mut self.eden.borrow_mut().filled);
+        // SAFETY: the scope is ending.
+        if unsafe { self.rewind() } && !filled.is_empty() {
+            // SAFETY: the buffers came from this allocator, and all that was put in them is dead.
+            self.with_allocator(|allocator| unsafe {
+                for buffer in filled.drain(..).rev() {
+                    let later = allocator.swap_current(buffer);
+                    allocator.adopt(later);
+                }
+            });
+        }
+        filled.clear();
+        let eden = &mut *self.eden.borrow_mut();
+        eden.filled = filled;
+        let bytes = mem::take(&mut eden.scope_bytes);
+        let largest = &self.access().heap().ledger().demand.largest_scope;
+        if bytes > largest.load(Relaxed) {
+            largest.fetch_max(bytes, Relaxed);
+        }
+    }
+
+    /// Gives up the buffers for new objects.
+    ///
+    /// # Safety
+    /// No scope is open.
+    pub(super) unsafe fn retire_eden(&self) {
+        // SAFETY: the allocator serves this one heap.
+        self.with_allocator(|allocator| unsafe { allocator.retire(&self.access().space) });
+    }
+}

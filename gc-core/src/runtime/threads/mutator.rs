@@ -1,0 +1,182 @@
+//! One thread's state in one heap.
+
+use super::allocation::Eden;
+use super::rendezvous::Rendezvous;
+use crate::barrier::{Access, ThreadBarriers};
+use crate::base::primitive::{AtomicBool, AtomicPtr, AtomicU8};
+use crate::object::{GoodWord, Word};
+use crate::phase::{RawRoot, RootCursor};
+use std::cell::{Cell, RefCell};
+use std::ops::Deref;
+use std::panic::Location;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// In `signal`: a flip is waiting for this thread.
+pub(super) const RENDEZVOUS: u8 = 1;
+/// In `signal`: the driver wants to be called.
+pub(super) const PACE: u8 = 2;
+/// In `signal`: stress wants a collection.
+pub(super) const STRESS: u8 = 4;
+/// In `signal`: the last scope forgot a guard.
+pub(super) const FORGOT: u8 = 8;
+/// In `signal`: [`PACE`], left over from before the open scope. The driver has just had its turn, so
+/// this is no reason to end the scope.
+pub(super) const PACE_AGAIN: u8 = 16;
+
+/// What any thread may read and write of another.
+pub(super) struct Flags {
+    /// It has a scope open.
+    pub(super) active: AtomicBool,
+    pub(super) signal: AtomicU8,
+    /// A thread has this seat. Otherwise the next new thread may take it.
+    pub(super) adopted: AtomicBool,
+    /// Where the outermost open scope was opened.
+    pub(super) location: AtomicPtr<Location<'static>>,
+}
+
+/// Like its [`ThreadBarriers`], it is borrowed only by its thread in a scope, or by a flip.
+#[repr(C)]
+pub(crate) struct Mutator {
+    flags: Flags,
+    /// How many scopes are open. No flip touches it.
+    depth: Cell<usize>,
+    /// The end of the current allocation buffer (TLAB), whose free part starts where the scope's
+    /// fresh objects end.
+    pub(super) buffer_end: Cell<usize>,
+    /// The word of a new object, if its address were 0. It is a copy from the phase.
+    pub(super) fresh_origin: Cell<Word>,
+    /// The open scope has been asked whether it should yield.
+    pub(super) asked: Cell<bool>,
+    barriers: ThreadBarriers,
+    pub(super) eden: RefCell<Eden>,
+    pub(super) exits_until_stress: Cell<u32>,
+    rendezvous: *const Rendezvous,
+    number: u64,
+    roots: RootCursor,
+}
+
+impl Deref for Mutator {
+    type Target = ThreadBarriers;
+
+    #[inline(always)]
+    fn deref(&self) -> &ThreadBarriers {
+        &self.barriers
+    }
+}
+
+/// A mutator as other threads hold it, and as its own does between scopes.
+#[repr(C, align(128))]
+pub(super) struct Seat(Mutator);
+
+// SAFETY: the safe methods reach only atomics and constants. The rest is behind `mutator` and
+// `depth`, whose callers have it to themselves.
+unsafe impl Sync for Seat {}
+// SAFETY: nothing in it is tied to a thread while no scope is open, and an open scope borrows it.
+unsafe impl Send for Seat {}
+
+impl Seat {
+    /// # Safety
+    /// The rendezvous makes the result a member before its next flip, and never moves.
+    pub(super) unsafe fn new(rendezvous: &Rendezvous, access: Access<'_>, number: u64) -> Self {
+        // SAFETY: only `mutator` lends it, in a scope or a flip, and flips visit every member.
+        let barriers = unsafe { ThreadBarriers::new(access) };
+        barriers.untidy.set(access.config.stress > 0);
+        Self(Mutator {
+            flags: Flags {
+                active: AtomicBool::new(false),
+                signal: AtomicU8::new(RENDEZVOUS),
+                adopted: AtomicBool::new(true),
+                location: AtomicPtr::default(),
+            },
+            depth: Cell::new(0),
+            buffer_end: Cell::new(0),
+            fresh_origin: Cell::new(access.phase().fresh_origin()),
+            asked: Cell::new(false),
+            barriers,
+            eden: RefCell::default(),
+            exits_until_stress: Cell::new(access.config.stress),
+            rendezvous,
+            number,
+            roots: RootCursor::default(),
+        })
+    }
+
+    /// This thread's seat in the heap with this number, if it has a scope of that open.
+    pub(super) fn open_in(heap: u64) -> Option<*const Self> {
+        // The barriers are a field of a seat, whose provenance the rendezvous has exposed.
+        let offset = std::mem::offset_of!(Mutator, barriers);
+        ThreadBarriers::open_in(heap)
+            .map(|it| std::ptr::with_exposed_provenance(it.addr() - offset))
+    }
+
+    #[inline(always)]
+    pub(super) fn flags(&self) -> &Flags {
+        &self.0.flags
+    }
+
+    /// Its place among the members of the rendezvous.
+    pub(super) fn index(&self) -> usize {
+        self.0.number as usize - 1
+    }
+
+    /// Whether its thread seems to have a guard of the lock at this address.
+    pub(super) fn has_guard_of(&self, lock: usize) -> bool {
+        self.0.guards.lists(lock)
+    }
+
+    /// # Safety
+    /// This thread has adopted the seat.
+    #[inline(always)]
+    pub(super) unsafe fn depth(&self) -> &Cell<usize> {
+        &self.0.depth
+    }
+
+    /// # Safety
+    /// While the result is in use, the heap is alive, and this thread either has the seat and is
+    /// active, or runs a flip and changes no phase.
+    #[inline(always)]
+    pub(super) unsafe fn mutator(&self) -> &Mutator {
+        &self.0
+    }
+}
+
+impl Mutator {
+    pub(super) fn learn_phase(&self) {
+        self.barriers.learn_phase();
+        self.fresh_origin.set(self.access().phase().fresh_origin());
+    }
+
+    #[inline(always)]
+    pub(crate) fn rendezvous(&self) -> &Rendezvous {
+        // SAFETY: a scope or a flip borrows the rendezvous, which never moves.
+        unsafe { &*self.rendezvous }
+    }
+
+    /// Unique among the heap's threads, and never 0.
+    #[inline(always)]
+    pub(crate) fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// Has this thread do something at the end of the scope.
+    pub(super) fn signal(&self, signal: u8) {
+        self.flags.signal.fetch_or(signal, Relaxed);
+    }
+
+    /// Whether ending the innermost scope would let the collector get on. The first answer in each
+    /// scope is no, so a loop that obeys it takes at least one step, whatever other threads do.
+    #[inline]
+    pub(crate) fn should_yield(&self) -> bool {
+        let is_awaited = self.flags.signal.load(Relaxed) & (RENDEZVOUS | PACE) != 0;
+        self.asked.replace(true) && is_awaited && self.depth.get() == 1
+    }
+
+    /// # Safety
+    /// The word is of this heap.
+    #[inline(always)]
+    pub(crate) unsafe fn root(&self, word: GoodWord<'_>) -> RawRoot {
+        self.note_escape();
+        // SAFETY: the cursor serves this one heap, and an escape keeps the scope from rewinding.
+        unsafe { self.roots.root(&self.access().roots, word) }
+    }
+}

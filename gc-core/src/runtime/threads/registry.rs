@@ -1,0 +1,87 @@
+//! Which seat a thread has in each heap that it uses.
+
+use super::mutator::Seat;
+use super::rendezvous::Rendezvous;
+use crate::base::primitive::thread_local;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Release;
+
+thread_local! {
+    /// The heap that the thread used last, and its seat there.
+    static LAST: Cell<(u64, *const Seat)> = const { Cell::new((0, ptr::null())) };
+    static OWN: RefCell<Own> = RefCell::default();
+}
+
+#[derive(Default)]
+struct Own {
+    by_heap: HashMap<u64, Lease>,
+    /// At this size, the seats of dropped heaps are cleared out.
+    purge_at: usize,
+}
+
+/// A thread's hold on a seat. Another thread may adopt it afterwards.
+pub(crate) struct Lease {
+    seat: Arc<Seat>,
+    heap: u64,
+}
+
+impl Lease {
+    /// # Safety
+    /// The rendezvous never moves.
+    unsafe fn new(rendezvous: &Rendezvous) -> Self {
+        // SAFETY: the rendezvous never moves.
+        Self { seat: unsafe { rendezvous.adopt() }, heap: rendezvous.heap_number() }
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if LAST.get().0 == self.heap {
+            LAST.set((0, ptr::null()));
+        }
+        // SAFETY: a lease stays on the thread that adopted the seat.
+        if unsafe { self.seat.depth() }.get() == 0 {
+            self.seat.flags().adopted.store(false, Release);
+        }
+    }
+}
+
+/// This thread's seat in the heap, if that is the one it used last.
+#[inline(always)]
+pub(super) fn last_used(rendezvous: &Rendezvous) -> Option<&Seat> {
+    let (heap, seat) = LAST.get();
+    // SAFETY: heap numbers are never reused, and a rendezvous keeps its seats.
+    (heap == rendezvous.heap_number()).then(|| unsafe { &*seat })
+}
+
+/// This thread's seat in the heap. While the thread is ending, it is only leased for one scope.
+///
+/// # Safety
+/// The rendezvous never moves, and `temporary` is kept on this thread until the scope has ended.
+#[cold]
+pub(super) unsafe fn find<'a>(
+    rendezvous: &'a Rendezvous,
+    temporary: &mut Option<Lease>,
+) -> &'a Seat {
+    // SAFETY: the rendezvous never moves.
+    let lease = || unsafe { Lease::new(rendezvous) };
+    let heap = rendezvous.heap_number();
+    let register = |own: &RefCell<Own>| {
+        let own = &mut *own.borrow_mut();
+        if own.by_heap.len() >= own.purge_at {
+            own.by_heap.retain(|_, lease| Arc::strong_count(&lease.seat) > 1);
+            own.purge_at = 2 * own.by_heap.len() + 8;
+        }
+        let seat = Arc::as_ptr(&own.by_heap.entry(heap).or_insert_with(lease).seat);
+        LAST.set((heap, seat));
+        seat
+    };
+    let seat = OWN.try_with(register).unwrap_or_else(|_| {
+        Seat::open_in(heap).unwrap_or_else(|| Arc::as_ptr(&temporary.insert(lease()).seat))
+    });
+    // SAFETY: a rendezvous keeps its seats.
+    unsafe { &*seat }
+}

@@ -1,0 +1,442 @@
+//! Getting every thread out of its scope, so that the phase can change.
+//!
+//! | Stage | Workers | Program threads | Next |
+//! |---|---|---|---|
+//! | Idle | work in shifts | run | Draining, on a request |
+//! | Draining | end their shifts | run | Armed, when the last has |
+//! | Armed | wait | wait at scope entry | Idle, when no scope is open and the thread that saw so has run the flips; Late, when the budget is spent |
+//! | Late | wait | run | Armed, when the late scopes have ended |
+
+use super::mutator::{PACE, RENDEZVOUS, Seat};
+use super::world::World;
+use crate::barrier::{Access, HeapState};
+use crate::base::primitive::{AtomicBool, AtomicUsize, spin_loop};
+use crate::base::{AbortOnPanic, Condvar, Mutex, MutexGuard};
+use crate::phase::{Epoch, MAX_HOLDERS};
+use crate::runtime::monitor::Monitor;
+use std::panic::Location;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+use std::{fmt, mem};
+
+const FIRST_BUDGET: Duration = Duration::from_micros(500);
+/// The longest budget in an empty heap. It doubles for each eighth of the limit that is in use.
+const EMPTY_HEAP_BUDGET: Duration = Duration::from_millis(8);
+/// Waking a thread takes about this long, so a shorter wait spins.
+const SPIN: Duration = Duration::from_micros(50);
+/// A thread that leaves its scope can miss the signal, so sleepers look again this often.
+const POLL: Duration = Duration::from_millis(1);
+/// A scope is reported as late when it has been awaited this long.
+const REPORTED_FROM: Duration = Duration::from_millis(10);
+
+type Flip = (&'static str, Box<dyn FnOnce(&mut World) + Send>);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Idle,
+    Draining,
+    /// The budget runs from when the first program thread waits.
+    Armed {
+        deadline: Option<Instant>,
+    },
+    Late,
+}
+
+struct Member {
+    seat: Arc<Seat>,
+    thread: Thread,
+    /// Its scope has outlasted a rendezvous.
+    late: bool,
+}
+
+struct State {
+    members: Vec<Member>,
+    /// The members' seats, as a flip is given them.
+    seats: Vec<Arc<Seat>>,
+    stage: Stage,
+    flips: Vec<Flip>,
+    requested: Instant,
+    /// When the open scopes were signaled, and how long after that the next report is due.
+    armed: (Instant, Duration),
+    shifts: usize,
+    budget: Duration,
+    sleepers: usize,
+}
+
+pub struct Rendezvous {
+    /// A copy of the heap's, which saves entering a scope a load.
+    heap_number: u64,
+    heap: Arc<HeapState>,
+    monitor: Arc<Monitor>,
+    /// The last epoch in which a guard was forgotten.
+    forgotten_in: AtomicU64,
+    state: Mutex<State>,
+    changed: Condvar,
+    /// Some flip has been requested and has not run. Written under the lock.
+    pending: AtomicBool,
+    /// How many members there are. Written under the lock.
+    threads: AtomicUsize,
+}
+
+/// The right to do collector work outside a scope. No flip happens while one exists.
+pub struct Shift<'a>(&'a Rendezvous);
+
+impl Shift<'_> {
+    pub fn access(&self) -> Access<'_> {
+        // SAFETY: a rendezvous is armed only when no shift exists.
+        unsafe { Access::new(&self.0.heap) }
+    }
+}
+
+impl Drop for Shift<'_> {
+    fn drop(&mut self) {
+        let mut state = self.0.state.lock();
+        state.shifts -= 1;
+        state.arm_if_drained();
+    }
+}
+
+/// A scope that a flip has been waiting for.
+#[derive(Clone, Debug)]
+pub struct LateScope {
+    pub thread: Thread,
+    pub location: &'static Location<'static>,
+    pub waited: Duration,
+}
+
+impl fmt::Display for LateScope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.thread.name() {
+            Some(name) => write!(f, "thread {name:?}")?,
+            None => write!(f, "{:?}", self.thread.id())?,
+        }
+        write!(f, " has stayed for {:.0?} in the scope opened at {}", self.waited, self.location)
+    }
+}
+
+impl Member {
+    fn is_active(&self) -> bool {
+        self.seat.flags().active.load(SeqCst)
+    }
+
+    fn last_scope(&self, waited: Duration) -> Option<LateScope> {
+        // SAFETY: only static locations are stored.
+        let location = unsafe { self.seat.flags().location.load(Relaxed).as_ref() }?;
+        Some(LateScope { thread: self.thread.clone(), location, waited })
+    }
+
+    fn release(&mut self) {
+        self.late = false;
+        self.seat.flags().signal.fetch_and(!RENDEZVOUS, SeqCst);
+    }
+}
+
+impl State {
+    fn arm_if_drained(&mut self) {
+        if self.stage == Stage::Draining && self.shifts == 0 {
+            self.arm();
+        }
+    }
+
+    fn arm(&mut self) {
+        self.stage = Stage::Armed { deadline: None };
+        self.armed = (Instant::now(), REPORTED_FROM);
+        for member in &self.members {
+            member.seat.flags().signal.fetch_or(RENDEZVOUS, SeqCst);
+        }
+    }
+
+    fn late_scope(&self) -> Option<LateScope> {
+        let awaited =
+            |member: &&Member| member.is_active() && (member.late || self.stage != Stage::Late);
+        let member = self.members.iter().find(awaited).filter(|_| self.stage != Stage::Idle)?;
+        member.last_scope(self.requested.elapsed())
+    }
+
+    /// Reports the scope that `leaving` has just ended, or else an open one, if it is late.
+    fn report_late(&mut self, monitor: &Monitor, leaving: Option<&Seat>) {
+        if !monitor.events.are_heard() || matches!(self.stage, Stage::Idle | Stage::Draining) {
+            return;
+        }
+        let (waited, due) = (self.armed.0.elapsed(), self.armed.1);
+        let late = match leaving {
+            Some(seat) if waited >= REPORTED_FROM => self.members[seat.index()].last_scope(waited),
+            None if waited >= due => {
+                self.armed.1 = waited * 10;
+                self.late_scope().map(|late| LateScope { waited, ..late })
+            }
+            _ => None,
+        };
+        if let Some(LateScope { thread, location, waited }) = late {
+            monitor.report_late_scope(thread, location, waited);
+        }
+    }
+}
+
+impl Rendezvous {
+    pub(crate) fn new(heap: Arc<HeapState>, monitor: Arc<Monitor>) -> Self {
+        let state = State {
+            members: Vec::new(),
+            seats: Vec::new(),
+            stage: Stage::Idle,
+            flips: Vec::new(),
+            requested: Instant::now(),
+            armed: (Instant::now(), REPORTED_FROM),
+            shifts: 0,
+            budget: FIRST_BUDGET,
+            sleepers: 0,
+        };
+        Self {
+            heap_number: heap.number,
+            heap,
+            monitor,
+            forgotten_in: AtomicU64::new(0),
+            state: Mutex::new(state),
+            changed: Condvar::new(),
+            pending: AtomicBool::new(false),
+            threads: AtomicUsize::new(0),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn heap_number(&self) -> u64 {
+        self.heap_number
+    }
+
+    pub(crate) fn monitor(&self) -> &Monitor {
+        &self.monitor
+    }
+
+    /// Gives the calling thread the seat of one that has ended, or a new one.
+    ///
+    /// # Safety
+    /// The rendezvous never moves.
+    pub(super) unsafe fn adopt(&self) -> Arc<Seat> {
+        let thread = thread::current();
+        let state = &mut *self.state.lock();
+        let is_free = |member: &&mut Member| !member.seat.flags().adopted.swap(true, Acquire);
+        if let Some(member) = state.members.iter_mut().find(is_free) {
+            member.thread = thread;
+            return member.seat.clone();
+        }
+        let number = state.members.len() as u64 + 1;
+        assert!(number <= MAX_HOLDERS, "more than {MAX_HOLDERS} threads use one heap at once");
+        // SAFETY: flips run under the lock that this thread holds, and the seat is a member by the
+        // time that it lets go.
+        let seat = Arc::new(unsafe { Seat::new(self, Access::new(&self.heap), number) });
+        Arc::as_ptr(&seat).expose_provenance();
+        state.members.push(Member { seat: seat.clone(), thread, late: false });
+        state.seats.push(seat.clone());
+        self.threads.store(state.members.len(), Relaxed);
+        seat
+    }
+
+    /// The most threads that have used the heap at once.
+    pub fn threads(&self) -> usize {
+        self.threads.load(Relaxed)
+    }
+
+    /// Has `flip` run when no scope is open and no shift goes on.
+    pub fn request(&self, name: &'static str, flip: impl FnOnce(&mut World) + Send + 'static) {
+        let mut state = self.state.lock();
+        state.flips.push((name, Box::new(flip)));
+        self.pending.store(true, Relaxed);
+        if state.stage == Stage::Idle {
+            (state.stage, state.requested) = (Stage::Draining, Instant::now());
+            state.arm_if_drained();
+        }
+    }
+
+    /// Whether a flip is waiting, so that shifts should end.
+    #[inline]
+    pub fn is_pending(&self) -> bool {
+        self.pending.load(SeqCst)
+    }
+
+    /// Starts a shift, unless a flip is waiting.
+    pub fn begin_shift(&self) -> Option<Shift<'_>> {
+        if self.is_pending() {
+            return None;
+        }
+        let mut state = self.state.lock();
+        (state.stage == Stage::Idle).then(|| {
+            state.shifts += 1;
+            Shift(self)
+        })
+    }
+
+    /// Has every thread call the driver at its next scope boundary.
+    pub fn signal_all(&self) {
+        for member in &self.state.lock().members {
+            member.seat.flags().signal.fetch_or(PACE, Relaxed);
+        }
+    }
+
+    /// Asks for the flip that frees the locks whose guards a scope of this epoch has forgotten.
+    pub(super) fn release_locks(&self, epoch: Epoch) {
+        self.forgotten_in.store(epoch.0, Relaxed);
+        self.request("Release Locks", |world| world.begin_epoch());
+    }
+
+    pub(crate) fn was_guard_forgotten_in(&self, epoch: Epoch) -> bool {
+        self.forgotten_in.load(Relaxed) == epoch.0
+    }
+
+    /// Whether some open scope seems to have a guard of the lock at this address.
+    pub(crate) fn has_guard_of(&self, lock: usize) -> bool {
+        self.state.lock().members.iter().any(|member| member.seat.has_guard_of(lock))
+    }
+
+    /// The scope that the waiting flip is held up by, if there is one.
+    pub fn late_scope(&self) -> Option<LateScope> {
+        self.state.lock().late_scope()
+    }
+
+    /// The same, if a rendezvous has given up on it.
+    pub(crate) fn overdue_scope(&self) -> Option<LateScope> {
+        let state = self.state.lock();
+        state.late_scope().filter(|_| state.stage == Stage::Late)
+    }
+
+    /// Drops the waiting flips, once the shifts have ended. Returns false if a scope is still open,
+    /// which only a leaked coroutine can bring about.
+    pub(crate) fn close(&self) -> bool {
+        let mut state = self.state.lock();
+        while state.shifts > 0 {
+            state = self.changed.wait(state, POLL / 10);
+        }
+        state.stage = Stage::Late;
+        self.pending.store(true, Relaxed);
+        let flips = mem::take(&mut state.flips);
+        let quiet = !state.members.iter().any(Member::is_active);
+        // What a flip has captured may take locks as it is dropped.
+        drop(state);
+        drop(flips);
+        quiet
+    }
+
+    /// Runs the waiting flips, if no scope is open.
+    fn try_flip(&self, state: &mut State) -> bool {
+        if state.flips.is_empty() {
+            return false;
+        }
+        if state.stage == Stage::Late
+            && !state.members.iter().any(|member| member.late && member.is_active())
+        {
+            state.arm();
+        }
+        if !matches!(state.stage, Stage::Armed { .. })
+            || state.members.iter().any(Member::is_active)
+        {
+            state.report_late(&self.monitor, None);
+            return false;
+        }
+        let _abort = AbortOnPanic::arm();
+        for (name, flip) in state.flips.drain(..) {
+            // SAFETY: the rendezvous is armed, so no shift goes on or can begin. No member is active,
+            // and each has been signaled, so it waits for the lock that this thread holds.
+            unsafe { World::run(&self.heap, &self.monitor, &state.seats, name, flip) };
+        }
+        state.members.iter_mut().for_each(Member::release);
+        state.stage = Stage::Idle;
+        state.budget = (state.budget * 7 / 8).max(FIRST_BUDGET);
+        // A worker that leaves either sees this, or is seen to have left by this thread.
+        self.pending.store(false, SeqCst);
+        self.wake(state);
+        true
+    }
+
+    fn wake(&self, state: &State) {
+        if state.sleepers > 0 {
+            self.changed.notify_all();
+        }
+    }
+
+    /// Lets the waiting threads go on, and leaves the next attempt to the late ones.
+    fn give_up(&self, state: &mut State) {
+        for member in &mut state.members {
+            member.late = member.is_active();
+            if !member.late {
+                member.release();
+            }
+        }
+        let eighths = self.heap.ledger().footprint() / (self.heap.ledger().limit / 8);
+        state.stage = Stage::Late;
+        state.budget = (state.budget * 2).min(EMPTY_HEAP_BUDGET * (1 << eighths.min(7)));
+        self.wake(state);
+    }
+
+    /// Answers a mutator's signal from outside its scope. If it will `wait`, this returns only when
+    /// it may enter one. Returns whether it ran the flips itself.
+    pub(super) fn attend(&self, seat: &Seat, wait: bool) -> bool {
+        let since = Instant::now();
+        let mut state = self.lock_soon(since);
+        if !wait {
+            state.report_late(&self.monitor, Some(seat));
+        }
+        loop {
+            if self.try_flip(&mut state) {
+                return true;
+            }
+            let (budget, now) = (state.budget, Instant::now());
+            let Stage::Armed { deadline } = &mut state.stage else {
+                state.members[seat.index()].release();
+                return false;
+            };
+            if !wait {
+                return false;
+            }
+            match deadline.get_or_insert(now + budget).checked_duration_since(now) {
+                Some(left) => state = self.pause(state, since, left),
+                None => self.give_up(&mut state),
+            }
+        }
+    }
+
+    /// Runs the waiting flips, or waits about `limit` for another thread to. Returns whether none
+    /// is left. The caller has no scope of this heap open, and no shift.
+    pub fn await_flips(&self, limit: Duration) -> bool {
+        let since = Instant::now();
+        let mut state = self.lock_soon(since);
+        while !self.try_flip(&mut state) && state.stage != Stage::Idle {
+            let Some(left) = limit.checked_sub(since.elapsed()) else { return false };
+            state = self.pause(state, since, left);
+        }
+        true
+    }
+
+    /// Waits for a change, for at most `left`.
+    fn pause<'a>(
+        &'a self,
+        mut state: MutexGuard<'a, State>,
+        since: Instant,
+        left: Duration,
+    ) -> MutexGuard<'a, State> {
+        if since.elapsed() < SPIN {
+            drop(state);
+            let until = Instant::now() + (SPIN / 5).min(left);
+            while self.is_pending() && Instant::now() < until {
+                spin_loop();
+            }
+            return self.lock_soon(since);
+        }
+        state.sleepers += 1;
+        state = self.changed.wait(state, left.min(POLL));
+        state.sleepers -= 1;
+        state
+    }
+
+    /// Locks without sleeping, if the holder is running a short flip.
+    fn lock_soon(&self, since: Instant) -> MutexGuard<'_, State> {
+        loop {
+            match self.state.try_lock() {
+                Some(state) => return state,
+                None if since.elapsed() < SPIN => spin_loop(),
+                None => return self.state.lock(),
+            }
+        }
+    }
+}

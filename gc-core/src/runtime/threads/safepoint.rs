@@ -1,0 +1,206 @@
+//! Entering and leaving a scope, which are the only safepoints: there a thread meets the collector.
+
+use super::mutator::{FORGOT, Mutator, PACE, PACE_AGAIN, RENDEZVOUS, STRESS, Seat};
+use super::registry::{self, Lease};
+use super::rendezvous::Rendezvous;
+use crate::barrier::ThreadBarriers;
+use std::panic::Location;
+use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
+use std::time::{Duration, Instant};
+use std::{mem, ptr, thread};
+
+/// A thread that has forgotten a guard waits this long for the flip that frees its lock.
+const RELEASE_WAIT: Duration = Duration::from_millis(200);
+
+/// What runs a heap's collections. It is called between scopes.
+pub trait Driver {
+    /// Starts, helps or waits for collections, as allocation calls for. It may wait only if the
+    /// thread is `entering` a scope. Returns whether it must be called again at the next boundary.
+    fn pace(&self, entering: bool) -> bool;
+
+    /// Collects, or takes the running collection a step further.
+    fn stress(&self);
+
+    /// Runs the callbacks that wait for the program's threads. Returns whether some are left.
+    fn run_callbacks(&self) -> bool;
+}
+
+/// A thread at the edge of a scope.
+#[derive(Clone, Copy)]
+struct Boundary<'a> {
+    /// This thread has adopted it.
+    seat: &'a Seat,
+    rendezvous: &'a Rendezvous,
+    driver: &'a dyn Driver,
+}
+
+/// A scope that this thread has open.
+pub(crate) struct OpenScope<'a>(Boundary<'a>);
+
+impl<'a> OpenScope<'a> {
+    /// # Safety
+    /// The rendezvous never moves. The result and `lease` stay on this thread, and `lease` is not
+    /// dropped before the result is.
+    #[inline(always)]
+    pub(crate) unsafe fn enter(
+        rendezvous: &'a Rendezvous,
+        driver: &'a dyn Driver,
+        at: &'static Location<'static>,
+        lease: &mut Option<Lease>,
+    ) -> Self {
+        // SAFETY: the rendezvous never moves, and the caller keeps the lease for the scope.
+        let find = || unsafe { registry::find(rendezvous, lease) };
+        let seat = registry::last_used(rendezvous).unwrap_or_else(find);
+        let (boundary, flags) = (Boundary { seat, rendezvous, driver }, seat.flags());
+        // SAFETY: the registry gives only seats that this thread has adopted.
+        let depth = unsafe { seat.depth() };
+        if depth.get() == 0 {
+            // Either a flip sees this thread active, or this thread sees the flip's signal.
+            flags.active.swap(true, SeqCst);
+            if flags.signal.load(SeqCst) != 0 {
+                enter_slowly(seat, rendezvous, driver);
+            }
+            flags.location.store(ptr::from_ref(at).cast_mut(), Relaxed);
+            // SAFETY: the thread is active, and had no scope open. `leave` closes the barriers.
+            unsafe {
+                seat.mutator().asked.set(false);
+                seat.mutator().open();
+            }
+        }
+        depth.update(|depth| depth + 1);
+        // SAFETY: the thread is active and its barriers are open. `leave` restores the mask.
+        unsafe { seat.mutator().use_mask() };
+        Self(boundary)
+    }
+
+    #[inline(always)]
+    pub(crate) fn mutator(&self) -> &Mutator {
+        // SAFETY: the thread is active until `self` is dropped.
+        unsafe { self.0.seat.mutator() }
+    }
+
+    /// The same as dropping it, but inlined.
+    #[inline(always)]
+    pub(crate) fn close(self) {
+        // SAFETY: `self` is given up, and is not dropped.
+        unsafe { mem::ManuallyDrop::new(self).leave() };
+    }
+
+    /// # Safety
+    /// This is the last use of `self`.
+    #[inline(always)]
+    unsafe fn leave(&self) {
+        let (Boundary { seat, rendezvous, driver }, mutator) = (self.0, self.mutator());
+        // SAFETY: this thread has adopted the seat.
+        let depth = unsafe { seat.depth() };
+        depth.update(|depth| depth - 1);
+        if depth.get() != 0 {
+            return ThreadBarriers::restore_mask();
+        }
+        mutator.close();
+        ThreadBarriers::restore_mask();
+        // SAFETY: the outermost scope is ending.
+        unsafe {
+            match mutator.untidy.get() || !mutator.guards.is_empty() {
+                true => mutator.tidy_up(),
+                false => _ = mutator.rewind(),
+            }
+        }
+        seat.flags().active.store(false, Release);
+        // With no fence this can miss a signal, so those who wait for a flip also poll.
+        if seat.flags().signal.load(Relaxed) != 0 && !thread::panicking() {
+            leave_slowly(seat, rendezvous, driver);
+        }
+    }
+}
+
+impl Drop for OpenScope<'_> {
+    #[cold]
+    #[inline(never)]
+    fn drop(&mut self) {
+        // SAFETY: nothing uses a value after its drop.
+        unsafe { self.leave() };
+    }
+}
+
+// These two take a boundary's fields one by one, which then stay in registers on the fast path.
+
+/// Answers the signals of a thread that has just become active, and makes it active again.
+#[cold]
+#[inline(never)]
+fn enter_slowly(seat: &Seat, rendezvous: &Rendezvous, driver: &dyn Driver) {
+    let flags = seat.flags();
+    flags.active.store(false, Release);
+    Boundary { seat, rendezvous, driver }.answer_signals(true);
+    loop {
+        flags.active.swap(true, SeqCst);
+        if flags.signal.load(SeqCst) & RENDEZVOUS == 0 {
+            // What the collector's work on the way in has asked for can wait for the exit.
+            if flags.signal.fetch_and(!PACE, Relaxed) & PACE != 0 {
+                flags.signal.fetch_or(PACE_AGAIN, Relaxed);
+            }
+            return;
+        }
+        flags.active.store(false, Release);
+        let since = Instant::now();
+        if rendezvous.attend(seat, true) {
+            driver.pace(false);
+        }
+        rendezvous.monitor().stats.held_up(since.elapsed());
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn leave_slowly(seat: &Seat, rendezvous: &Rendezvous, driver: &dyn Driver) {
+    Boundary { seat, rendezvous, driver }.answer_signals(false);
+}
+
+impl Boundary<'_> {
+    /// The thread is not active, so flips can run.
+    fn answer_signals(self, entering: bool) {
+        let Self { seat, rendezvous, driver } = self;
+        let since = Instant::now();
+        let signal = seat.flags().signal.fetch_and(RENDEZVOUS, Relaxed);
+        let mut flipped = signal & FORGOT != 0 && rendezvous.await_flips(RELEASE_WAIT);
+        flipped |= signal & RENDEZVOUS != 0 && rendezvous.attend(seat, entering);
+        if signal & STRESS != 0 {
+            driver.stress();
+        }
+        let mut again = (flipped || signal & (PACE | PACE_AGAIN) != 0) && driver.pace(entering);
+        rendezvous.monitor().stats.held_up(since.elapsed());
+        again |= driver.run_callbacks();
+        if again {
+            seat.flags().signal.fetch_or(PACE_AGAIN, Relaxed);
+        }
+    }
+}
+
+impl Mutator {
+    /// The slow path of leaving a scope.
+    ///
+    /// # Safety
+    /// The thread's outermost scope of the heap is ending.
+    #[inline(never)]
+    unsafe fn tidy_up(&self) {
+        // SAFETY: the scope is ending, so its objects and its guards are not used again.
+        let forgot_guard = unsafe {
+            self.rewind_all();
+            self.guards.tidy()
+        };
+        self.with_workspace(|work| work.flush_gray());
+        if forgot_guard {
+            self.rendezvous().release_locks(self.epoch());
+            self.signal(FORGOT);
+        }
+        let stress = self.access().config.stress;
+        self.untidy.set(stress > 0);
+        if stress > 0 {
+            self.exits_until_stress.update(|exits| exits - 1);
+            if self.exits_until_stress.get() == 0 {
+                self.exits_until_stress.set(stress);
+                self.signal(STRESS);
+            }
+        }
+    }
+}

@@ -1,0 +1,232 @@
+//! What a flip may do, while no scope is open and no worker runs.
+
+use super::mutator::{Mutator, Seat};
+use crate::barrier::{Access, HeapState, Workspace};
+use crate::memory::Page;
+use crate::phase::{Evacuation, Marking, Phase, Queue, Tenuring};
+use crate::runtime::events::Tag;
+use crate::runtime::monitor::Monitor;
+use std::sync::Arc;
+use std::time::Instant;
+
+/// Sole access to a heap. Its methods are the only way to change the phase.
+pub struct World<'a> {
+    heap: &'a HeapState,
+    seats: &'a [Arc<Seat>],
+    /// The cycle that this pause is reported as a part of.
+    pub tag: Tag,
+}
+
+/// The young generation as it stood at the start of a young cycle, and all that leads into it.
+pub struct Condemned {
+    pub pages: Vec<&'static Page>,
+    pub remembered: Queue,
+    /// The numbers of the root blocks that may lead to young objects.
+    pub roots: Vec<usize>,
+    /// What its objects were thought to own.
+    pub owned: usize,
+}
+
+impl<'a> World<'a> {
+    /// # Safety
+    /// `seats` are all of the heap's. Until this returns, none is active, no shift goes on, and no
+    /// other flip runs.
+    pub(super) unsafe fn run(
+        heap: &'a HeapState,
+        monitor: &Monitor,
+        seats: &'a [Arc<Seat>],
+        name: &'static str,
+        flip: impl FnOnce(&mut World<'_>),
+    ) {
+        let since = Instant::now();
+        let mut world = Self { heap, seats, tag: None };
+        // A worker's shift or another flip follows, so nothing may stay in a thread's buffers.
+        world.each_workspace(|work| work.flush());
+        world.mutators().for_each(|mutator| _ = mutator.flush_owned());
+        let span = monitor.begin();
+        flip(&mut world);
+        world.mutators().for_each(Mutator::learn_phase);
+        // SAFETY: no scope is open.
+        unsafe { heap.forget_new_ids() };
+        let time = since.elapsed();
+        monitor.stats.flipped(time);
+        if let Some(span) = span {
+            monitor.end_pause(span, name, world.tag, since, time);
+        }
+    }
+
+    pub fn access(&self) -> Access<'_> {
+        // SAFETY: this is the one flip, and changing the phase takes `&mut self`.
+        unsafe { Access::new(self.heap) }
+    }
+
+    pub fn reborrow(&mut self) -> World<'_> {
+        World { ..*self }
+    }
+
+    fn mutators(&self) -> impl Iterator<Item = &Mutator> {
+        // SAFETY: this thread runs a flip, and changing the phase takes `&mut self`.
+        self.seats.iter().map(|seat| unsafe { seat.mutator() })
+    }
+
+    fn each_workspace(&self, mut visit: impl FnMut(&mut Workspace<'_>)) {
+        self.mutators().for_each(|mutator| mutator.with_workspace(&mut visit));
+        self.access().each_spare_workspace(|mut work| visit(&mut work));
+    }
+
+    /// # Safety
+    /// The collector's work so far allows the change that the caller makes.
+    unsafe fn phase(&mut self) -> &mut Phase {
+        // SAFETY: no scope or shift has an `Access`, and those from `access` borrow `self`.
+        unsafe { self.heap.phase_mut() }
+    }
+
+    /// Makes every thread take new buffers.
+    fn retire_buffers(&mut self) {
+        // SAFETY: no scope is open.
+        self.mutators().for_each(|mutator| unsafe { mutator.retire_eden() });
+        self.each_workspace(|work| work.retire());
+    }
+
+    /// Starts a new epoch. Locks are prepared again before they are written, and those whose guards
+    /// were forgotten are free.
+    pub fn begin_epoch(&mut self) {
+        let code = self.heap.claim_code().map(|code| code.colors());
+        // SAFETY: with no scope open no lock has a live guard. Until now the heap's words have had
+        // every code bit, so each is found bad and gets the new code.
+        let phase = unsafe { self.phase() };
+        phase.begin_epoch();
+        code.into_iter().for_each(|code| phase.adopt_code(code));
+    }
+
+    /// Starts a young cycle: every word that leads to a young object goes stale.
+    ///
+    /// # Safety
+    /// No young cycle is running. The caller evacuates all that the result leads to before it calls
+    /// [`try_end_young`](Self::try_end_young), within this flip unless the heap heals and every
+    /// survivor is promoted. The pages are not used after the heap is dropped.
+    pub unsafe fn begin_young(&mut self, tenuring: Tenuring) -> Condemned {
+        self.retire_buffers();
+        self.begin_epoch();
+        let (tenuring_threshold, survivor_room) = match tenuring {
+            Tenuring::ByAge { threshold, room } => (threshold, room),
+            Tenuring::All | Tenuring::InPlace => (0, 0),
+        };
+        let heap = self.heap;
+        let evacuation = Evacuation {
+            tenuring_threshold,
+            in_place: tenuring == Tenuring::InPlace,
+            sabotage: heap.config.stress > 0,
+            minds_pins: heap.space.has_pins(),
+        };
+        // SAFETY: the buffers are retired, and the caller's young cycle takes over the pages, the
+        // remembered set and the recent roots.
+        unsafe {
+            self.phase().begin_young(evacuation);
+            Condemned {
+                pages: heap.space.take_young(survivor_room),
+                remembered: self.access().remembered().take(),
+                roots: heap.roots.take_recent(),
+                owned: heap.ledger().owned.condemn_young(),
+            }
+        }
+    }
+
+    /// Ends the evacuation, unless the program has found more to do. Returns whether it did.
+    ///
+    /// # Safety
+    /// The young cycle has done all of its own work.
+    pub unsafe fn try_end_young(&mut self) -> bool {
+        let done = !self.heap.has_gray_objects();
+        if done {
+            // SAFETY: every reachable slot has been updated, so no stale young word is left.
+            unsafe { self.phase().end_young() };
+        }
+        done
+    }
+
+    /// Takes the old pages for a marking, or for an evacuation of them all. Pages that become old
+    /// later are not subject to it. With [`Marking::Off`], it must be done within this flip.
+    ///
+    /// # Safety
+    /// No earlier collection still has old pages. The pages are not used after the heap is dropped.
+    /// `OnLoad` is only for a heap that heals and has one generation. With `Snapshot`, a young cycle
+    /// that begins in this flip logs the old objects that young ones lead to.
+    pub unsafe fn begin_marking(&mut self, barrier: Marking) -> Vec<&'static Page> {
+        self.retire_buffers();
+        // SAFETY: no other marking runs, and the buffers are retired.
+        unsafe {
+            let number = self.phase().begin_marking(barrier);
+            self.heap.space.take_old(number)
+        }
+    }
+
+    /// Ends the marking, unless the program has logged more. Returns whether it did.
+    ///
+    /// # Safety
+    /// The marking has visited every root, and has done all of its own work.
+    pub unsafe fn try_end_marking(&mut self) -> bool {
+        let heap = self.heap;
+        let done = !heap.has_marking_work();
+        if done {
+            // SAFETY: all that the program can reach is marked.
+            unsafe { self.phase() }.end_marking(heap.watches.are_needed(), heap.watches.seal());
+        }
+        done
+    }
+
+    /// Lets weak loads trust their references again.
+    ///
+    /// # Safety
+    /// Every reference to an unmarked key has been cleared, but for interned strings while finalizers
+    /// are being decided on.
+    pub unsafe fn unblock_weak_loads(&mut self) {
+        // SAFETY: no reference that a load trusts leads to an object that will be buried.
+        unsafe { self.phase() }.unblock_weak();
+    }
+
+    /// Ends the marking for finalizers, unless the program has revived an interned string, and
+    /// blocks weak loads again. Returns whether it did.
+    ///
+    /// # Safety
+    /// That marking has done all of its own work.
+    pub unsafe fn try_end_finalizing(&mut self) -> bool {
+        let done = !self.heap.has_marking_work();
+        if done {
+            // SAFETY: all that a finalizer can reach is marked.
+            unsafe { self.phase() }.end_finalizing();
+        }
+        done
+    }
+
+    /// Makes every old word stale, so that objects can leave the pages that have forwarding tables.
+    ///
+    /// # Safety
+    /// The heap heals. A marking has just healed every word, and has concluded. If the heap has two
+    /// generations, a young cycle that begins in this flip uses up the remembered set.
+    pub unsafe fn begin_relocation(&mut self) {
+        // A buffer's addresses are in the view of one color.
+        self.retire_buffers();
+        self.begin_epoch();
+        // SAFETY: no word has the color that becomes good, so every old one is looked up.
+        unsafe { self.phase() }.begin_relocation();
+    }
+
+    /// Says that no word needs a forwarding table.
+    ///
+    /// # Safety
+    /// A marking has just healed every word, and no page has a table.
+    pub unsafe fn skip_relocation(&mut self) {
+        // SAFETY: no word has the stale color any more.
+        unsafe { self.phase() }.skip_relocation();
+    }
+
+    /// Has stores remember pointers into candidate pages, as they do young ones, or ends that.
+    ///
+    /// # Safety
+    /// It is ended only when no candidate page will be evacuated.
+    pub unsafe fn remember_candidates(&mut self, on: bool) {
+        // SAFETY: remembering more is harmless, and the caller needs no more when it ends this.
+        unsafe { self.phase() }.remember_candidates(on);
+    }
+}

@@ -1,0 +1,178 @@
+//! Heap options as text, such as `collector=serial,max-heap=384m,verify`.
+
+mod hotspot;
+mod path;
+mod value;
+mod words;
+
+use std::env::{self, VarError};
+use std::str::FromStr;
+
+use chromagc_collectors::same_name;
+
+use crate::builder::HeapBuilder;
+use crate::inner::ConfigError;
+use crate::observe::LogTarget;
+use value::Value;
+
+pub(crate) use hotspot::with_flags;
+
+/// The environment variable that [`HeapBuilder::from_env`] reads.
+const VARIABLE: &str = "CHROMAGC";
+
+/// Applies one option. The error describes the values that the option takes.
+type Apply = fn(HeapBuilder, Value<'_>) -> Result<HeapBuilder, String>;
+
+/// Every option, under its canonical name.
+const OPTIONS: &[(&str, Apply)] = &[
+    ("collector", |builder, value| Ok(builder.collector(value.collector()?))),
+    ("max-heap", |builder, value| Ok(builder.max_heap(value.size()?))),
+    ("verify", |builder, value| Ok(builder.verify(value.switch()?))),
+    ("stress", |builder, value| Ok(builder.stress(value.count()?))),
+    ("gc-threads", |builder, value| Ok(builder.gc_threads(value.count()?))),
+    ("multi-mapping", |builder, value| Ok(builder.multi_mapping(value.switch()?))),
+    ("min-heap", |builder, value| Ok(builder.min_heap(value.size()?))),
+    ("young-size", |builder, value| Ok(builder.young_size(value.size()?))),
+    ("new-ratio", |builder, value| Ok(builder.new_ratio(value.count()?))),
+    ("survivor-ratio", |builder, value| Ok(builder.survivor_ratio(value.count()?))),
+    ("max-tenuring-threshold", |builder, value| Ok(builder.max_tenuring_threshold(value.count()?))),
+    ("target-survivor-ratio", |builder, value| Ok(builder.target_survivor_ratio(value.percent()?))),
+    ("pretenure-size", |builder, value| Ok(builder.pretenure_size(value.size()?))),
+    ("parallel-threads", |builder, value| Ok(builder.parallel_threads(value.count()?))),
+    ("concurrent-threads", |builder, value| Ok(builder.concurrent_threads(value.count()?))),
+    ("pause-goal", |builder, value| Ok(builder.pause_goal(value.time()?))),
+    ("gc-time-ratio", |builder, value| Ok(builder.gc_time_ratio(value.count()?))),
+    ("initiating-occupancy", |builder, value| Ok(builder.initiating_occupancy(value.percent()?))),
+    ("full-collections-before-compaction", |builder, value| {
+        Ok(builder.full_collections_before_compaction(value.count()?))
+    }),
+    ("region-size", |builder, value| Ok(builder.region_size(value.size()?))),
+    ("log", |mut builder, value| {
+        builder.observers.log = match value.is("stderr") {
+            true => Some(LogTarget::Stderr),
+            false => value.path().map_err(|it| format!("stderr, {it}"))?.map(LogTarget::File),
+        };
+        Ok(builder)
+    }),
+    ("timeline", |mut builder, value| {
+        builder.observers.timeline = value.path()?;
+        Ok(builder)
+    }),
+];
+
+impl HeapBuilder {
+    /// A builder with the [`options`](Self::options) in the environment variable `CHROMAGC`, or
+    /// with the defaults if it is not set. [`Heap::new`](crate::Heap::new) and
+    /// [`Heap::builder`](crate::Heap::builder) do not read the variable.
+    ///
+    /// ```
+    /// let heap = chromagc::HeapBuilder::from_env()?.build()?;
+    /// heap.scope(|s| assert_eq!(*s.alloc(7_u32), 7));
+    /// # Ok::<(), chromagc::ConfigError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`options`](Self::options), or if the variable is not Unicode.
+    pub fn from_env() -> Result<Self, ConfigError> {
+        Self::default().options_from_env()
+    }
+
+    /// Applies the options in `CHROMAGC` on top of what is already set, so that a program's users
+    /// can override its defaults.
+    ///
+    /// ```
+    /// let heap = chromagc::Heap::builder().max_heap(64 << 20).options_from_env()?.build()?;
+    /// heap.scope(|s| assert_eq!(*s.alloc(7_u32), 7));
+    /// # Ok::<(), chromagc::ConfigError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`from_env`](Self::from_env).
+    pub fn options_from_env(self) -> Result<Self, ConfigError> {
+        let builder = match env::var(VARIABLE) {
+            Ok(text) => self.options(&text),
+            Err(VarError::NotPresent) => Ok(self),
+            Err(error) => Err(ConfigError::new(error.to_string())),
+        };
+        builder.map_err(|error| ConfigError::new(format!("{VARIABLE}: {error}")))
+    }
+
+    /// Applies [options as text](#text) on top of what is already set.
+    ///
+    /// ```
+    /// use chromagc::{Collector, Heap};
+    ///
+    /// let defaults = Heap::builder().max_heap(64 << 20);
+    /// let heap = defaults.options("collector=serial, verify")?.build()?;
+    /// assert_eq!(heap.collector(), Collector::Serial);
+    /// # Ok::<(), chromagc::ConfigError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If an option is unknown, its value is malformed, or the text names two collectors.
+    /// Values that are out of range, and options that the collector does not have, are reported by
+    /// [`build`](Self::build).
+    pub fn options(self, text: &str) -> Result<Self, ConfigError> {
+        let mut items = words::items(text)?;
+        items.sort_by_key(|item| hotspot::refines_collector(item));
+        let mut builder = self;
+        for (index, item) in items.iter().enumerate() {
+            let before = builder.collector;
+            builder = match hotspot::is_flag(item) {
+                true => hotspot::apply(builder, item)?,
+                false => apply(builder, item)?,
+            };
+            // The last mention of any other option wins, as in HotSpot.
+            if builder.collector != before
+                && let Some(earlier) = items[..index].iter().rfind(|it| rivals(it, item))
+            {
+                let message = format!("{earlier:?} and {item:?} disagree: give only one");
+                return Err(ConfigError::new(message));
+            }
+        }
+        Ok(builder)
+    }
+}
+
+/// Parses [`options`](HeapBuilder::options) on top of the defaults.
+impl FromStr for HeapBuilder {
+    type Err = ConfigError;
+
+    fn from_str(text: &str) -> Result<Self, ConfigError> {
+        Self::default().options(text)
+    }
+}
+
+/// Whether `earlier` has made the choice that `item`, which changes the collector, makes again.
+fn rivals(earlier: &str, item: &str) -> bool {
+    let option = |item| {
+        hotspot::option_of(item).or_else(|| find(Value::split(item).0).map(|(name, _)| name))
+    };
+    option(earlier) == option(item)
+        || option(earlier) == Some("collector") && hotspot::demands_generations(item)
+}
+
+fn find(typed: &str) -> Option<(&'static str, Apply)> {
+    OPTIONS.iter().copied().find(|(name, _)| same_name(name, typed))
+}
+
+/// Applies one `name` or `name=value`.
+fn apply(builder: HeapBuilder, item: &str) -> Result<HeapBuilder, ConfigError> {
+    let (typed, value) = Value::split(item);
+    let Some((name, set)) = find(typed) else {
+        if typed.starts_with(|c: char| c.is_ascii_digit()) {
+            let rule = "a number follows its option's `=`, and has no comma or space in it";
+            return Err(ConfigError::new(format!("{typed:?} belongs to no option: {rule}")));
+        }
+        let choices = one_of(OPTIONS.iter().map(|&(name, _)| name));
+        return Err(ConfigError::new(format!("unknown option {typed:?}: expected {choices}")));
+    };
+    set(builder, value).map_err(|expected| value.rejected(name, &expected))
+}
+
+fn one_of(names: impl Iterator<Item = &'static str>) -> String {
+    format!("one of {}", names.collect::<Vec<_>>().join(", "))
+}
