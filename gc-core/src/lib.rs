@@ -37,7 +37,7 @@ pub mod internal {
     #[cfg(loom)]
     pub use crate::base::primitive::model;
     pub use crate::base::{AbortOnPanic, Backoff, Condvar, Mutex, prefetch};
-    pub use crate::memory::{Claim, Forwarding, Graveyard, Ledger, Space, Views};
+    pub use crate::memory::{Claim, Forwarding, Graveyard, Ledger, Space, Table, Views};
     pub use crate::memory::{Flag, MAX_SMALL, PAGE, Page, move_object};
     pub use crate::object::{Address, Colors, GoodWord, MAX_AGE, MAX_INLINE, Object, Word};
     pub use crate::object::{Listing, OpenSlot, Part, PartKind, Slot, SlotState, Visit, WorkItem};

@@ -9,12 +9,27 @@ pub struct Ledger {
     generational: bool,
     pub owned: Owned,
     pub demand: Demand,
+    tables: [Tally; Table::COUNT],
     pub(super) pages: PageCounts,
     /// All that the program has ever allocated, owned bytes included.
     allocated: AtomicUsize,
     /// What `allocated` was when the last young cycle began.
     allocated_before_eden: AtomicUsize,
     moved: AtomicU64,
+}
+
+/// The accounts of the library's own tables, which come from the global allocator.
+#[derive(Clone, Copy, Debug)]
+pub enum Table {
+    Roots,
+    Ids,
+    /// Watches of finalizers and phantoms, and the references that marking has set aside.
+    References,
+    Forwarding,
+}
+
+impl Table {
+    const COUNT: usize = 4;
 }
 
 /// Written under the space's lock.
@@ -50,6 +65,7 @@ impl Ledger {
             generational,
             owned: Owned::default(),
             demand: Demand::default(),
+            tables: Default::default(),
             pages: PageCounts::default(),
             allocated: AtomicUsize::new(0),
             allocated_before_eden: AtomicUsize::new(0),
@@ -77,6 +93,16 @@ impl Ledger {
     /// Bytes between live objects that old ones can use.
     pub fn holes(&self) -> usize {
         self.pages.holes.load(Relaxed)
+    }
+
+    /// Counts a change in the size of a table.
+    pub fn adjust_table(&self, table: Table, bytes: isize) {
+        self.tables[table as usize].adjust(bytes);
+    }
+
+    /// The bytes of all tables.
+    pub fn tables(&self) -> usize {
+        self.tables.iter().map(Tally::get).sum()
     }
 
     /// Whole pages in use, and owned bytes.

@@ -18,7 +18,7 @@ pub(crate) use allocator::{Allocator, Buffer};
 pub use forwarding::{Claim, Forwarding};
 pub(crate) use grave::Grave;
 pub use grave::Graveyard;
-pub use ledger::Ledger;
+pub use ledger::{Ledger, Table};
 pub use page::{Flag, MAX_SMALL, PAGE, Page, move_object};
 pub(crate) use space::Area;
 pub use space::Space;

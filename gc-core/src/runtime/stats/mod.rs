@@ -36,6 +36,8 @@ pub struct Stats {
     pub committed_bytes: usize,
     /// Bytes that objects own outside the heap, as last measured.
     pub owned_bytes: usize,
+    /// Bytes of the library's own tables: of roots, ids, finalizers, weak pointers and moved objects.
+    pub table_bytes: usize,
     /// All the memory that threads have taken to allocate from, and that new objects have owned.
     /// What a thread reuses at the end of a scope counts once.
     pub allocated_bytes: u64,
@@ -193,6 +195,7 @@ impl Counters {
         let (stalls, max_stall) = self.stall.read();
         Stats {
             survivor_bytes: self.survivors.load(Relaxed),
+            table_bytes: ledger.tables(),
             allocated_bytes: ledger.allocated() as u64,
             allocation_rate,
             promoted_bytes: self.promoted.load(Relaxed),
