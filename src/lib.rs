@@ -60,7 +60,7 @@ pub use chromagc_collectors::{Census, PathStep, RootPath, TypeCount};
 pub use chromagc_collectors::{Charge, Resource};
 pub use chromagc_core::{
     Admits, Ephemeron, Gc, GcLock, GcReadGuard, GcWriteGuard, Link, Local, OutOfMemory, Pointee,
-    Rebrand, Root, Scope, Shared, Soft, Stats, Trace, Tracer, ValueRoot, Weak,
+    Rebrand, Root, Scope, Shared, Shortage, Soft, Stats, Trace, Tracer, ValueRoot, Weak,
 };
 pub use chromagc_core::{Cause, Event, EventKind, Times, Usage};
 pub use chromagc_core::{FinalizationQueue, PhantomQueue, Pinned};

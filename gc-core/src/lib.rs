@@ -25,6 +25,7 @@ pub use api::derive_support;
 pub use api::{Admits, Local, Scope, Shared};
 pub use api::{Ephemeron, FinalizationQueue, PhantomQueue, Pinned, Soft, Weak};
 pub use api::{Gc, GcLock, GcReadGuard, GcWriteGuard, Link, Root, ValueRoot};
+pub use memory::Shortage;
 pub use object::{Pointee, Rebrand, Trace, Tracer};
 pub use runtime::{Cause, Event, EventKind, OutOfMemory, Stats, Times, Usage};
 
@@ -32,17 +33,21 @@ pub use runtime::{Cause, Event, EventKind, OutOfMemory, Stats, Times, Usage};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::api::open_scope;
-    pub use crate::barrier::{Access, Config, HeapState, LockScan, Workspace};
-    pub use crate::base::host::{cores, memory_limit, run_in_background};
+    pub use crate::barrier::{Access, Config, HeapState, LockScan, Scanned, Workspace};
+    pub use crate::barrier::{Site, Walker, present_place};
+    pub use crate::base::host::{
+        cores, memory_limit, resident_bytes, run_in_background, trim_allocator,
+    };
     #[cfg(loom)]
     pub use crate::base::primitive::model;
     pub use crate::base::{AbortOnPanic, Backoff, Condvar, Mutex, prefetch};
+    pub use crate::memory::{Appeal, Balance, Judge, Numbering, ObjectSet, ObjectStack, Verdict};
     pub use crate::memory::{Claim, Forwarding, Graveyard, Ledger, Space, Table, Views};
     pub use crate::memory::{Flag, MAX_SMALL, PAGE, Page, move_object};
     pub use crate::object::{Address, Colors, GoodWord, MAX_AGE, MAX_INLINE, Object, Word};
     pub use crate::object::{Listing, OpenSlot, Part, PartKind, Slot, SlotState, Visit, WorkItem};
     pub use crate::phase::{Batch, Epoch, Evacuation, Marking, Phase, Queue, Tenuring};
     pub use crate::phase::{Grip, Reference, RootBlock, RootTable, Strength, Watch};
-    pub use crate::runtime::{Condemned, Core, Driver, LateScope, Shift, World};
-    pub use crate::runtime::{Monitor, Sink, Span, Tag};
+    pub use crate::runtime::{Admission, Condemned, Core, Driver, LateScope, Shift, World};
+    pub use crate::runtime::{Monitor, Origin, Sink, Span, Tag};
 }

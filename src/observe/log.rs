@@ -94,6 +94,9 @@ impl Log {
 impl Sink for Log {
     fn announce(&mut self, event: &Event) {
         let ((decorations, name), cause) = (self.title(event), self.cause(event));
+        if let (EventKind::Cycle, Some(rule)) = (event.kind, event.rule) {
+            self.event_line(event, "[info][gc,director]", format_args!("Rule: {rule}"));
+        }
         match (event.kind, self.nests) {
             (EventKind::Cycle, true) => self.event_line(
                 event,

@@ -25,6 +25,7 @@ impl Sink for Tracing {
                     kind = ?event.kind,
                     cycle = event.cycle,
                     cause = event.cause.map(tracing::field::debug),
+                    rule = event.rule,
                     duration_ns = event.duration.as_nanos() as u64,
                     before_bytes = event.before.used_bytes(),
                     after_bytes = event.after.used_bytes(),

@@ -10,10 +10,8 @@
 
 use crate::engine::{Cycle, Plan};
 use crate::policy::{Constraints, Pretenuring, Tuning, YoungGeneration};
-use crate::policy::{Director, GROWTH, Generations, Kind, Settings, Triggers};
-use crate::toolkit::{
-    Gaps, Tracking, begin_snapshot, collect_whole_heap, collect_young, occupancy,
-};
+use crate::policy::{Director, GROWTH, Generations, Goals, Kind, Settings};
+use crate::toolkit::{Gaps, Tracking, begin_snapshot, collect_whole_heap, collect_young};
 use chromagc_core::Cause;
 use chromagc_core::internal::Mutex;
 use std::sync::Arc;
@@ -56,7 +54,7 @@ impl Cms {
     /// # Safety
     /// No other old collection runs until this has ended, and the heap is this collector's.
     async unsafe fn collect_old(self: Arc<Self>, cycle: &mut Cycle<'_>) {
-        self.0.lock().director.begin_cycle(cycle.ledger().old_footprint());
+        self.0.lock().director.begin_cycle(cycle.ledger().balance().old);
         let this = self.clone();
         let initial_mark = async move |pause: &mut Cycle<'_>| {
             let sizes = &mut this.0.lock().generations;
@@ -73,11 +71,11 @@ impl Cms {
             unsafe { traced.remark(pause, Tracking::Nothing) }.await.0
         };
         let marked = cycle.pause("Pause Remark", remark).await.conclude(cycle).await;
-        let live = marked.live;
+        let found = marked.found;
         cycle.stage("Concurrent Sweep");
         // SAFETY: the remark emptied the remembered set, and old objects move only after a marking.
         unsafe { marked.sweep_into_free_lists(cycle) }.await;
-        let occupancy = occupancy(live, cycle);
+        let occupancy = found.occupancy(cycle);
         let state = &mut *self.0.lock();
         state.director.end_cycle(occupancy);
         state.generations.resize(occupancy, GROWTH);
@@ -101,11 +99,12 @@ impl Plan for Cms {
         Self(Mutex::new(State { generations, director, uncompacted: 0 }))
     }
 
-    fn triggers(&self) -> Triggers {
+    fn goals(&self) -> Goals {
         let State { generations, director, .. } = &*self.0.lock();
         let occupied = generations.old / 100
             * generations.settings.initiating_occupancy.unwrap_or(92) as usize;
-        Triggers { eden: generations.eden(), old_at: director.trigger(occupied, generations.young) }
+        let old_at = director.trigger(occupied, generations.young);
+        Goals { eden: generations.eden(), old_at, last: director.last }
     }
 
     async unsafe fn run(self: Arc<Self>, kind: Kind, mut cycle: Cycle<'static>) {

@@ -1,7 +1,7 @@
 //! Allocates, and never collects.
 
 use crate::engine::{Cycle, Plan};
-use crate::policy::{Constraints, Kind, Movement, Settings, Triggers};
+use crate::policy::{Constraints, Goals, Kind, Movement, Occupancy, Settings};
 use std::sync::Arc;
 
 pub(crate) struct Epsilon;
@@ -18,8 +18,8 @@ impl Plan for Epsilon {
         Self
     }
 
-    fn triggers(&self) -> Triggers {
-        Triggers::old_only(usize::MAX)
+    fn goals(&self) -> Goals {
+        Goals::old_only(usize::MAX, Occupancy::default())
     }
 
     async unsafe fn run(self: Arc<Self>, _: Kind, _: Cycle<'static>) {}

@@ -1,7 +1,7 @@
 //! Marks and then slides the live objects together, in one pause.
 
 use crate::engine::{Cycle, Plan};
-use crate::policy::{Constraints, Kind, OneGeneration, Settings, Triggers};
+use crate::policy::{Constraints, Goals, Kind, OneGeneration, Settings};
 use crate::toolkit::{Gaps, collect_whole_heap};
 use chromagc_core::internal::Mutex;
 use std::sync::Arc;
@@ -15,8 +15,8 @@ impl Plan for MarkCompact {
         Self(Mutex::new(OneGeneration::new(settings)))
     }
 
-    fn triggers(&self) -> Triggers {
-        self.0.lock().triggers(0)
+    fn goals(&self) -> Goals {
+        self.0.lock().goals(0)
     }
 
     async unsafe fn run(self: Arc<Self>, _: Kind, mut cycle: Cycle<'static>) {

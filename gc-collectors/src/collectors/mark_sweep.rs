@@ -2,7 +2,7 @@
 //! needs them.
 
 use crate::engine::{Cycle, Plan};
-use crate::policy::{Constraints, Kind, Movement, OneGeneration, Settings, Triggers};
+use crate::policy::{Constraints, Goals, Kind, Movement, OneGeneration, Settings};
 use crate::toolkit::{Gaps, collect_whole_heap};
 use chromagc_core::internal::Mutex;
 use std::sync::Arc;
@@ -19,8 +19,8 @@ impl Plan for MarkSweep {
         Self(Mutex::new(OneGeneration::new(settings)))
     }
 
-    fn triggers(&self) -> Triggers {
-        self.0.lock().triggers(0)
+    fn goals(&self) -> Goals {
+        self.0.lock().goals(0)
     }
 
     async unsafe fn run(self: Arc<Self>, _: Kind, mut cycle: Cycle<'static>) {

@@ -5,7 +5,7 @@
 //! for footprint.
 
 use crate::engine::{Cycle, Plan};
-use crate::policy::{Average, GROWTH, Generations, Kind, Settings, Triggers};
+use crate::policy::{Average, GROWTH, Generations, Goals, Kind, Settings};
 use crate::policy::{Constraints, Pretenuring, Tuning, YoungGeneration};
 use crate::toolkit::{Gaps, Tracking, collect_whole_heap, collect_young};
 use chromagc_core::internal::{Mutex, PAGE};
@@ -124,12 +124,13 @@ impl Plan for Parallel {
         }))
     }
 
-    fn triggers(&self) -> Triggers {
-        self.0.lock().generations.triggers()
+    fn goals(&self) -> Goals {
+        self.0.lock().generations.goals()
     }
 
     async unsafe fn run(self: Arc<Self>, kind: Kind, mut cycle: Cycle<'static>) {
-        let is_young = kind == Kind::Young && self.0.lock().generations.can_promote(cycle.ledger());
+        let is_young =
+            kind == Kind::Young && self.0.lock().generations.can_promote(&cycle.ledger().balance());
         let this = self.clone();
         let young = async move |pause: &mut Cycle<'_>| {
             // SAFETY: every collection is over within its pause.

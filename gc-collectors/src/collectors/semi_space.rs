@@ -4,8 +4,8 @@
 //! data that has outgrown half of the limit has no room for its copy, and is compacted instead.
 
 use crate::engine::{Cycle, Plan};
-use crate::policy::{Constraints, Kind, OneGeneration, Settings, Triggers};
-use crate::toolkit::{Gaps, Occasion, Tracking, YoungCycle, collect_whole_heap, occupancy};
+use crate::policy::{Constraints, Goals, Kind, OneGeneration, Settings};
+use crate::toolkit::{Found, Gaps, Occasion, Tracking, YoungCycle, collect_whole_heap};
 use chromagc_core::internal::{Marking, Mutex, Tenuring};
 use std::sync::Arc;
 
@@ -14,9 +14,11 @@ pub(crate) struct SemiSpace(Mutex<OneGeneration>);
 /// # Safety
 /// The heap has one generation and does not heal, and no other collection is running.
 async unsafe fn collect(sizes: &mut OneGeneration, pause: &mut Cycle<'_>) {
+    let mut for_finalizers = 0;
     if pause.core().heap.watches.are_needed() {
         // SAFETY: no other collection is running.
         sizes.last = unsafe { collect_whole_heap(pause, Gaps::Unused, sizes.last) }.await;
+        for_finalizers = sizes.last.kept.saturating_sub(sizes.last.live);
     }
     // The scavenger condemns only the young count.
     let owned = &pause.ledger().owned;
@@ -28,7 +30,8 @@ async unsafe fn collect(sizes: &mut OneGeneration, pause: &mut Cycle<'_>) {
         YoungCycle::begin(pause.world(), Tenuring::All, everything, Tracking::Nothing)
     };
     let survivors = copying.finish(pause).await.counts;
-    sizes.last = occupancy(survivors.bytes() + pause.ledger().owned.young(), pause);
+    let kept = survivors.bytes() + pause.ledger().owned.young();
+    sizes.last = Found { reachable: kept - for_finalizers.min(kept), kept }.occupancy(pause);
     if survivors.failed {
         // SAFETY: the copy has ended, and no other collection is running.
         sizes.last = unsafe { collect_whole_heap(pause, Gaps::Closed, sizes.last) }.await;
@@ -42,9 +45,9 @@ impl Plan for SemiSpace {
         Self(Mutex::new(OneGeneration::new(settings)))
     }
 
-    fn triggers(&self) -> Triggers {
+    fn goals(&self) -> Goals {
         let sizes = self.0.lock();
-        sizes.triggers(sizes.limit / 2)
+        sizes.goals(sizes.limit / 2)
     }
 
     async unsafe fn run(self: Arc<Self>, _: Kind, mut cycle: Cycle<'static>) {

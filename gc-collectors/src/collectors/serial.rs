@@ -6,7 +6,7 @@
 
 use crate::engine::{Cycle, Plan};
 use crate::policy::{
-    Constraints, GROWTH, Generations, Kind, Pretenuring, Settings, Triggers, YoungGeneration,
+    Constraints, GROWTH, Generations, Goals, Kind, Pretenuring, Settings, YoungGeneration,
 };
 use crate::toolkit::{Gaps, Tracking, collect_whole_heap, collect_young};
 use chromagc_core::internal::Mutex;
@@ -27,8 +27,8 @@ impl Plan for Serial {
         Self(Mutex::new(Generations::new(settings)))
     }
 
-    fn triggers(&self) -> Triggers {
-        self.0.lock().triggers()
+    fn goals(&self) -> Goals {
+        self.0.lock().goals()
     }
 
     async unsafe fn run(self: Arc<Self>, kind: Kind, mut cycle: Cycle<'static>) {
@@ -41,7 +41,7 @@ impl Plan for Serial {
             sizes.end_young(&survivors.counts);
             survivors.counts.failed
         };
-        let is_young = kind == Kind::Young && self.0.lock().can_promote(cycle.ledger());
+        let is_young = kind == Kind::Young && self.0.lock().can_promote(&cycle.ledger().balance());
         let full = async move |pause: &mut Cycle<'_>| {
             let sizes = &mut *self.0.lock();
             // SAFETY: every collection is over within its pause.

@@ -13,47 +13,27 @@
 //! 5. Dead objects are buried, and the sparse pages are emptied.
 
 use crate::engine::{Breakpoint, Cycle, Plan};
-use crate::policy::{Constraints, Director, Kind, Movement, Settings, Triggers, YoungGeneration};
-use crate::toolkit::{BegunMarking, Occasion, RelocationSet, Tracking, YoungCycle, occupancy};
+use crate::policy::{
+    Constraints, Director, Goals, Kind, Movement, PromotingEden, Settings, YoungGeneration,
+};
+use crate::toolkit::{BegunMarking, Occasion, RelocationSet, Tracking, YoungCycle};
 use chromagc_core::Cause;
-use chromagc_core::internal::{Marking, Mutex, PAGE, Tenuring, World};
+use chromagc_core::internal::{Marking, Mutex, Tenuring, World};
 use std::mem;
 use std::sync::Arc;
-
-/// An eden of this size mostly stays in the cache.
-const SMALL_EDEN: usize = 4 << 20;
-/// Eden may always grow this far, and beyond it as far as a third of the live size.
-const EDEN_ALLOWANCE: usize = 24 << 20;
-/// Eden grows until its survivors are this small a part of it.
-const EDEN_PER_SURVIVOR: f64 = 16.0;
-/// Above this part of survivors, copying them frees too little to be worth it.
-const DENSE: f64 = 0.6;
 
 struct State {
     director: Director,
     relocated: RelocationSet,
-    eden: usize,
-    /// Most of the last eden survived.
-    dense: bool,
+    eden: PromotingEden,
 }
 
 pub(crate) struct Z {
     floor: usize,
-    limit: usize,
-    young_size: Option<usize>,
     state: Mutex<State>,
 }
 
 impl Z {
-    fn eden(&self, state: &State) -> usize {
-        let last = state.director.last;
-        let usual = state
-            .eden
-            .min(EDEN_ALLOWANCE.max(last.live / 3))
-            .min(self.limit.saturating_sub(last.live) / 6);
-        self.young_size.unwrap_or(usual).max(2 * PAGE)
-    }
-
     /// A young cycle whose first flip also runs `change`.
     ///
     /// # Safety
@@ -70,16 +50,15 @@ impl Z {
         R: Send + 'static,
         F: FnOnce(&mut World) -> R + Send + 'static,
     {
-        let (dense, eden) = {
+        let (eden, live) = {
             let state = self.state.lock();
-            (state.dense, self.eden(&state))
+            (state.eden, state.director.last.live)
         };
         let (cause, may_be_held) = (cycle.cause, matches!(occasion, Occasion::Alone));
         let start = move |world: &mut World| {
-            // One long scope either leaves nothing, or has built something that lasts.
-            let spilled = world.access().ledger().eden_used() > 4 * eden.max(SMALL_EDEN);
-            let in_place = cause == Cause::Allocation && (dense || spilled);
-            let tenuring = if in_place { Tenuring::InPlace } else { Tenuring::All };
+            let used = world.access().ledger().balance().eden;
+            let tenuring =
+                if cause == Cause::Allocation { eden.tenuring(used, live) } else { Tenuring::All };
             // SAFETY: the heap heals and every survivor is promoted, so the cycle may outlast the flip.
             let young = unsafe { YoungCycle::begin(world, tenuring, occasion, Tracking::Nothing) };
             (young, change(world))
@@ -91,20 +70,14 @@ impl Z {
         let survivors = young.finish(&mut cycle).await.counts;
         let state = &mut *self.state.lock();
         state.director.observe(survivors.bytes());
-        if survivors.condemned >= eden / 2 {
-            // By the rate, since an eden that overfilled during a slow cycle has more survivors.
-            let survival = survivors.bytes() as f64 / survivors.condemned as f64;
-            state.dense = survival > DENSE;
-            let factor = (survival * EDEN_PER_SURVIVOR).max(0.75);
-            state.eden = ((eden as f64 * factor) as usize).max(SMALL_EDEN);
-        }
+        state.eden.end_young(&survivors, live);
         result
     }
 
     /// # Safety
     /// This is the one old cycle that runs, in this collector's heap.
     async unsafe fn old(self: Arc<Self>, mut cycle: Cycle<'static>) {
-        let last = self.state.lock().director.begin_cycle(cycle.ledger().old_footprint());
+        let last = self.state.lock().director.begin_cycle(cycle.ledger().balance().old);
         let mut set = mem::take(&mut self.state.lock().relocated);
         let cause = cycle.cause;
         // SAFETY: the last relocation has ended, and the young cycle logs for the snapshot. It takes its
@@ -118,7 +91,7 @@ impl Z {
         // SAFETY: the set is this heap's last, and the heap heals.
         unsafe { set.select(&mut marked, &mut cycle) }.await;
 
-        let (moves, live) = (!set.is_empty(), marked.live);
+        let (moves, found) = (!set.is_empty(), marked.found);
         // SAFETY: the marking has concluded, and the young cycle uses up the remembered set. It takes its
         // turn in the young lane.
         let relocate_start = |young| unsafe {
@@ -133,7 +106,7 @@ impl Z {
 
         let state = &mut *self.state.lock();
         state.relocated = set;
-        state.director.end_cycle(occupancy(live, &cycle));
+        state.director.end_cycle(found.occupancy(&cycle));
     }
 }
 
@@ -151,16 +124,16 @@ impl Plan for Z {
         let state = State {
             director: Director::new(limit),
             relocated: RelocationSet::default(),
-            eden: SMALL_EDEN,
-            dense: false,
+            eden: PromotingEden::new(settings),
         };
-        Self { floor, limit, young_size: settings.young_size, state: Mutex::new(state) }
+        Self { floor, state: Mutex::new(state) }
     }
 
-    fn triggers(&self) -> Triggers {
+    fn goals(&self) -> Goals {
         let state = self.state.lock();
-        let (eden, director) = (self.eden(&state), &state.director);
-        Triggers { eden, old_at: director.trigger(director.last.goal(self.floor), 2 * eden) }
+        let (eden, director) = (state.eden.size(state.director.last.live), &state.director);
+        let old_at = director.trigger(director.last.goal(self.floor), 2 * eden);
+        Goals { eden, old_at, last: director.last }
     }
 
     async unsafe fn run(self: Arc<Self>, kind: Kind, mut cycle: Cycle<'static>) {

@@ -7,8 +7,8 @@
 //! 5. Those pages are emptied, by the collector or by the first load of each object.
 
 use crate::engine::{Cycle, Plan};
-use crate::policy::{Constraints, Director, Kind, Movement, Settings, Triggers, Tuning};
-use crate::toolkit::{BegunMarking, RelocationSet, occupancy};
+use crate::policy::{Constraints, Director, Goals, Kind, Movement, Settings, Tuning};
+use crate::toolkit::{BegunMarking, RelocationSet};
 use chromagc_core::internal::{Ledger, Marking, Mutex, World};
 use std::mem;
 use std::sync::Arc;
@@ -49,9 +49,9 @@ impl Plan for ZSingle {
         Self { floor: settings.floor(), state: Mutex::new(state) }
     }
 
-    fn triggers(&self) -> Triggers {
+    fn goals(&self) -> Goals {
         let director = &self.state.lock().director;
-        Triggers::old_only(director.trigger(director.last.goal(self.floor), 0))
+        Goals::old_only(director.trigger(director.last.goal(self.floor), 0), director.last)
     }
 
     async unsafe fn run(self: Arc<Self>, _: Kind, mut cycle: Cycle<'static>) {
@@ -59,16 +59,15 @@ impl Plan for ZSingle {
         let (last, mut set) = {
             let state = &mut *self.state.lock();
             state.observe(cycle.ledger());
-            let last = state.director.begin_cycle(cycle.ledger().old_footprint());
+            let last = state.director.begin_cycle(cycle.ledger().balance().old);
             (last, mem::take(&mut state.relocated))
         };
         let mark_start = move |world: &mut World| {
-            world.begin_epoch();
             // SAFETY: the heap heals and has one generation, whose cycles run one after another.
             unsafe { BegunMarking::new(world, Marking::OnLoad, cause, last) }
         };
         let mut marked = cycle.flip("Pause Mark Start", mark_start).await.finish(&mut cycle).await;
-        let live = marked.live;
+        let found = marked.found;
         // SAFETY: the set is this heap's last. The marking has concluded and has healed every word, and
         // with one generation no slot is remembered.
         unsafe {
@@ -80,6 +79,6 @@ impl Plan for ZSingle {
         let state = &mut *self.state.lock();
         state.relocated = set;
         state.observe(cycle.ledger());
-        state.director.end_cycle(occupancy(live, &cycle));
+        state.director.end_cycle(found.occupancy(&cycle));
     }
 }

@@ -1,11 +1,13 @@
 //! The threads that run a heap's cycles: the pool's workers, and any thread that waits for one.
 
-use super::runner::{Lanes, Outcome, Runner};
+use super::runner::{Outcome, Runner};
 use super::scheduler::Scheduler;
-use chromagc_core::internal::Backoff;
+use crate::policy::Lanes;
+use chromagc_core::internal::{Backoff, cores};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::thread;
 use std::time::{Duration, Instant};
 
 /// A worker looks for more urgent work this often.
@@ -16,15 +18,17 @@ const TURN: Duration = Duration::from_millis(20);
 const FLIP_WAIT: Duration = Duration::from_millis(1);
 /// A waiting thread looks this often whether it still has to.
 pub(super) const WAITING_SLICE: Duration = Duration::from_micros(200);
-/// The least free memory that is kept touched, since the first touch of a huge page can take milliseconds.
-const WARM: usize = 6 << 20;
-/// A smaller heap has no huge pages.
-const WARMED_FROM: usize = 2 << 20;
+/// A stalled thread that has no core to help on sleeps this long for each that has stalled before it.
+const QUEUEING: Duration = Duration::from_micros(50);
 
 pub(super) struct Crew {
     pub scheduler: Scheduler,
     /// Workers that are serving the heap, or have been asked to.
     serving: AtomicUsize,
+    /// Program threads that are stalled.
+    stalled: AtomicUsize,
+    /// The free memory that workers keep touched.
+    warm: AtomicUsize,
     /// The heap is being dropped.
     dismissed: AtomicBool,
 }
@@ -34,6 +38,8 @@ impl Crew {
         Arc::new(Self {
             scheduler,
             serving: AtomicUsize::new(0),
+            stalled: AtomicUsize::new(0),
+            warm: AtomicUsize::new(0),
             dismissed: AtomicBool::new(false),
         })
     }
@@ -50,14 +56,12 @@ impl Crew {
         self.dismissed.load(Relaxed)
     }
 
-    pub fn is_serving(&self) -> bool {
-        self.serving.load(Relaxed) > 0
-    }
-
     fn needs_warming(&self) -> bool {
-        let ledger = self.runner().core.ledger();
-        ledger.warm() < (ledger.committed() / 32).clamp(WARM, 8 * WARM)
-            && (WARMED_FROM..ledger.limit.saturating_sub(WARM)).contains(&ledger.committed())
+        let (wanted, ledger) = (self.warm.load(Relaxed), self.runner().core.ledger());
+        wanted > 0 && {
+            let memory = ledger.balance();
+            memory.warm() < wanted && memory.committed + memory.outside() + wanted < memory.limit
+        }
     }
 
     /// Sees that workers come, if there is work for them.
@@ -67,8 +71,9 @@ impl Crew {
         }
     }
 
-    /// The same, for a program that is allocating, and so will need fresh pages.
-    pub fn call_to_keep_up(self: &Arc<Self>) {
+    /// The same, and sees that they keep `warm` bytes of free pages touched.
+    pub fn call_to_keep_up(self: &Arc<Self>, warm: usize) {
+        self.warm.store(warm, Relaxed);
         self.call();
         if self.needs_warming() {
             self.call_workers(1);
@@ -106,31 +111,46 @@ impl Crew {
         }
     }
 
-    /// Has this thread help the running cycles until `done`. Returns false if the deadline came first.
+    /// Has this thread help the running cycles for a moment. Listeners are served until `deadline`.
+    pub fn help(&self, backoff: &mut Backoff, deadline: Option<Instant>) {
+        let runner = self.runner();
+        match runner.work(Lanes::YoungFirst, Instant::now() + WAITING_SLICE, WAITING_SLICE) {
+            Outcome::OutOfTime => *backoff = Backoff::default(),
+            Outcome::Idle | Outcome::Blocked => backoff.wait(),
+            Outcome::Flip => {
+                // A late scope is reported while it is still open.
+                runner.core.monitor.events.attend(deadline);
+                backoff.wait();
+            }
+        }
+    }
+
+    /// Helps until `done`. Returns false if the deadline came first.
     pub fn help_until(
         self: &Arc<Self>,
         deadline: Option<Instant>,
         mut done: impl FnMut() -> bool,
     ) -> bool {
-        let (runner, mut backoff) = (self.runner(), Backoff::default());
+        let mut backoff = Backoff::default();
         let in_time = loop {
-            let now = Instant::now();
             if done() {
                 break true;
-            } else if deadline.is_some_and(|deadline| now >= deadline) {
+            } else if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 break false;
             }
-            match runner.work(Lanes::YoungFirst, now + WAITING_SLICE, WAITING_SLICE) {
-                Outcome::OutOfTime => backoff = Backoff::default(),
-                Outcome::Idle | Outcome::Blocked => backoff.wait(),
-                Outcome::Flip => {
-                    // A late scope is reported while it is still open.
-                    runner.core.monitor.events.attend(deadline);
-                    backoff.wait();
-                }
-            }
+            self.help(&mut backoff, deadline);
         };
         self.call();
         in_time
+    }
+
+    /// One moment of a stall. A thousand threads that all polled would leave no core to the scopes and
+    /// the destructors that they wait for, so only a few `help`, and the others sleep.
+    pub fn wait_in_turn(&self, help: impl FnOnce()) {
+        match self.stalled.fetch_add(1, Relaxed) {
+            ahead if ahead < cores() => help(),
+            ahead => thread::sleep(QUEUEING * ahead as u32),
+        }
+        self.stalled.fetch_sub(1, Relaxed);
     }
 }

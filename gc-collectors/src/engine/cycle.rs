@@ -85,7 +85,7 @@ impl<'w> Cycle<'w> {
             // The last stage must be reported before this one is announced.
             self.stage = None;
             self.stage_name = name;
-            self.stage = self.report.begin_stage(&self.runner.core, &self.runner.history, name);
+            self.stage = self.report.begin_stage(&self.runner.core, &self.runner.reports, name);
         }
     }
 
@@ -171,15 +171,15 @@ impl<'w> Cycle<'w> {
         R: Send + 'static,
         F: Future<Output = R> + Send + 'static,
     {
-        let runner = self.runner.clone();
+        let (runner, cause) = (self.runner.clone(), self.cause);
         let (mailbox, send) = Mailbox::new();
         let part = part(self.part(Kind::Young));
         self.stage = None;
         self.runner.young.enqueue(None, || {
             Box::pin(async move {
-                runner.gauges.begin_cycle(Kind::Young);
+                runner.governor.begin_cycle(&runner.core, Kind::Young);
                 send(part.await);
-                runner.gauges.end_cycle(Kind::Young);
+                runner.governor.end_cycle(&runner.core, Kind::Young, cause);
             })
         });
         mailbox.receive().await

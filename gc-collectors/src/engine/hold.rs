@@ -2,7 +2,7 @@
 
 use super::breakpoints::Breakpoint;
 use super::crew::Crew;
-use crate::policy::Kind;
+use crate::policy::{Kind, Rule};
 use chromagc_core::Cause;
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
@@ -34,7 +34,7 @@ impl Hold {
         crew.help_until(None, || !runner.is_busy() || breakpoints.hold_a_cycle());
         breakpoints.add_hold(point);
         let hold = Self { crew: Arc::downgrade(crew), point };
-        let ticket = crew.scheduler.request(kind, Cause::Test);
+        let ticket = crew.scheduler.request(kind, Cause::Test, Rule::BREAKPOINT);
         // Cycles of one kind run in turn, and an old one runs some of its parts as young ones.
         let is_in_the_way = |held: Breakpoint| {
             held.kind() == kind || held.kind() == Kind::Young && runner.young.has_part_waiting()

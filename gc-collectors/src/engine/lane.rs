@@ -92,19 +92,6 @@ impl Lane {
         Ticket(self, number)
     }
 
-    pub(super) fn enqueue_if_idle(
-        &self,
-        request: (Kind, Cause),
-        make: impl FnOnce() -> BoxedCycle,
-    ) -> bool {
-        let mut waiting = self.waiting.lock();
-        !self.is_busy() && {
-            waiting.push_back((Some(request), make()));
-            self.enqueued.fetch_add(1, SeqCst);
-            true
-        }
-    }
-
     /// Whether a part of an old cycle is waiting for its turn.
     pub(super) fn has_part_waiting(&self) -> bool {
         self.waiting.lock().iter().any(|(request, _)| request.is_none())

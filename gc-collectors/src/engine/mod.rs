@@ -7,7 +7,8 @@
 //!
 //! | Part | Does | Knows |
 //! |---|---|---|
-//! | [`Runner`](runner::Runner) | Takes the cycles in its two lanes a step further | |
+//! | [`Governor`](governor::Governor) | Asks the policy, and keeps its history | |
+//! | [`Runner`](runner::Runner) | Takes the cycles in its two lanes a step further | The governor |
 //! | [`Scheduler`](scheduler::Scheduler) | Makes cycles from the collector's [`Plan`] | The runner |
 //! | [`Crew`](crew::Crew) | Has workers, or a waiting thread, use the runner | The scheduler |
 //! | [`Pacer`](pacer::Pacer), [`Stress`](stress::Stress) | Answer the program's threads between scopes | The crew |
@@ -15,9 +16,8 @@
 mod breakpoints;
 mod crew;
 mod cycle;
-mod gauges;
+mod governor;
 mod hold;
-mod idle;
 mod job;
 mod lane;
 mod owner;
@@ -27,7 +27,6 @@ mod pool;
 mod report;
 mod runner;
 mod scheduler;
-mod stall;
 mod stress;
 mod team;
 

@@ -2,17 +2,17 @@
 
 use super::breakpoints::Breakpoint;
 use super::crew::Crew;
-use super::gauges::Gauges;
+use super::governor::Governor;
 use super::hold::Hold;
 use super::pacer::Pacer;
 use super::plan::Plan;
-use super::runner::{Lanes, Runner};
+use super::runner::Runner;
 use super::scheduler::Scheduler;
 use super::stress::Stress;
 use super::team::Team;
-use crate::policy::{Kind, Movement, Settings};
+use crate::policy::{Asker, Kind, Lanes, Rule, Settings};
 use chromagc_core::Cause;
-use chromagc_core::internal::{Core, Driver};
+use chromagc_core::internal::{Admission, Core, Driver};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -20,7 +20,7 @@ use std::time::{Duration, Instant};
 pub(crate) struct Engine {
     pub core: Arc<Core>,
     crew: Arc<Crew>,
-    pacer: Pacer,
+    pacer: Arc<Pacer>,
     stress: Stress,
 }
 
@@ -30,31 +30,37 @@ impl Engine {
     /// and closed only on this thread. The core is never moved out of its `Arc`.
     pub unsafe fn new<P: Plan>(settings: &Settings, local: bool) -> Self {
         let (constraints, plan) = (P::CONSTRAINTS, Arc::new(P::new(settings)));
+        let sizer = plan.clone();
+        let governor =
+            Governor::new(settings.traits(&constraints), settings.limit(), move || sizer.goals());
         // SAFETY: the core stays in its `Arc`. A local heap gets no callback threads, and workers run
         // no callbacks.
-        let core = unsafe { Core::new(settings.config(&constraints, local)) };
+        let core = unsafe { Core::new(settings.config(&constraints, local, governor.judge())) };
         let team = Team::new(
             settings.pause_threads(&constraints),
             settings.background_threads(&constraints),
         );
-        let sizer = plan.clone();
-        let compacts = constraints.movement != Movement::Never;
-        let gauges = Gauges::new(core.clone(), compacts, move || sizer.triggers());
         // SAFETY: the heap and the plan are new, and the heap was configured by its constraints.
         let crew =
-            Crew::new(unsafe { Scheduler::new(Runner::new(core.clone(), team, gauges), plan) });
-        let pacer = Pacer::new(crew.clone(), constraints.falls_back);
+            Crew::new(unsafe { Scheduler::new(Runner::new(core.clone(), team, governor), plan) });
+        let pacer = Pacer::new(crew.clone(), settings.has_timer(&constraints, local));
         Self { core, stress: Stress::new(crew.clone()), crew, pacer }
     }
 
     pub fn eden_target(&self) -> usize {
-        self.crew.runner().gauges.triggers().eden
+        self.crew.runner().governor.eden_size(&self.core)
     }
 
     /// Runs a full cycle that starts after this call. Returns false if the deadline came first.
     pub fn collect(&self, deadline: Option<Instant>) -> bool {
-        let ticket = self.crew.scheduler.request(Kind::Full, Cause::Request);
+        let ticket = self.crew.scheduler.request(Kind::Full, Cause::Request, Rule::COLLECT);
         self.crew.help_until(deadline, || ticket.is_done())
+    }
+
+    /// Gives the system all that is free, after a call of `collect`.
+    pub fn give_back(&self) {
+        self.core.heap.trim(0);
+        self.pacer.pace(Asker::Onlooker);
     }
 
     /// Helps the running cycles, and runs waiting flips, until `done`.
@@ -64,7 +70,7 @@ impl Engine {
 
     /// Does work that is due until about `deadline`. Returns whether some is left.
     pub fn step(&self, deadline: Instant) -> bool {
-        self.crew.scheduler.start_due_cycles();
+        self.pacer.pace(Asker::Onlooker);
         self.crew.runner().work(Lanes::YoungFirst, deadline, Duration::ZERO);
         self.crew.call();
         self.crew.runner().is_busy()
@@ -87,8 +93,8 @@ impl Engine {
 }
 
 impl Driver for Engine {
-    fn pace(&self, entering: bool) -> bool {
-        self.pacer.pace(entering)
+    fn pace(&self, entering: bool) -> Admission {
+        self.pacer.pace(if entering { Asker::Entering } else { Asker::Leaving })
     }
 
     fn stress(&self) {

@@ -1,90 +1,156 @@
-//! Starting cycles as the program allocates, and having it help when they fall behind.
+//! Carrying out what the policy decides, for the program's threads and for the heap's timer.
 
-use super::crew::Crew;
-use super::gauges::STEP;
-use super::idle::IdleWatch;
-use super::runner::Lanes;
-use super::stall::Stalls;
-use crate::policy::Kind;
+use super::crew::{Crew, WAITING_SLICE};
+use super::runner::Outcome;
+use crate::policy::{Action, Asker, Decision, Lanes, NextLook, Snapshot, Visit};
+use chromagc_core::EventKind;
+use chromagc_core::internal::{Admission, Backoff, trim_allocator};
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
-/// Between cycles, a thread looks in after allocating this much.
-const STRIDE: usize = 1 << 20;
-/// A young cycle that finds little alive ends within this time, which is less than waking a worker
-/// for it would cost.
-const FIRST_SLICE: Duration = Duration::from_micros(30);
-/// The help that a step owes when the runway is used up.
-const FULL_ASSIST: Duration = Duration::from_micros(120);
+/// The timer of a heap with no workers runs its cycles for this long at a time.
+const TIMER_TURN: Duration = Duration::from_millis(20);
 
 pub(super) struct Pacer {
     crew: Arc<Crew>,
-    stalls: Stalls,
-    idle: Arc<IdleWatch>,
-    /// What had been allocated when a thread last looked in.
-    paced_at: AtomicUsize,
+    /// The heap may use the pool's threads. If not, the program's threads watch the clock.
+    has_timer: bool,
+    timer_is_set: AtomicBool,
 }
 
 impl Pacer {
-    pub fn new(crew: Arc<Crew>, falls_back: bool) -> Self {
-        let (stalls, idle) = (Stalls::new(crew.clone(), falls_back), IdleWatch::new(crew.clone()));
-        Self { crew, stalls, idle, paced_at: 0.into() }
+    pub fn new(crew: Arc<Crew>, has_timer: bool) -> Arc<Self> {
+        Arc::new(Self { crew, has_timer, timer_is_set: AtomicBool::new(false) })
     }
 
-    /// See `Driver::pace`.
-    pub fn pace(&self, entering: bool) -> bool {
+    /// Does as the policy says, until that is to run on.
+    pub fn pace(self: &Arc<Self>, asker: Asker) -> Admission {
         let runner = self.crew.runner();
-        let allocated = runner.core.ledger().allocated();
-        let owing = allocated.saturating_sub(self.paced_at.swap(allocated, Relaxed));
-        // What was allocated before a cycle was due owes it nothing.
-        let owing = if runner.is_busy() { owing } else { 0 };
-        let started_young = self.crew.scheduler.start_due_cycles();
-        if runner.is_busy() {
-            self.assist(owing, started_young);
+        let (core, demand) = (&runner.core, &runner.core.ledger().demand);
+        // Only a thread that may wait can answer these.
+        let take = |flag: &AtomicBool| {
+            asker == Asker::Entering && flag.load(Relaxed) && flag.swap(false, Relaxed)
+        };
+        let mut visit = Visit::new(
+            asker,
+            core.destructors.is_calling(),
+            take(&demand.starved),
+            take(&demand.requested),
+        );
+        let (mut stall, mut backoff) = (None, Backoff::default());
+        let next = loop {
+            let action;
+            (action, visit) = self.ask(visit);
+            if action.stalls() {
+                stall.get_or_insert_with(|| (Instant::now(), core.monitor.begin()));
+            }
+            match action {
+                // A closed heap takes no more cycles, so the policy would ask for ever.
+                Action::Start(..) if self.crew.is_dismissed() => return Admission::Go,
+                Action::Start(..) => {}
+                Action::Assist(lanes, slice) => self.assist(lanes, slice),
+                Action::AwaitCycles => {
+                    self.crew.wait_in_turn(|| self.crew.help(&mut backoff, None))
+                }
+                Action::AwaitDestructors => {
+                    self.crew.wait_in_turn(|| core.destructors.help_or_wait(WAITING_SLICE))
+                }
+                Action::Trim(keep) => core.heap.trim(keep),
+                Action::TrimAllocator => trim_allocator(),
+                Action::Run(next) => break next,
+            }
+        };
+        if let Some((since, span)) = stall {
+            core.monitor.stats.stalled(since.elapsed());
+            if let Some(span) = span {
+                core.monitor.end(span, EventKind::Stall, "Allocation Stall", None);
+            }
         }
-        self.crew.call_to_keep_up();
-        self.idle.start();
-        let again = self.stalls.is_needed() && (!entering || self.stalls.stall());
-        self.plan_next_look();
-        again
+        self.plan(next);
+        let is_called = demand.starved.load(Relaxed) || demand.requested.load(Relaxed);
+        if is_called && next.admission == Admission::Go {
+            Admission::CallAgain
+        } else {
+            next.admission
+        }
     }
 
-    /// Does the work that `allocated` bytes owe. Workers are left the first half of each runway.
-    fn assist(&self, allocated: usize, started_young: bool) {
+    /// Gets one decision, and enqueues the cycle if that is to start one.
+    fn ask(&self, visit: Visit) -> (Action, Visit) {
         let runner = self.crew.runner();
-        let [young, old] = [Kind::Young, Kind::Old].map(|kind| runner.gauges.pressure(kind));
-        let owed = match young.max(old) {
-            pressure if !runner.team.has_workers() => pressure.max(0.25),
-            pressure => 2.0 * pressure - 1.0,
+        let held_up =
+            if visit.asker == Asker::Entering { runner.held_up() } else { Duration::ZERO };
+        let lanes = || Snapshot {
+            young_busy: runner.young.is_busy(),
+            old_busy: runner.old.is_busy(),
+            has_workers: runner.team.has_workers(),
+            held_up,
+            visit,
+            ..Snapshot::default()
         };
-        let steps = allocated as f64 / STEP as f64;
-        let slice = FULL_ASSIST.mul_f64(owed.clamp(0.0, 2.0) * steps);
-        let both = if old > young { Lanes::OldFirst } else { Lanes::YoungFirst };
-        let lanes = match () {
-            _ if !slice.is_zero() || !runner.team.has_workers() => both,
-            _ if started_young => Lanes::Young,
-            _ => return,
+        let enqueue = |Decision { rule, action }| {
+            if let Action::Start(kind, cause) = action {
+                self.crew.scheduler.request(kind, cause, rule);
+            }
         };
+        let (decision, heap) = runner.governor.decide(&runner.core, lanes, enqueue);
+        (decision.action, heap.visit)
+    }
+
+    fn assist(&self, lanes: Lanes, slice: Duration) {
+        let runner = self.crew.runner();
         let stats = &runner.core.monitor.stats;
         let (since, flips) = (Instant::now(), stats.flip_time());
-        runner.work(lanes, since + slice.max(FIRST_SLICE), Duration::ZERO);
+        runner.work(lanes, since + slice, Duration::ZERO);
         stats.assisted(since.elapsed().saturating_sub(stats.flip_time() - flips));
     }
 
-    /// Has threads look in again when something may be due.
-    fn plan_next_look(&self) {
+    fn plan(self: &Arc<Self>, next: NextLook) {
+        let core = &self.crew.runner().core;
+        let demand = &core.ledger().demand;
+        demand.pace_at.store(next.allocated, Relaxed);
+        demand.sample_at.store(next.sample_at.as_nanos() as u64, Relaxed);
+        self.crew.call_to_keep_up(next.warm);
+        let wake_at = next
+            .timer
+            .filter(|&delay| !self.set_timer(delay))
+            .map(|delay| core.monitor.uptime() + delay);
+        demand.wake_at.store(wake_at.map_or(0, |at| at.as_nanos() as u64), Relaxed);
+    }
+
+    /// Returns false if no thread will keep the time.
+    fn set_timer(self: &Arc<Self>, delay: Duration) -> bool {
+        if !self.has_timer
+            || self.timer_is_set.load(Relaxed)
+            || self.timer_is_set.swap(true, SeqCst)
+        {
+            return self.has_timer;
+        }
+        let this = Arc::downgrade(self);
+        let ring = move || this.upgrade().into_iter().for_each(|this| this.ring());
+        let is_set = self.crew.runner().team.submit(delay, ring);
+        is_set || {
+            self.timer_is_set.store(false, SeqCst);
+            false
+        }
+    }
+
+    fn ring(self: &Arc<Self>) {
         let runner = self.crew.runner();
-        let (ledger, triggers, busy) =
-            (runner.core.ledger(), runner.gauges.triggers(), runner.is_busy());
-        let distance = [
-            if busy { STEP } else { STRIDE },
-            triggers.eden.saturating_sub(ledger.eden_used()),
-            triggers.old_at.saturating_sub(ledger.old_footprint()),
-            ledger.headroom().saturating_sub(runner.gauges.wanted_headroom(busy)),
-        ];
-        let next = ledger.allocated() + distance.into_iter().min().unwrap_or(0);
-        ledger.demand.pace_at.store(next, Relaxed);
+        self.timer_is_set.store(false, SeqCst);
+        if self.crew.is_dismissed() {
+            return;
+        }
+        self.pace(Asker::Onlooker);
+        // If a scope holds up a flip, its thread takes the cycle on from there.
+        if !runner.team.has_workers()
+            && runner.is_busy()
+            && runner.work(Lanes::YoungFirst, Instant::now() + TIMER_TURN, Duration::ZERO)
+                == Outcome::Idle
+        {
+            self.pace(Asker::Onlooker);
+        }
     }
 }

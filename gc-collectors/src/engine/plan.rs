@@ -1,7 +1,7 @@
 //! What the engine asks of a collector.
 
 use super::cycle::Cycle;
-use crate::policy::{Constraints, Kind, Settings, Triggers};
+use crate::policy::{Constraints, Goals, Kind, Settings};
 use std::sync::Arc;
 
 /// A collector.
@@ -11,7 +11,7 @@ pub(crate) trait Plan: Send + Sync + 'static {
     fn new(settings: &Settings) -> Self;
 
     /// Asked at the start, and after each cycle.
-    fn triggers(&self) -> Triggers;
+    fn goals(&self) -> Goals;
 
     /// Describes one cycle.
     ///

@@ -1,8 +1,8 @@
 //! The events of one cycle. They cost nothing if nothing listens.
 
 use super::lane::BoxedCycle;
-use crate::policy::Kind;
-use chromagc_core::internal::{Core, Span, Tag};
+use crate::policy::{Kind, Rule};
+use chromagc_core::internal::{Core, Origin, Span, Tag};
 use chromagc_core::{Cause, EventKind};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 
 /// What the reports of one heap share.
 #[derive(Default)]
-pub(super) struct History {
+pub(super) struct Reports {
     cycles: AtomicU64,
     /// Some cycle has had a concurrent phase, so there has been a race to lose.
     concurrent: AtomicBool,
@@ -19,7 +19,7 @@ pub(super) struct History {
 #[derive(Default)]
 struct Facts {
     /// Set when the cycle begins.
-    tag: OnceLock<(u64, Cause)>,
+    tag: OnceLock<Origin>,
     /// It has had a full pause, whatever it began as.
     full: AtomicBool,
 }
@@ -41,18 +41,22 @@ impl Report {
     pub(super) async fn cover(
         self,
         core: &Core,
-        history: &History,
+        reports: &Reports,
         kind: Kind,
-        cause: Cause,
+        (cause, Rule(rule)): (Cause, Rule),
         cycle: BoxedCycle,
     ) {
         let monitor = &core.monitor;
         let (span, collections) = (monitor.begin(), monitor.stats.collections());
         if let (Some(facts), Some(span)) = (&self.0, &span) {
             let had_no_race =
-                cause == Cause::ConcurrentModeFailure && !history.concurrent.load(Relaxed);
+                cause == Cause::ConcurrentModeFailure && !reports.concurrent.load(Relaxed);
             let cause = if had_no_race { Cause::Stall } else { cause };
-            facts.tag.get_or_init(|| (history.cycles.fetch_add(1, Relaxed), cause));
+            facts.tag.get_or_init(|| Origin {
+                cycle: reports.cycles.fetch_add(1, Relaxed),
+                cause,
+                rule,
+            });
             if cause == Cause::ConcurrentModeFailure {
                 monitor.report(
                     EventKind::ConcurrentModeFailure,
@@ -82,12 +86,12 @@ impl Report {
     pub(super) fn begin_stage(
         &self,
         core: &Arc<Core>,
-        history: &History,
+        reports: &Reports,
         name: &'static str,
     ) -> Option<Stage> {
         let span = core.monitor.begin()?;
         core.monitor.announce(&span, EventKind::Concurrent, name, self.tag());
-        history.concurrent.store(true, Relaxed);
+        reports.concurrent.store(true, Relaxed);
         core.dispatch();
         Some(Stage { core: core.clone(), name, tag: self.tag(), span: Some(span) })
     }

@@ -1,11 +1,11 @@
 //! Taking a heap's running cycles a step further.
 
 use super::breakpoints::Breakpoints;
-use super::gauges::Gauges;
+use super::governor::Governor;
 use super::lane::{Lane, Step};
-use super::report::History;
+use super::report::Reports;
 use super::team::Team;
-use crate::policy::Kind;
+use crate::policy::{Kind, Lanes};
 use chromagc_core::internal::{AbortOnPanic, Core};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -16,9 +16,9 @@ pub(super) struct Runner {
     pub young: Lane,
     pub old: Lane,
     pub team: Team,
-    pub gauges: Gauges,
+    pub governor: Governor,
     pub breakpoints: Breakpoints,
-    pub history: History,
+    pub reports: Reports,
 }
 
 /// Why [`Runner::work`] returned.
@@ -33,19 +33,10 @@ pub(super) enum Outcome {
     Blocked,
 }
 
-/// Which lanes a thread works on, in the order of preference.
-#[derive(Clone, Copy)]
-pub(super) enum Lanes {
-    Young,
-    Old,
-    YoungFirst,
-    OldFirst,
-}
-
 impl Runner {
-    pub fn new(core: Arc<Core>, team: Team, gauges: Gauges) -> Arc<Self> {
-        let (young, old, breakpoints, history) = Default::default();
-        Arc::new(Self { core, young, old, team, gauges, breakpoints, history })
+    pub fn new(core: Arc<Core>, team: Team, governor: Governor) -> Arc<Self> {
+        let (young, old, breakpoints, reports) = Default::default();
+        Arc::new(Self { core, young, old, team, governor, breakpoints, reports })
     }
 
     pub fn lane(&self, kind: Kind) -> &Lane {
@@ -56,10 +47,14 @@ impl Runner {
         self.young.is_busy() || self.old.is_busy()
     }
 
-    /// Whether a cycle waits at a breakpoint, or has waited longer than `patience` for a scope.
-    pub fn is_held_up(&self, patience: Duration) -> bool {
-        let late = self.core.rendezvous.late_scope();
-        self.breakpoints.hold_a_cycle() || late.is_some_and(|late| late.waited > patience)
+    /// How long a cycle has waited for a late scope. One at a breakpoint may wait for ever.
+    pub fn held_up(&self) -> Duration {
+        let rendezvous = &self.core.rendezvous;
+        let late = || rendezvous.is_pending().then(|| rendezvous.late_scope()).flatten();
+        match self.breakpoints.hold_a_cycle() {
+            true => Duration::MAX,
+            false => late().map_or(Duration::ZERO, |late| late.waited),
+        }
     }
 
     /// Runs cycles until about `deadline`. It gets nowhere if this thread has a scope of the heap open.

@@ -5,7 +5,7 @@ use super::lane::{BoxedCycle, Ticket};
 use super::plan::Plan;
 use super::report::Report;
 use super::runner::Runner;
-use crate::policy::Kind;
+use crate::policy::{Kind, Rule};
 use chromagc_core::Cause;
 use std::sync::Arc;
 
@@ -28,35 +28,19 @@ impl Scheduler {
     }
 
     /// Asks for a cycle that starts after this call.
-    pub fn request(&self, kind: Kind, cause: Cause) -> Ticket<'_> {
-        self.runner.lane(kind).enqueue(Some((kind, cause)), || self.start(kind, cause))
+    pub fn request(&self, kind: Kind, cause: Cause, rule: Rule) -> Ticket<'_> {
+        self.runner.lane(kind).enqueue(Some((kind, cause)), || self.start(kind, cause, rule))
     }
 
-    /// Asks for a cycle, unless one like it is running. Returns whether it did.
-    pub fn request_if_idle(&self, kind: Kind, cause: Cause) -> bool {
-        self.runner.lane(kind).enqueue_if_idle((kind, cause), || self.start(kind, cause))
-    }
-
-    fn start(&self, kind: Kind, cause: Cause) -> BoxedCycle {
+    fn start(&self, kind: Kind, cause: Cause, rule: Rule) -> BoxedCycle {
         let runner = self.runner.clone();
         let report = Report::new(&runner.core);
         let cycle = (self.describe)(kind, Cycle::new(runner.clone(), kind, cause, report.clone()));
         Box::pin(async move {
-            runner.gauges.begin_cycle(kind);
-            report.cover(&runner.core, &runner.history, kind, cause, cycle).await;
-            runner.gauges.end_cycle(kind);
+            let Runner { core, governor, reports, .. } = &*runner;
+            governor.begin_cycle(core, kind);
+            report.cover(core, reports, kind, (cause, rule), cycle).await;
+            governor.end_cycle(core, kind, cause);
         })
-    }
-
-    /// Returns whether it started a young cycle.
-    pub fn start_due_cycles(&self) -> bool {
-        let Runner { core, young, old, gauges, .. } = &*self.runner;
-        let triggers = gauges.triggers();
-        if !old.is_busy() && core.ledger().old_footprint() >= triggers.old_at {
-            self.request_if_idle(Kind::Old, Cause::Allocation);
-        }
-        !young.is_busy()
-            && core.ledger().eden_used() >= triggers.eden
-            && self.request_if_idle(Kind::Young, Cause::Allocation)
     }
 }

@@ -2,8 +2,8 @@
 //! each.
 
 use super::crew::Crew;
-use super::runner::{Lanes, Outcome};
-use crate::policy::Kind;
+use super::runner::Outcome;
+use crate::policy::{Kind, Lanes, Rule};
 use chromagc_core::Cause;
 use chromagc_core::internal::Backoff;
 use std::sync::Arc;
@@ -36,19 +36,24 @@ impl Stress {
         let advance = |lanes, steps| {
             (0..steps).for_each(|_| _ = runner.work(lanes, Instant::now(), Duration::ZERO));
         };
+        let start = |kind| {
+            if !runner.lane(kind).is_busy() {
+                scheduler.request(kind, Cause::Test, Rule::STRESS);
+            }
+        };
         if runner.core.ledger().is_generational() {
             self.finish(Kind::Young, Lanes::Young);
             match turn % (2 * OLD_PERIOD) {
                 0 => self.finish(Kind::Old, Lanes::OldFirst),
                 _ => advance(Lanes::OldFirst, 1 + turn / (2 * OLD_PERIOD) % OLD_STEPS),
             }
-            scheduler.request_if_idle(Kind::Young, Cause::Test);
+            start(Kind::Young);
             if turn.is_multiple_of(OLD_PERIOD) {
-                scheduler.request_if_idle(Kind::Old, Cause::Test);
+                start(Kind::Old);
             }
         } else {
             self.finish(Kind::Old, Lanes::Old);
-            scheduler.request_if_idle(Kind::Old, Cause::Test);
+            start(Kind::Old);
         }
         advance(Lanes::YoungFirst, 1 + turn % STEPS);
         self.crew.call();
@@ -63,9 +68,7 @@ impl Stress {
         while matches!(
             runner.work(lanes, deadline, Duration::ZERO),
             Outcome::Blocked | Outcome::Flip
-        ) && !(ticket.is_done()
-            || runner.is_held_up(Duration::ZERO)
-            || Instant::now() >= deadline)
+        ) && !(ticket.is_done() || !runner.held_up().is_zero() || Instant::now() >= deadline)
         {
             backoff.wait();
         }

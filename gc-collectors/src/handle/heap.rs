@@ -60,8 +60,9 @@ impl Handle {
         self.assert_outside_scope("collect");
         let core = &self.engine.core;
         self.engine.collect(deadline) && {
-            core.heap.trim();
-            core.destructors.finish(deadline) && core.monitor.events.flush(deadline)
+            let has_finished = core.destructors.finish(deadline);
+            self.engine.give_back();
+            has_finished && core.monitor.events.flush(deadline)
         }
     }
 

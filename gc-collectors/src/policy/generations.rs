@@ -2,9 +2,9 @@
 
 use super::average::Average;
 use super::settings::Settings;
-use super::sizing::{GROWTH, Occupancy, Triggers};
+use super::sizing::{GROWTH, Goals, Occupancy};
 use super::survival::Survival;
-use chromagc_core::internal::{Ledger, PAGE, Tenuring};
+use chromagc_core::internal::{Balance, PAGE, Tenuring};
 
 /// The heap grows beyond its live set's share while more than one byte in this many survives.
 const EDEN_PER_SURVIVOR: usize = 32;
@@ -79,19 +79,19 @@ impl Generations {
     }
 
     /// For an old generation that is collected in a pause.
-    pub fn triggers(&self) -> Triggers {
-        Triggers {
+    pub fn goals(&self) -> Goals {
+        Goals {
             eden: self.eden(),
             old_at: self.last.trigger(self.settings.limit(), self.old, self.young),
+            last: self.last,
         }
     }
 
     /// The promotion guarantee: whether the old generation is likely to hold what
     /// a young cycle would promote. If not, that cycle should be a full one.
-    pub fn can_promote(&self, ledger: &Ledger) -> bool {
-        let expected = ledger.eden_used().min(self.promoted.padded(3.0) as usize);
-        self.triggers().old_at.saturating_sub(ledger.old_footprint()).min(ledger.headroom())
-            >= expected
+    pub fn can_promote(&self, memory: &Balance) -> bool {
+        let expected = memory.eden.min(self.promoted.padded(3.0) as usize);
+        self.goals().old_at.saturating_sub(memory.old).min(memory.room()) >= expected
     }
 
     /// How the next young cycle treats its survivors.

@@ -1,7 +1,10 @@
 //! What the user has asked for, and the defaults for the rest.
 
 use super::constraints::{Constraints, Movement, Pretenuring};
-use chromagc_core::internal::{Config, MAX_AGE, MAX_SMALL, PAGE, Views, cores, memory_limit};
+use super::pacing::Traits;
+use chromagc_core::internal::{
+    Config, Judge, MAX_AGE, MAX_SMALL, PAGE, Views, cores, memory_limit,
+};
 use std::time::Duration;
 
 const MIB: usize = 1 << 20;
@@ -53,7 +56,12 @@ impl Settings {
     }
 
     /// What the core must do for this collector.
-    pub(crate) fn config(&self, collector: &Constraints, local: bool) -> Config {
+    pub(crate) fn config(
+        &self,
+        collector: &Constraints,
+        local: bool,
+        judge: Option<Box<Judge>>,
+    ) -> Config {
         Config {
             max_heap: self.limit(),
             generational: collector.is_generational(),
@@ -64,9 +72,34 @@ impl Settings {
                 Pretenuring::BySize => self.pretenure_size.unwrap_or(MAX_SMALL + 1),
                 Pretenuring::ByRegion => self.region() / 2,
             },
+            judge,
+            local,
             verify: self.verify,
             stress: self.stress,
-            callback_threads: collector.callback_threads && !local && self.gc_threads != Some(0),
+            callback_threads: self.has_callback_threads(collector, local),
+        }
+    }
+
+    fn has_callback_threads(&self, collector: &Constraints, local: bool) -> bool {
+        collector.callback_threads && !local && self.gc_threads != Some(0)
+    }
+
+    /// Whether a thread of the pool may look at the heap from time to time, and collect it.
+    pub(crate) fn has_timer(&self, collector: &Constraints, local: bool) -> bool {
+        match collector.marks_concurrently {
+            true => self.background_threads(collector) > 0,
+            false => self.has_callback_threads(collector, local),
+        }
+    }
+
+    /// What the pacing policy must know.
+    pub(crate) fn traits(&self, collector: &Constraints) -> Traits {
+        Traits {
+            frees: collector.frees,
+            generational: collector.is_generational(),
+            compacts: collector.movement != Movement::Never,
+            falls_back: collector.falls_back,
+            sizes_itself: self.min_heap.is_none() && self.young_size.is_none(),
         }
     }
 

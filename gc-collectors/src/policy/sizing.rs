@@ -1,4 +1,4 @@
-//! When to collect. A heap is sized to its live set, not to its limit.
+//! How big a heap may grow. It is sized to its live set, not to its limit.
 
 use super::settings::Settings;
 use chromagc_core::Cause;
@@ -17,26 +17,30 @@ pub(crate) enum Kind {
     Full,
 }
 
-/// When the next cycles are due.
-#[derive(Clone, Copy)]
-pub(crate) struct Triggers {
+/// The sizes that a collector aims for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Goals {
     /// A young cycle starts when this much has been allocated since the last.
     pub eden: usize,
     /// An old cycle starts when the old generation is this big.
     pub old_at: usize,
+    /// What they are based on.
+    pub last: Occupancy,
 }
 
-impl Triggers {
-    pub fn old_only(old_at: usize) -> Self {
-        Self { eden: usize::MAX, old_at }
+impl Goals {
+    pub fn old_only(old_at: usize, last: Occupancy) -> Self {
+        Self { eden: usize::MAX, old_at, last }
     }
 }
 
 /// The old generation just after a collection.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Occupancy {
-    /// What marking found, owned bytes included.
+    /// What the program can reach, with what that owns, and the tables. The heap is sized by it.
     pub live: usize,
+    /// The objects that marking kept, with what they own. Those that go to finalizers are among them.
+    pub kept: usize,
     pub footprint: usize,
 }
 
@@ -72,8 +76,8 @@ impl OneGeneration {
     }
 
     /// `reserve` is what the collection itself needs free.
-    pub fn triggers(&self, reserve: usize) -> Triggers {
+    pub fn goals(&self, reserve: usize) -> Goals {
         let (goal, margin) = (self.last.goal(self.floor), reserve.max(self.limit / 8));
-        Triggers::old_only(self.last.trigger(self.limit, goal, margin))
+        Goals::old_only(self.last.trigger(self.limit, goal, margin), self.last)
     }
 }

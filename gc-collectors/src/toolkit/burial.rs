@@ -13,7 +13,7 @@ impl Undertaker {
     pub(super) fn new(pages: &[&Page], dead_owned: usize, ledger: &Ledger) -> Self {
         let count = pages.iter().filter(|page| page.is(Flag::Burials)).count();
         let owned = dead_owned.checked_div(count).unwrap_or(0);
-        ledger.owned.adjust_dead(-(dead_owned - owned * count).cast_signed());
+        ledger.owned.bury(dead_owned - owned * count, 0);
         Self { owned }
     }
 
@@ -28,6 +28,7 @@ impl Undertaker {
                 dead.bury_unmarked(page);
                 core.destructors.submit(dead, self.owned);
             }
+            core.heap.space.fit_limit();
         }
     }
 }

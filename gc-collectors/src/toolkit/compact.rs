@@ -5,7 +5,6 @@
 //! 3. Each thread moves its run.
 
 use super::sweep::Marked;
-use super::walk::Walker;
 use crate::engine::{Cycle, Worker, each};
 use chromagc_core::Cause;
 use chromagc_core::internal::*;
@@ -25,8 +24,9 @@ impl Marked {
     /// This is the pause in which the marking began. The young generation is empty, no slot is
     /// remembered, and the heap does not heal.
     pub(super) async unsafe fn compact(self, pause: &mut Cycle<'_>) {
+        // SAFETY: the pages are used only in this pause.
         let occupied: Vec<_> =
-            self.pages().iter().copied().filter(|page| page.live() > 0).collect();
+            unsafe { self.pages() }.iter().copied().filter(|page| page.live() > 0).collect();
         // SAFETY: no slot is remembered. The occupied pages are returned below.
         unsafe { self.sweep(pause, |_, _| {}) }.await;
         let dense = |page: &&Page| page.live() >= DENSE && pause.cause != Cause::Test;
@@ -39,7 +39,7 @@ impl Marked {
             let pieces = occupied.chunks(UPDATE_STEP).map(Vec::from).collect();
             // SAFETY: these are the three steps in their order, each over all of its pages or roots.
             unsafe {
-                pause.run(each(runs.clone(), |run, _| plan(run))).await;
+                pause.run(each(runs.clone(), |run, worker| plan(run, worker.core.ledger()))).await;
                 pause.run(each(blocks, |&block, worker| update_roots(block, worker))).await;
                 pause.run(each(pieces, |pages, worker| update_pages(pages, worker))).await;
                 pause.run(each(runs, |run, worker| slide(run, worker))).await;
@@ -50,12 +50,14 @@ impl Marked {
             // SAFETY: the dead have been buried, and every word has been updated. A page whose live
             // bytes the plan left at 0 has no object any more.
             unsafe {
-                page.retire_forwarding();
+                let has_slid = page.with_forwarding(|_| ()).is_some();
+                page.retire_forwarding(Some(pause.ledger()));
                 match page.live() {
                     0 => {
                         page.marks().clear_all();
                         space.free(page);
                     }
+                    live if has_slid => space.keep_packed(page, live),
                     live => space.keep(page, live),
                 }
             }
@@ -68,13 +70,13 @@ impl Marked {
 /// # Safety
 /// The pages are marked, swept and movable, and this thread has them to itself. The plan is carried
 /// out in this pause.
-unsafe fn plan(run: &[&Page]) {
+unsafe fn plan(run: &[&Page], ledger: &Ledger) {
     let (mut target, mut free) = (0, run[0].start());
     for page in run {
         // SAFETY: the compaction has taken the page, and counts anew what it puts there.
         unsafe {
             page.set_live(0);
-            page.start_forwarding();
+            page.start_forwarding(ledger);
         }
         let place = |object: Address| {
             // SAFETY: the object is marked, and nothing has moved yet.

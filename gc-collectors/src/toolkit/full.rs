@@ -18,11 +18,6 @@ pub(crate) enum Gaps {
     Unused,
 }
 
-/// The old generation now, given what a collection found alive.
-pub(crate) fn occupancy(live: usize, cycle: &Cycle<'_>) -> Occupancy {
-    Occupancy { live, footprint: cycle.ledger().old_footprint() }
-}
-
 /// In a pause: frees all that is unreachable, and measures the rest.
 ///
 /// # Safety
@@ -39,11 +34,10 @@ pub(crate) async unsafe fn collect_whole_heap(
         unsafe { collect_young(pause, Tenuring::InPlace, Tracking::Nothing) }.await;
     }
     let cause = pause.cause;
-    pause.world().begin_epoch();
     // SAFETY: no other collection has old pages, and the marking is finished within the pause.
     let marking = unsafe { BegunMarking::new(pause.world(), Marking::Off, cause, last) };
     let marked = marking.finish(pause).await;
-    let live = marked.live;
+    let found = marked.found;
     // SAFETY: every object is old by now, so no slot is remembered.
     unsafe {
         match gaps {
@@ -53,5 +47,5 @@ pub(crate) async unsafe fn collect_whole_heap(
         }
     }
     verify::after_collection(pause).await;
-    occupancy(live, pause)
+    found.occupancy(pause)
 }

@@ -61,7 +61,7 @@ impl Job for Marker {
     }
 
     fn work(&self, worker: &mut Worker) {
-        let (access, mut locks) = (worker.access(), LockScan::default());
+        let (access, mut locks) = (worker.access(), LockScan::recounting());
         // SAFETY: this is the running marking, and what is not done is put back below.
         let queue = unsafe { access.to_mark() };
         let tally = self.tallies.lock().pop();
@@ -157,7 +157,7 @@ impl<'w> Session<'_, 'w> {
                 };
                 // SAFETY: the lock is in place and outermost, and the worker's access keeps flips out.
                 let scanned = unsafe { locks.run(part, epoch, false, visit) };
-                self.stack.owned += scanned.owned;
+                self.stack.owned = self.stack.owned.saturating_add(scanned.owned);
             }
             // SAFETY: the reference is a marked object, so it is in place and its slots are reachable.
             PartKind::Reference => unsafe {

@@ -6,7 +6,7 @@
 use super::mark::Marker;
 use super::references;
 use super::scavenge::{Occasion, Survivors, Tracking};
-use super::sweep::Marked;
+use super::sweep::{Found, Marked};
 use super::verify;
 use super::young::{YoungCycle, collect_young};
 use crate::engine::{Breakpoint, Cycle};
@@ -127,6 +127,8 @@ impl EndedMarking {
     pub async fn conclude(self, cycle: &mut Cycle<'_>) -> Marked {
         let Self { marker, has_references, has_finalizers } = self;
         cycle.breakpoint(Breakpoint::MarkEnded).await;
+        let reachable = has_finalizers
+            .then(|| marker.found_owned() + marker.live_bytes().iter().sum::<usize>());
         if has_references {
             // SAFETY: the flip that ended the marking blocked weak loads, and gave both facts.
             unsafe { references::process(&marker, has_finalizers, cycle) }.await;
@@ -141,7 +143,8 @@ impl EndedMarking {
             }
             live += bytes;
         }
+        let found = Found { reachable: reachable.unwrap_or(live), kept: live };
         // SAFETY: the pages are marked and counted, and the references are cleared.
-        unsafe { Marked::new(marker.pages.clone(), live, dead_owned) }
+        unsafe { Marked::new(marker.pages.clone(), found, dead_owned) }
     }
 }

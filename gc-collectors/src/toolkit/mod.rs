@@ -16,13 +16,12 @@ mod stack;
 mod sweep;
 mod verify;
 mod waiting;
-mod walk;
 mod young;
 
-pub(crate) use full::{Gaps, collect_whole_heap, occupancy};
+pub(crate) use full::{Gaps, collect_whole_heap};
 pub(crate) use marking::{BegunMarking, begin_snapshot};
 pub(crate) use regions::Regions;
 pub(crate) use relocate::RelocationSet;
 pub(crate) use scavenge::{Occasion, Tracking};
-pub(crate) use walk::present_place;
+pub(crate) use sweep::Found;
 pub(crate) use young::{YoungCycle, collect_young};

@@ -5,7 +5,6 @@
 
 use super::scavenge::{Filer, Occasion, Tracking};
 use super::sweep::Marked;
-use super::walk::{Site, Walker};
 use super::young::YoungCycle;
 use crate::engine::{Cycle, Worker, each};
 use chromagc_core::internal::*;
@@ -58,7 +57,9 @@ impl Regions {
     /// The result is used only with cycles of this heap, and `marked` is swept by its `rebuild`.
     pub unsafe fn select(marked: &Marked, size: usize, tolerated: usize) -> Arc<Self> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for &page in marked.pages().iter().filter(|page| page.live() > 0 && page.is_movable()) {
+        // SAFETY: only cycles of the heap use the regions.
+        let pages = unsafe { marked.pages() };
+        for &page in pages.iter().filter(|page| page.live() > 0 && page.is_movable()) {
             groups.entry(page.start() / size).or_default().push(page);
         }
         let region = |pages: Vec<&'static Page>| Region {

@@ -3,7 +3,7 @@
 use super::sweep::Marked;
 use super::verify;
 use crate::engine::{Breakpoint, Cycle, Worker, each};
-use chromagc_core::Cause;
+use crate::policy::{Candidate, worth_relocating};
 use chromagc_core::internal::{Address, Forwarding, Object, PAGE, Page, move_object};
 use std::{mem, ptr};
 
@@ -20,23 +20,34 @@ impl RelocationSet {
     pub async unsafe fn select(&mut self, marked: &mut Marked, cycle: &mut Cycle<'_>) {
         cycle.stage("Concurrent Select Relocation Set");
         // SAFETY: no word needs these tables, and the job that borrowed them has long ended.
-        let retire = each(mem::take(&mut self.0), |page, _| unsafe { page.retire_forwarding() });
-        cycle.run(retire).await;
-        // The fullest page that is moved, and the least gain that is worth making every word stale.
-        let (fullest, least_gain) = match cycle.cause {
-            Cause::Test => (PAGE, 0),
-            Cause::Request | Cause::Stall | Cause::ConcurrentModeFailure => (PAGE / 20 * 19, 0),
-            _ => (PAGE / 2, 2 * PAGE + marked.live / 32),
+        let retire = |page: &&Page, worker: &mut Worker| unsafe {
+            page.retire_forwarding(Some(worker.core.ledger()))
         };
-        let is_sparse = |page: &&Page| (1..=fullest).contains(&page.live()) && page.is_movable();
-        self.0 = marked.pages().iter().copied().filter(is_sparse).collect();
-        if self.0.iter().map(|page| PAGE - page.live()).sum::<usize>() < least_gain {
-            self.0.clear();
-        }
+        cycle.run(each(mem::take(&mut self.0), retire)).await;
         // The emptiest pages come first, since they make room for the rest soonest.
         marked.sort_by_live(PAGE / 16);
+        // SAFETY: only cycles of the heap use the set.
+        let movable = unsafe { marked.pages() }
+            .iter()
+            .copied()
+            .filter(|page| page.live() > 0 && page.is_movable());
+        let describe = |page: &&Page| Candidate {
+            size: page.size(),
+            live: page.live(),
+            table: page.forwarding_size(),
+        };
+        self.0 = worth_relocating(
+            movable,
+            describe,
+            cycle.cause,
+            marked.found.kept,
+            cycle.ledger().limit,
+        );
         // SAFETY: the pages are marked, and the earlier tables are gone.
-        cycle.run(each(self.0.clone(), |page, _| unsafe { page.start_forwarding() })).await;
+        let start = |page: &&Page, worker: &mut Worker| unsafe {
+            page.start_forwarding(worker.core.ledger())
+        };
+        cycle.run(each(self.0.clone(), start)).await;
     }
 
     pub fn is_empty(&self) -> bool {
@@ -90,7 +101,7 @@ unsafe fn empty(page: &'static Page, table: &Forwarding, worker: &mut Worker) {
             // defined only on one address.
             let seen = Address::new(access.phase().in_good_view(place.get(), || page));
             // SAFETY: the object has been published there.
-            end = place.get() + unsafe { Object::at(seen) }.layout().after;
+            end = place.get() + unsafe { Object::at(seen) }.layout().after();
         }
     }
     // SAFETY: the dead are buried, and each live object has its place, below `end` or elsewhere.
@@ -99,7 +110,7 @@ unsafe fn empty(page: &'static Page, table: &Forwarding, worker: &mut Worker) {
             page.marks().clear_all();
             access.space.free(page);
         } else {
-            access.space.keep(page, PAGE);
+            access.space.keep_packed(page, PAGE);
             worker.work.adopt(end..page.start() + PAGE);
         }
     }
@@ -132,5 +143,5 @@ pub(super) unsafe fn follow(page: &Page, address: usize, worker: &mut Worker) ->
     // SAFETY: the table lists only objects that were live when the relocation began.
     let moved = unsafe { worker.work.relocate(owner) };
     let offset = address - owner.get();
-    (offset < moved.layout().after).then_some(moved.address().get() + offset)
+    (offset < moved.layout().after()).then_some(moved.address().get() + offset)
 }

@@ -105,7 +105,7 @@ impl Job for Scavenger {
     }
 
     fn work(&self, worker: &mut Worker) {
-        let (access, mut locks) = (worker.access(), LockScan::default());
+        let (access, mut locks) = (worker.access(), LockScan::recounting());
         // SAFETY: this is the running young cycle, and what is not done is put back below.
         let (phase, queue) = (access.phase(), unsafe { access.gray() });
         let mut session = Session {
@@ -240,9 +240,10 @@ impl Session<'_, '_> {
         // SAFETY: this gives the set only an empty buffer.
         unsafe { self.worker.access().remembered() }.recycle(items);
         for lock in parts {
-            // What it owns has been counted as it changed.
             // SAFETY: a remembered lock is under no other, and its owner is fixed by now.
-            unsafe { self.visit_lock(lock, locks) };
+            let scanned = unsafe { self.visit_lock(lock, locks) };
+            // Its writers have counted what they could measure in their time.
+            self.worker.access().ledger().owned.adjust_old(scanned.uncounted);
         }
     }
 
@@ -294,18 +295,16 @@ impl Session<'_, '_> {
         unsafe {
             if part.kind == PartKind::Lock {
                 self.survivors.owned[usize::from(part.in_young_object)] +=
-                    self.visit_lock(part, locks);
+                    self.visit_lock(part, locks).owned;
             } else {
                 self.push(part.in_young_object, |stack| part.list(stack));
             }
         }
     }
 
-    /// Returns the bytes that the contents own.
-    ///
     /// # Safety
     /// The lock is in a fixed object, and under no other.
-    unsafe fn visit_lock(&mut self, lock: Part, locks: &mut LockScan) -> usize {
+    unsafe fn visit_lock(&mut self, lock: Part, locks: &mut LockScan) -> Scanned {
         let is_old = !lock.in_young_object;
         let owner = if is_old { Owner::Old(SlotState::WATCHED_UNDER_LOCK) } else { Owner::Young };
         let epoch = self.phase.epoch();
@@ -324,7 +323,7 @@ impl Session<'_, '_> {
             if scanned.remember {
                 self.worker.work.remember_lock(lock);
             }
-            scanned.owned
+            scanned
         }
     }
 

@@ -2,13 +2,30 @@
 
 use super::burial::Undertaker;
 use crate::engine::{Cycle, Worker, each};
+use crate::policy::Occupancy;
 use chromagc_core::internal::{Flag, Page};
+
+/// The bytes of the objects that a collection has kept, with what they own.
+#[derive(Clone, Copy)]
+pub(crate) struct Found {
+    /// Those that the program could reach. The others go to finalizers, which mostly let them die.
+    pub reachable: usize,
+    pub kept: usize,
+}
+
+impl Found {
+    /// The old generation now.
+    pub fn occupancy(self, cycle: &Cycle<'_>) -> Occupancy {
+        let memory = cycle.ledger().balance();
+        let live = self.reachable + memory.tables.saturating_sub(memory.forwarding);
+        Occupancy { live, kept: self.kept, footprint: memory.old }
+    }
+}
 
 /// The pages of a marking that has concluded. Each knows its live bytes. They must be swept.
 pub(crate) struct Marked {
     pages: Vec<&'static Page>,
-    /// The bytes of the marked objects, and those that they own.
-    pub live: usize,
+    pub found: Found,
     dead_owned: usize,
 }
 
@@ -16,11 +33,13 @@ impl Marked {
     /// # Safety
     /// A marking took the pages, has marked all that must be kept in them, has set their live bytes
     /// and has cleared the references to the rest. The result is used only with that heap's cycles.
-    pub(super) unsafe fn new(pages: Vec<&'static Page>, live: usize, dead_owned: usize) -> Self {
-        Self { pages, live, dead_owned }
+    pub(super) unsafe fn new(pages: Vec<&'static Page>, found: Found, dead_owned: usize) -> Self {
+        Self { pages, found, dead_owned }
     }
 
-    pub(super) fn pages(&self) -> &[&'static Page] {
+    /// # Safety
+    /// The references are not used after the heap is dropped.
+    pub(super) unsafe fn pages(&self) -> &[&'static Page] {
         &self.pages
     }
 

@@ -1,6 +1,5 @@
 //! A second, simple trace that checks the collector's work, and aborts the process at a fault.
 
-use super::walk::{Site, Walker, present_place};
 use crate::engine::Cycle;
 use chromagc_core::internal::*;
 use rustc_hash::{FxHashMap, FxHashSet};

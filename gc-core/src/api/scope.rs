@@ -276,7 +276,7 @@ impl<'gc, M> Scope<'gc, M> {
     ) -> Result<(Address, Word), OutOfMemory> {
         let with_address = |word: Word| (word.address(), word);
         let size = info.simple_size;
-        // SAFETY: the place is new. It gets its header here, and the rest from the caller.
+        // SAFETY: a simple size is one that `bump` takes. The place is new. It gets its header here, and the rest from the caller.
         unsafe {
             let (object, word) = match (size != 0).then(|| self.mutator.bump(size)) {
                 Some(Some(place)) => place,

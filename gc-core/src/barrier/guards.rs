@@ -6,7 +6,6 @@
 use crate::base::Mutex;
 use crate::object::Part;
 use std::cell::{Cell, RefCell, UnsafeCell};
-use std::collections::BTreeMap;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -39,9 +38,6 @@ pub(crate) struct Guards {
     count: Cell<usize>,
     /// Locks that are being read, were watched when they were taken, and are not remembered yet.
     watched: RefCell<Vec<(Part, GuardKey)>>,
-    /// By lock, the read guards that its word has no room to count. They share the hold of this
-    /// thread's others, so the first to be dropped are taken to be these.
-    uncounted: RefCell<BTreeMap<usize, usize>>,
 }
 
 impl Guards {
@@ -67,11 +63,6 @@ impl Guards {
     #[inline(always)]
     fn with_watched<R>(&self, use_it: impl FnOnce(&mut Vec<(Part, GuardKey)>) -> R) -> R {
         use_it(&mut self.watched.borrow_mut())
-    }
-
-    #[inline(always)]
-    fn with_uncounted<R>(&self, use_it: impl FnOnce(&mut BTreeMap<usize, usize>) -> R) -> R {
-        use_it(&mut self.uncounted.borrow_mut())
     }
 
     #[inline(always)]
@@ -113,12 +104,12 @@ impl Guards {
         });
     }
 
-    /// [`remove`](Self::remove) for a read guard. Returns whether the lock's word counts it.
+    /// [`remove`](Self::remove) for a read guard.
     ///
     /// # Safety
-    /// The guard is of `lock`, and is being dropped.
+    /// The guard is being dropped.
     #[inline(always)]
-    pub(crate) unsafe fn remove_reader(&self, key: GuardKey, lock: usize) -> bool {
+    pub(crate) unsafe fn remove_reader(&self, key: GuardKey) {
         let entries = self.entries();
         let place = entries[key.0].watched_at.load(Relaxed);
         if place != UNWATCHED {
@@ -132,16 +123,6 @@ impl Guards {
         }
         // SAFETY: the guard is being dropped.
         unsafe { self.remove(key) };
-        self.with_uncounted(|uncounted| uncounted.is_empty() || !take_one(uncounted, lock))
-    }
-
-    /// Lets a new read guard share this thread's hold on `lock`, if it has one.
-    pub(crate) fn share_hold(&self, lock: usize) -> bool {
-        let holds = self.with_uncounted(|it| it.contains_key(&lock)) || self.lists(lock);
-        if holds {
-            self.with_uncounted(|uncounted| *uncounted.entry(lock).or_default() += 1);
-        }
-        holds
     }
 
     /// Whether the owner has a guard of `lock`. To any other thread this is only a hint.
@@ -151,7 +132,10 @@ impl Guards {
     }
 
     /// Takes one of the locks that are being read, and may have to be remembered.
-    pub(super) fn pop_watched(&self) -> Option<Part> {
+    ///
+    /// # Safety
+    /// The caller remembers it, if it is still watched.
+    pub(super) unsafe fn pop_watched(&self) -> Option<Part> {
         let (lock, key) = self.with_watched(Vec::pop)?;
         self.entries()[key.0].watched_at.store(UNWATCHED, Relaxed);
         Some(lock)
@@ -169,15 +153,7 @@ impl Guards {
             unsafe { self.resize(0) };
             self.first_free.set(0);
             self.with_watched(|watched| *watched = Vec::new());
-            self.with_uncounted(BTreeMap::clear);
         }
         forgotten
     }
-}
-
-#[cold]
-fn take_one(counts: &mut BTreeMap<usize, usize>, lock: usize) -> bool {
-    let Some(count) = counts.remove(&lock) else { return false };
-    counts.extend((count > 1).then_some((lock, count - 1)));
-    true
 }

@@ -2,8 +2,8 @@
 
 use super::workspace::Buffers;
 use crate::base::Mutex;
-use crate::memory::{Ledger, Page, Space, Views};
-use crate::phase::{HeapCode, Phase, Queue, RootTable, Watches};
+use crate::memory::{Judge, Ledger, Page, Space, Views};
+use crate::phase::{Crowds, HeapCode, Phase, Queue, RootTable, Watches};
 use std::cell::UnsafeCell;
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
@@ -11,7 +11,6 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock, Weak};
 
 /// What a collector needs of the core.
-#[derive(Clone, Debug)]
 pub struct Config {
     pub max_heap: usize,
     /// New objects are young.
@@ -22,10 +21,14 @@ pub struct Config {
     /// Objects of this size and more are allocated old. It is over `MAX_INLINE`, and is `usize::MAX`
     /// if there is one generation.
     pub pretenure_size: usize,
+    /// Hears appeals. There is none if nothing is ever freed.
+    pub judge: Option<Box<Judge>>,
     pub verify: bool,
     pub stress: u32,
     /// Destructors and listeners may run on threads of their own. Never so for a local heap.
     pub callback_threads: bool,
+    /// Its objects need not be `Send`.
+    pub local: bool,
 }
 
 pub struct HeapState {
@@ -39,6 +42,7 @@ pub struct HeapState {
     pub space: Space,
     pub roots: RootTable,
     pub watches: Watches,
+    pub(crate) crowds: Crowds,
     /// Evacuated objects whose slots the running young cycle has yet to update.
     pub(super) gray: Queue,
     /// Work for the running old marking.
@@ -71,14 +75,13 @@ impl HeapState {
             phase: UnsafeCell::new(phase),
             identified: AtomicBool::new(false),
             last_id: AtomicU64::new(0),
-            space: Space::new(
-                this.as_ptr().expose_provenance(),
-                ledger,
-                config.views,
-                config.verify,
-            ),
+            // SAFETY: that is this state's address, and the state owns the space.
+            space: unsafe {
+                Space::new(this.as_ptr().expose_provenance(), ledger, config.views, config.verify)
+            },
             roots: RootTable::new(number),
             watches: Watches::default(),
+            crowds: Crowds::default(),
             gray: Queue::default(),
             to_mark: Queue::default(),
             remembered: Queue::default(),
@@ -131,9 +134,9 @@ impl HeapState {
         self.identified.load(Relaxed)
     }
 
-    /// Gives the system the memory that is kept for reuse.
-    pub fn trim(&self) {
-        self.space.trim();
+    /// Gives the system the memory that is kept for reuse, but for `keep` bytes of free pages.
+    pub fn trim(&self, keep: usize) {
+        self.space.trim(keep);
         [&self.gray, &self.to_mark, &self.remembered].into_iter().for_each(Queue::trim);
     }
 }

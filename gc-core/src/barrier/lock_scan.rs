@@ -8,17 +8,27 @@ use std::mem;
 #[derive(Default)]
 pub struct LockScan {
     listing: Listing,
+    /// The locks that are being scanned, the outermost first.
     held: Vec<Part>,
+    /// It brings each lock's count of owned bytes up to date, so its user must tell the ledger.
+    recounts: bool,
 }
 
 /// What a scan found.
 pub struct Scanned {
     /// The lock was to be watched, but must be remembered instead.
     pub remember: bool,
+    /// What the contents own.
     pub owned: usize,
+    /// How far that is above what the locks had counted.
+    pub uncounted: isize,
 }
 
 impl LockScan {
+    pub fn recounting() -> Self {
+        Self { recounts: true, ..Self::default() }
+    }
+
     /// Visits the slots under `lock`, and keeps writers out meanwhile. A lock that is being written
     /// is skipped, as its writer has healed and logged the contents.
     ///
@@ -41,29 +51,47 @@ impl LockScan {
         let state = unsafe { LockState::of(lock) };
         // SAFETY: the epoch is the present one, and the scan is ended below.
         let Some(watched) = (unsafe { state.begin_scan(epoch, watch, false) }) else {
-            return Scanned { remember: watch, owned: 0 };
+            return Scanned { remember: watch, owned: state.counted(), uncounted: 0 };
         };
-        let mut dirty = false;
-        self.listing.parts.push_mut(lock).kind = PartKind::Plain;
-        while let Some(part) = self.listing.parts.pop() {
-            if part.kind == PartKind::Lock {
-                // SAFETY: the scans of the locks around this one keep it in place, and its own
-                // is ended below.
-                if unsafe { LockState::of(part).begin_scan(epoch, watch, true) }.is_none() {
-                    dirty = true;
+        let (mut dirty, mut owned, mut uncounted) = (false, 0_usize, 0_isize);
+        self.held.push(lock);
+        let mut listed = 0;
+        // One lock at a time, so that each gets the count of its own contents.
+        while let Some(&next) = self.held.get(listed) {
+            listed += 1;
+            self.listing.parts.push_mut(next).kind = PartKind::Plain;
+            while let Some(part) = self.listing.parts.pop() {
+                if part.kind == PartKind::Lock {
+                    // SAFETY: the scans of the locks around this one keep it in place.
+                    let inner = unsafe { LockState::of(part) };
+                    // SAFETY: the epoch is the present one, and the scan is ended below.
+                    match unsafe { inner.begin_scan(epoch, watch, true) } {
+                        Some(_) => self.held.push(part),
+                        None => {
+                            dirty = true;
+                            owned = owned.saturating_add(inner.counted());
+                        }
+                    }
                     continue;
                 }
-                self.held.push(part);
+                // SAFETY: the scans that have begun keep out every writer that could reach the part.
+                unsafe { part.list(&mut self.listing) };
+                for item in self.listing.items.drain(..) {
+                    // SAFETY: those scans keep the slot in place too.
+                    dirty |= visit(unsafe { item.as_slot().open() });
+                }
             }
-            // SAFETY: the scans that have begun keep out every writer that could reach the part.
-            unsafe { part.list(&mut self.listing) };
-            for item in self.listing.items.drain(..) {
-                // SAFETY: those scans keep the slot in place too.
-                dirty |= visit(unsafe { item.as_slot().open() });
+            let bytes = mem::take(&mut self.listing.owned);
+            owned = owned.saturating_add(bytes);
+            if self.recounts {
+                // SAFETY: the lock is being scanned, so it is in place.
+                uncounted = uncounted.saturating_add(unsafe { LockState::of(next) }.recount(bytes));
             }
         }
-        for inner in self.held.drain(..) {
-            // SAFETY: the scan of the outermost lock keeps this one in place, and it is being scanned.
+        // Innermost first: a scan admits readers, who can write an inner lock as soon as its own scan has
+        // ended, and so free the locks inside that.
+        for inner in self.held.drain(..).skip(1).rev() {
+            // SAFETY: every lock around this one is still being scanned, which keeps it in place.
             unsafe { LockState::of(inner).end_scan() };
         }
         // If a reader has cleared the watch since the scan began, it has remembered the lock.
@@ -71,6 +99,6 @@ impl LockScan {
         let remember = watch && (!watched || dirty && unsafe { state.unwatch() });
         // SAFETY: this thread began the scan, and is done with the contents.
         unsafe { state.end_scan() };
-        Scanned { remember, owned: mem::take(&mut self.listing.owned) }
+        Scanned { remember, owned, uncounted }
     }
 }

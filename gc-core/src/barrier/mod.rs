@@ -12,7 +12,9 @@ mod load;
 mod lock_scan;
 mod relocate;
 mod store;
+mod survey;
 mod thread;
+mod walk;
 mod weak_load;
 mod workspace;
 
@@ -20,6 +22,7 @@ pub use access::Access;
 pub(crate) use guards::GuardKey;
 pub use heap_state::{Config, HeapState};
 pub(crate) use load::{load_fixed, load_mutable};
-pub use lock_scan::LockScan;
+pub use lock_scan::{LockScan, Scanned};
 pub(crate) use thread::ThreadBarriers;
+pub use walk::{Site, Walker, present_place};
 pub use workspace::Workspace;

@@ -22,7 +22,7 @@ impl ThreadBarriers {
     /// object of the link's type.
     #[inline(always)]
     pub(crate) unsafe fn store(&self, slot: &AtomicU64, new: Word) {
-        self.note_escape();
+        self.note_store();
         let word = new.adding_state(Word(slot.load(Relaxed)).state());
         if (word.0 as u8) < self.slow_store_from() {
             slot.store(word.0, Release);
@@ -74,7 +74,8 @@ impl ThreadBarriers {
     /// remembered it already if it holds it to write.
     pub(crate) fn remember_held_locks(&self) {
         // The collector watches no outermost lock anew while it has readers, so once is enough.
-        while let Some(lock) = self.guards.pop_watched() {
+        // SAFETY: each is remembered here.
+        while let Some(lock) = unsafe { self.guards.pop_watched() } {
             // SAFETY: this thread reads the lock. A watched one is in an old object and under no
             // other lock, so it stays in place until the scope ends.
             unsafe {

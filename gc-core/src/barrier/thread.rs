@@ -34,6 +34,8 @@ pub(crate) struct ThreadBarriers {
     slow_store_from: Cell<u8>,
     /// Something that this scope allocated may be reachable after it.
     escaped: Cell<bool>,
+    /// It has replaced a pointer. That is an escape too, and some object may have died of it.
+    stored: Cell<bool>,
     /// Leaving the scope takes more than the fast path.
     pub(crate) untidy: Cell<bool>,
     /// The next of this thread's heaps that have a scope open.
@@ -57,6 +59,7 @@ impl ThreadBarriers {
             epoch: Cell::new(phase.epoch()),
             slow_store_from: Cell::new(phase.slow_store_from()),
             escaped: Cell::new(false),
+            stored: Cell::new(false),
             untidy: Cell::new(false),
             outer: Cell::new(ptr::null()),
             heap: access.heap(),
@@ -105,7 +108,17 @@ impl ThreadBarriers {
 
     #[inline(always)]
     pub(crate) fn has_escaped(&self) -> bool {
-        self.escaped.get()
+        self.escaped.get() | self.stored.get()
+    }
+
+    #[inline(always)]
+    pub(crate) fn note_store(&self) {
+        self.stored.set(true);
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_stored(&self) -> bool {
+        self.stored.get()
     }
 
     /// Whether `address` is among what the open scope has allocated in its current buffer.
@@ -153,6 +166,7 @@ impl ThreadBarriers {
     #[inline(always)]
     pub(crate) unsafe fn open(&self) {
         self.escaped.set(false);
+        self.stored.set(false);
         self.fresh[0].set(self.fresh[1].get());
         self.outer.set(INNERMOST.replace(self));
     }

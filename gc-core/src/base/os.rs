@@ -4,8 +4,14 @@ use memmap2::{MmapOptions, MmapRaw};
 use std::io;
 use std::ops::Range;
 
-/// No supported system has bigger base pages than this.
-const MAX_OS_PAGE: usize = 64 << 10;
+/// The size of the system's base pages.
+pub(crate) fn page_size() -> usize {
+    cfg_select! {
+        // SAFETY: `sysconf` takes no pointer, and every system knows this value.
+        unix => unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize },
+        windows => 4 << 10,
+    }
+}
 
 /// Zeroed, readable and writable address space, whose provenance is exposed. Windows charges all
 /// of it to the commit limit at once, and every system supplies memory only where it is touched.
@@ -20,14 +26,6 @@ impl Mapping {
 
     pub(crate) fn start(&self) -> usize {
         self.0.as_ptr().addr()
-    }
-
-    /// Asks for huge pages. The system is free to refuse.
-    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
-    pub(crate) fn prefer_huge_pages(&self, range: Range<usize>) {
-        #[cfg(target_os = "linux")]
-        let _ =
-            self.0.advise_range(memmap2::Advice::HugePage, range.start - self.start(), range.len());
     }
 
     /// Refuses huge pages, which Linux may otherwise supply unasked.
@@ -86,6 +84,19 @@ impl Mapping {
     }
 }
 
+/// Asks for huge pages in a range of a [`Mapping`], or refuses them. The system is free to ignore it.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub(crate) fn advise_huge_pages(range: Range<usize>, wanted: bool) {
+    #[cfg(target_os = "linux")]
+    if !range.is_empty() {
+        let advice = if wanted { libc::MADV_HUGEPAGE } else { libc::MADV_NOHUGEPAGE };
+        // SAFETY: this advice changes the contents of no memory, whatever the range.
+        unsafe {
+            libc::madvise(std::ptr::without_provenance_mut(range.start), range.len(), advice)
+        };
+    }
+}
+
 /// Gives the system the memory of the whole OS pages in `range`. They stay mapped, and then hold
 /// zeros or what they held before.
 ///
@@ -93,24 +104,24 @@ impl Mapping {
 /// The range is inside a [`Mapping`], and nothing uses its contents.
 pub(crate) unsafe fn decommit(range: Range<usize>, aliased: bool) {
     // Inwards: the system would round a start down, into a live neighbor.
-    let start = range.start.next_multiple_of(MAX_OS_PAGE);
-    let Some(len @ 1..) = (range.end / MAX_OS_PAGE * MAX_OS_PAGE).checked_sub(start) else {
+    let start = range.start.next_multiple_of(page_size());
+    let Some(len @ 1..) = (range.end / page_size() * page_size()).checked_sub(start) else {
         return;
     };
     let at = std::ptr::with_exposed_provenance_mut(start);
     cfg_select! {
         any(target_os = "linux", target_os = "android") => {
             let advice = if aliased { libc::MADV_REMOVE } else { libc::MADV_DONTNEED };
-            // SAFETY: the caller's promise. On failure the memory is merely kept.
+            // SAFETY: the range is mapped, and nothing uses its contents. On failure the memory is merely kept.
             unsafe { libc::madvise(at, len, advice) };
         }
         unix => {
             // Here `MADV_DONTNEED` would keep the contents, and so the memory.
-            // SAFETY: the caller's promise. On failure the memory is merely kept.
+            // SAFETY: the range is mapped, and nothing uses its contents. On failure the memory is merely kept.
             unsafe { libc::madvise(at, len, libc::MADV_FREE) };
         }
         windows => {
-            // SAFETY: the caller's promise. Unlocking pages that are not locked takes them out of
+            // SAFETY: the range is mapped. Unlocking pages that are not locked takes them out of
             // the working set, and keeps their contents.
             unsafe { windows_sys::Win32::System::Memory::VirtualUnlock(at, len) };
         }
@@ -124,7 +135,7 @@ pub(crate) unsafe fn decommit(range: Range<usize>, aliased: bool) {
 /// The range is inside a [`Mapping`], and nothing else uses it.
 pub(crate) unsafe fn touch(range: Range<usize>) {
     for address in range.step_by(4 << 10) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the range is mapped, and nothing uses its contents.
         unsafe { std::ptr::with_exposed_provenance_mut::<u8>(address).write_volatile(0) };
     }
 }

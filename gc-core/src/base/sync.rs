@@ -7,7 +7,8 @@ use std::time::Duration;
 
 pub(crate) use primitive::MutexGuard;
 
-/// A mutex that is never poisoned. No user code runs under any of these.
+/// A mutex that is never poisoned. The only user code that runs under one is tracing, in a flip, where a
+/// panic aborts.
 #[derive(Debug, Default)]
 pub struct Mutex<T>(primitive::Mutex<T>);
 

@@ -4,6 +4,7 @@
 //! page is free as soon as every entry has an address elsewhere, and readers need no count.
 
 use super::bitmap;
+use super::ledger::{Ledger, Table};
 use super::page::Page;
 use crate::base::primitive::AtomicUsize;
 use crate::base::{Backoff, prefetch};
@@ -41,6 +42,10 @@ impl Claim<'_> {
 }
 
 impl Forwarding {
+    fn size_for(objects: usize) -> usize {
+        size_of::<Self>() + objects * size_of::<AtomicUsize>()
+    }
+
     fn new(page: &Page) -> Self {
         let mut words = page.marks().words();
         let marks = array::from_fn(|_| words.next().unwrap_or(0));
@@ -140,12 +145,18 @@ fn pin() -> epoch::Guard {
 }
 
 impl Page {
+    /// The size of a table for the page's marked objects.
+    pub fn forwarding_size(&self) -> usize {
+        Forwarding::size_for(self.marks().words().map(|word| word.count_ones() as usize).sum())
+    }
+
     /// Makes a table for the page's marked objects.
     ///
     /// # Safety
     /// The caller's collection has taken the page, and has marked all that lives in it. No word of
     /// an earlier relocation is left.
-    pub unsafe fn start_forwarding(&self) {
+    pub unsafe fn start_forwarding(&self, ledger: &Ledger) {
+        ledger.adjust_table(Table::Forwarding, self.forwarding_size().cast_signed());
         let (table, pin) = (Owned::new(Forwarding::new(self)), pin());
         let before = self.forwarding.swap(table, AcqRel, &pin);
         assert!(before.is_null(), "a forwarding table outlived a marking");
@@ -173,13 +184,15 @@ impl Page {
         unsafe { self.forwarding.load(Acquire, epoch::unprotected()).as_ref() }
     }
 
-    /// Frees the page's table, once no thread is reading it.
+    /// Frees the page's table, once no thread is reading it. A heap that is being dropped needs no count.
     ///
     /// # Safety
     /// No reachable word needs the table, and no reference from [`forwarding`](Self::forwarding) is
     /// in use.
-    pub unsafe fn retire_forwarding(&self) {
-        if self.with_forwarding(|_| ()).is_some() {
+    pub unsafe fn retire_forwarding(&self, ledger: Option<&Ledger>) {
+        if let Some(size) = self.with_forwarding(|table| Forwarding::size_for(table.entries.len()))
+        {
+            ledger.inspect(|ledger| ledger.adjust_table(Table::Forwarding, -size.cast_signed()));
             let pin = pin();
             let table = self.forwarding.swap(Shared::null(), AcqRel, &pin);
             // SAFETY: the swap unlinked the table, so only threads that are pinned can hold it.

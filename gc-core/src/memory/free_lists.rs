@@ -29,7 +29,7 @@ impl FreeLists {
     /// Until it is swept or abandoned, the page's marked objects stay present, nothing else in it is
     /// in use, and its heap outlives this list.
     pub(super) unsafe fn add_page(&mut self, page: &'static Page) {
-        self.bytes += PAGE - page.live();
+        self.bytes += page.size() - page.live();
         self.unswept.push(page);
     }
 
@@ -51,15 +51,15 @@ impl FreeLists {
     /// # Safety
     /// The page has just been taken from `unswept`.
     unsafe fn sweep(&mut self, page: &Page) {
-        self.bytes -= PAGE - page.live();
+        self.bytes -= page.size() - page.live();
         let mut start = page.start();
         for address in page.marked() {
             // SAFETY: `add_page`'s caller keeps the marked objects present.
-            let layout = unsafe { Object::at(address) }.layout();
-            self.list(start..address.get() - layout.before);
-            start = address.get() + layout.after;
+            let layout = unsafe { Object::at(page.in_fixed_view(address)) }.layout();
+            self.list(start..address.get() - layout.before());
+            start = address.get() + layout.after();
         }
-        self.list(start..page.start() + PAGE);
+        self.list(start..page.start() + page.size());
         // SAFETY: the page was given to this list, and its marks were kept only to find the holes.
         unsafe { page.marks().clear_all() };
     }

@@ -1,43 +1,91 @@
 //! Dead values, moved out of their pages to wait for their destructors.
+//!
+//! A value takes as much room in its grave as it did in its page, so burial does not grow the heap.
 
 use super::page::Page;
 use crate::base::callback::contain;
-use crate::object::{Address, DropFn, HEADER, Object};
-use bumpalo::Bump;
-use std::alloc;
-use std::collections::VecDeque;
+use crate::object::{Address, HEADER, Object, Shape, TypeInfo};
+use std::mem::MaybeUninit;
+use std::{alloc, ptr};
 
-/// Values in one grave. A thread takes a grave at a time.
+/// A grave takes no more values once it has this many, or this many bytes. A thread takes a grave at
+/// a time.
 const CAPACITY: usize = 256;
-
-struct Corpse {
-    drop: DropFn,
-    value: *mut u8,
-    metadata: usize,
-}
+const FULL: usize = 64 << 10;
 
 /// Some dead values, whose destructors one thread will run.
 #[derive(Default)]
 pub(crate) struct Grave {
-    storage: Bump,
-    corpses: VecDeque<Corpse>,
-    /// The bytes that are free once it is empty: its own, and its share of those that were owned.
-    pub(crate) bytes: usize,
+    /// For each value: the address of its `TypeInfo`, its metadata unless it is sized, and itself.
+    words: Vec<MaybeUninit<usize>>,
+    /// Where the next value starts, and how many are left.
+    next: usize,
+    left: usize,
+    /// The share of each value in what the dead were thought to own.
+    pub(crate) owned_each: usize,
 }
 
-// SAFETY: it owns its values. Those of a shared heap are `Send`, and a local heap's graves are
-// emptied only on its thread. Dropping a grave without emptying it drops no value.
-unsafe impl Send for Grave {}
-
 impl Grave {
+    /// The bytes of the grave itself.
+    pub(crate) fn size(&self) -> usize {
+        self.words.len() * HEADER
+    }
+
+    /// The bytes that are free once it is empty.
+    pub(crate) fn backlog(&self) -> usize {
+        self.size() + self.left * self.owned_each
+    }
+
+    /// # Safety
+    /// The object is dead, has a destructor, and is never used in its page again.
+    unsafe fn add(&mut self, object: Object<'_>, info: &'static TypeInfo) {
+        // SAFETY: the object is present, and `info` describes it.
+        let (metadata, layout) =
+            unsafe { (object.address().read_metadata(info), object.address().layout_as(info)) };
+        self.words.reserve(layout.size() / HEADER);
+        self.words.push(MaybeUninit::new(ptr::from_ref(info).expose_provenance()));
+        self.words.extend((info.shape != Shape::Sized).then_some(MaybeUninit::new(metadata)));
+        let value =
+            ptr::slice_from_raw_parts(object.address().value().cast(), layout.after() / HEADER - 1);
+        // SAFETY: the value takes that many words of its page, and any bytes are a `MaybeUninit`.
+        self.words.extend_from_slice(unsafe { &*value });
+        self.left += 1;
+    }
+
     /// Runs the next destructor. Returns false if none was left.
     ///
     /// # Safety
     /// If the values are of a local heap, this is its thread.
     pub(crate) unsafe fn drop_next(&mut self) -> bool {
-        let Some(Corpse { drop, value, metadata }) = self.corpses.pop_front() else { return false };
-        // SAFETY: `bury` moved the value into `storage`, and its one corpse has just been taken.
-        contain(|| unsafe { drop(value, metadata) });
+        let Some(left) = self.left.checked_sub(1) else { return false };
+        // SAFETY: `add` wrote the address of a static `TypeInfo` here, and then the metadata if any.
+        let (info, metadata) = unsafe {
+            let info: &TypeInfo =
+                &*ptr::with_exposed_provenance(self.words[self.next].assume_init());
+            (info, (info.shape != Shape::Sized).then(|| self.words[self.next + 1].assume_init()))
+        };
+        let layout = info.layout(metadata.unwrap_or(0)).expect("the object was allocated");
+        let value =
+            self.words[self.next + 1 + layout.before() / HEADER..].as_mut_ptr().cast::<u8>();
+        self.next += layout.size() / HEADER;
+        self.left = left;
+        let drop = info.drop.expect("only values with destructors are added");
+        // SAFETY: `add` moved the value here, and this is its only use. It is dropped at its alignment.
+        let drop_at = |place| contain(|| unsafe { drop(place, metadata.unwrap_or(0)) });
+        if layout.align() == HEADER {
+            drop_at(value);
+            return true;
+        }
+        let room = alloc::Layout::from_size_align(layout.after(), layout.align())
+            .expect("it was allocated");
+        // SAFETY: the room is not empty, holds the value, and is freed with the layout that made it.
+        unsafe {
+            let place = ptr::NonNull::new(alloc::alloc(room))
+                .unwrap_or_else(|| alloc::handle_alloc_error(room));
+            place.as_ptr().copy_from_nonoverlapping(value, layout.after() - HEADER);
+            drop_at(place.as_ptr());
+            alloc::dealloc(place.as_ptr(), room);
+        }
         true
     }
 }
@@ -72,31 +120,27 @@ impl Graveyard {
         }
         // SAFETY: the object is still present, and dead.
         let present = unsafe { Object::at(object) };
-        let (info, layout) = (present.info(), present.layout());
+        let info = present.info();
+        if info.drop.is_some() {
+            let has_room = |grave: &&mut Grave| grave.left < CAPACITY && grave.size() < FULL;
+            let grave = match self.0.last_mut().filter(has_room) {
+                Some(grave) => grave,
+                None => self.0.push_mut(Grave::default()),
+            };
+            // SAFETY: the object is dead and has a destructor, and this is its one burial.
+            unsafe { grave.add(present, info) };
+        }
         // SAFETY: this is the object's one burial, and its header is not followed again.
         unsafe { header.free_identity() };
-        let Some(drop) = info.drop else { return };
-        let grave = match self.0.last_mut().filter(|grave| grave.corpses.len() < CAPACITY) {
-            Some(grave) => grave,
-            None => self.0.push_mut(Grave::default()),
-        };
-        let size = layout.after - HEADER;
-        let room =
-            alloc::Layout::from_size_align(size, layout.align).expect("the object was allocated");
-        let value = grave.storage.alloc_layout(room).as_ptr();
-        // SAFETY: the room is new and as big as the value, which is never used in its page again.
-        let metadata = unsafe {
-            value.copy_from_nonoverlapping(object.value(), size);
-            object.read_metadata(info)
-        };
-        grave.corpses.push_back(Corpse { drop, value, metadata });
-        grave.bytes += size + size_of::<Corpse>();
     }
 
     /// The graves, with `owned` bytes shared out among their values.
     pub(crate) fn close(mut self, owned: usize) -> Vec<Grave> {
-        let each = owned / self.0.iter().map(|grave| grave.corpses.len()).sum::<usize>().max(1);
-        self.0.iter_mut().for_each(|grave| grave.bytes += each * grave.corpses.len());
+        let each = owned / self.0.iter().map(|grave| grave.left).sum::<usize>().max(1);
+        for grave in &mut self.0 {
+            grave.owned_each = each;
+            grave.words.shrink_to_fit();
+        }
         self.0
     }
 }

@@ -1,21 +1,28 @@
-//! The counts of a heap's memory, which any thread may read with no lock.
+//! The one count of a heap's memory. Any thread may read it with no lock.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
-pub struct Ledger {
-    /// The most that pages in use and owned bytes may add up to.
-    pub limit: usize,
-    generational: bool,
-    pub owned: Owned,
-    pub demand: Demand,
-    tables: [Tally; Table::COUNT],
-    pub(super) pages: PageCounts,
-    /// All that the program has ever allocated, owned bytes included.
-    allocated: AtomicUsize,
-    /// What `allocated` was when the last young cycle began.
-    allocated_before_eden: AtomicUsize,
-    moved: AtomicU64,
+/// What all heaps of the process have committed.
+static PROCESS_COMMITTED: AtomicUsize = AtomicUsize::new(0);
+
+/// A count that is an estimate, so it stops at zero.
+#[derive(Default)]
+struct Tally(AtomicUsize);
+
+impl Tally {
+    fn get(&self) -> usize {
+        self.0.load(Relaxed)
+    }
+
+    /// Returns the change that it made.
+    fn adjust(&self, bytes: isize) -> isize {
+        if bytes == 0 {
+            return 0;
+        }
+        let before = self.0.update(Relaxed, Relaxed, |count| count.saturating_add_signed(bytes));
+        before.saturating_add_signed(bytes).wrapping_sub(before).cast_signed()
+    }
 }
 
 /// The accounts of the library's own tables, which come from the global allocator.
@@ -28,34 +35,114 @@ pub enum Table {
     Forwarding,
 }
 
-impl Table {
-    const COUNT: usize = 4;
-}
-
 /// Written under the space's lock.
 #[derive(Default)]
 pub(super) struct PageCounts {
-    /// Whole pages in use, and the old ones among them.
+    /// The pages in use, without the tails that they have shed, and the old ones among them.
     pub(super) in_use: AtomicUsize,
     pub(super) old: AtomicUsize,
     pub(super) holes: AtomicUsize,
     /// What has been handed out of those.
     pub(super) used: AtomicUsize,
     pub(super) old_used: AtomicUsize,
-    pub(super) committed: AtomicUsize,
+    committed: AtomicUsize,
 }
 
-/// What allocating threads and the pacer tell each other.
+/// What allocating threads and the pacer tell each other. Times are nanoseconds of the heap's uptime.
 #[derive(Default)]
 pub struct Demand {
     /// A thread calls the driver once this much has been allocated.
     pub pace_at: AtomicUsize,
-    /// The most that one scope has allocated. The driver lets it decay.
+    /// It does so from this time on, if it has made something unmeasured.
+    pub sample_at: AtomicU64,
+    /// It does so from this time on in any case. It is 0 unless the heap has no timer.
+    pub wake_at: AtomicU64,
+    /// The most that one scope has allocated since the driver last looked.
     pub largest_scope: AtomicUsize,
-    /// An allocation has failed.
+    /// Counts the objects made, and the writes, that may own more than could be measured.
+    pub unmeasured: AtomicU64,
+    /// An allocation has failed, or has needed an overdraft.
     pub starved: AtomicBool,
     /// The next scope is to start with a full collection, for the sake of a scarce resource.
     pub requested: AtomicBool,
+}
+
+pub struct Ledger {
+    pub limit: usize,
+    generational: bool,
+    pub(super) pages: PageCounts,
+    pub owned: Owned,
+    tables: [Tally; 4],
+    /// Their sum.
+    table_total: Tally,
+    /// How far past the limit allocation may go, for garbage that open scopes cannot get at.
+    overdraft: AtomicUsize,
+    /// Live data fills the heap, so the program gets no more.
+    refusing: AtomicBool,
+    pub demand: Demand,
+    /// All that the program has ever allocated, owned bytes included.
+    allocated: AtomicUsize,
+    /// What `allocated` was when the last young cycle began.
+    allocated_before_eden: AtomicUsize,
+    moved: AtomicU64,
+}
+
+/// The ledger's figures at one moment, in bytes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Balance {
+    pub limit: usize,
+    /// The pages in use.
+    pub pages: usize,
+    /// The free room between the live objects of those.
+    pub holes: usize,
+    /// The pages in use, and free ones that the system has not been given back.
+    pub committed: usize,
+    /// What objects own, the dead among them included.
+    pub owned: usize,
+    /// The part of `owned` that waits for destructors.
+    pub backlog: usize,
+    pub tables: usize,
+    /// The part of `tables` that the next marking frees.
+    pub forwarding: usize,
+    /// The old generation's part of the [footprint](Self::footprint), which is all of it but the
+    /// backlog if there is no other. Tables count as old.
+    pub old: usize,
+    /// All that the program has ever allocated, and the part since the last young cycle began.
+    pub allocated: usize,
+    pub eden: usize,
+    pub refusing: bool,
+}
+
+impl Balance {
+    /// What the heap has from the global allocator.
+    pub fn outside(&self) -> usize {
+        self.owned + self.tables
+    }
+
+    /// What counts against the limit.
+    pub fn extent(&self) -> usize {
+        self.pages + self.outside()
+    }
+
+    /// The extent without its holes.
+    pub fn footprint(&self) -> usize {
+        self.extent().saturating_sub(self.holes)
+    }
+
+    /// What is left for small objects.
+    pub fn room(&self) -> usize {
+        self.limit.saturating_sub(self.footprint())
+    }
+
+    /// What is left for eden, large objects and owned bytes, which cannot use holes.
+    pub fn whole_room(&self) -> usize {
+        self.limit.saturating_sub(self.extent())
+    }
+
+    /// Free pages that take no fault to use.
+    pub fn warm(&self) -> usize {
+        self.committed.saturating_sub(self.pages)
+    }
 }
 
 impl Ledger {
@@ -63,13 +150,44 @@ impl Ledger {
         Self {
             limit,
             generational,
-            owned: Owned::default(),
-            demand: Demand::default(),
-            tables: Default::default(),
             pages: PageCounts::default(),
+            owned: Owned::default(),
+            tables: Default::default(),
+            table_total: Tally::default(),
+            overdraft: AtomicUsize::new(0),
+            refusing: AtomicBool::new(false),
+            demand: Demand::default(),
             allocated: AtomicUsize::new(0),
             allocated_before_eden: AtomicUsize::new(0),
             moved: AtomicU64::new(0),
+        }
+    }
+
+    pub fn balance(&self) -> Balance {
+        let (pages, holes) = (self.pages.in_use.load(Relaxed), self.pages.holes.load(Relaxed));
+        let (old_pages, new_owned) = match self.generational {
+            true => (self.pages.old.load(Relaxed), 0),
+            false => (pages, self.owned.young()),
+        };
+        let (tables, allocated) = (self.table_total.get(), self.allocated());
+        let forwarding = self.tables[Table::Forwarding as usize].get();
+        let lasting_tables = tables.saturating_sub(forwarding);
+        Balance {
+            limit: self.limit,
+            pages,
+            holes,
+            committed: self.committed(),
+            owned: self.owned.total.get(),
+            backlog: self.owned.backlog.get(),
+            tables,
+            forwarding,
+            old: old_pages.saturating_sub(holes)
+                + self.owned.old.get()
+                + new_owned
+                + lasting_tables,
+            allocated,
+            eden: allocated.saturating_sub(self.allocated_before_eden.load(Relaxed)),
+            refusing: self.is_refusing(),
         }
     }
 
@@ -80,82 +198,77 @@ impl Ledger {
     }
 
     /// Bytes handed out of pages and not yet found dead.
-    pub fn used(&self) -> usize {
+    pub(crate) fn used(&self) -> usize {
         self.pages.used.load(Relaxed)
     }
 
     /// The part of `used` that is in young pages.
-    pub fn young_used(&self) -> usize {
+    pub(crate) fn young_used(&self) -> usize {
         let young = self.used().saturating_sub(self.pages.old_used.load(Relaxed));
         if self.generational { young } else { 0 }
     }
 
-    /// Bytes between live objects that old ones can use.
-    pub fn holes(&self) -> usize {
-        self.pages.holes.load(Relaxed)
-    }
-
     /// Counts a change in the size of a table.
     pub fn adjust_table(&self, table: Table, bytes: isize) {
-        self.tables[table as usize].adjust(bytes);
+        self.table_total.adjust(self.tables[table as usize].adjust(bytes));
     }
 
-    /// The bytes of all tables.
-    pub fn tables(&self) -> usize {
-        self.tables.iter().map(Tally::get).sum()
+    #[inline]
+    fn outside(&self) -> usize {
+        self.owned.total.get().saturating_add(self.table_total.get())
     }
 
-    /// Whole pages in use, and owned bytes.
-    pub fn extent(&self) -> usize {
-        self.pages.in_use.load(Relaxed) + self.owned.total()
+    /// The limit and the overdraft.
+    #[inline]
+    pub(super) fn ceiling(&self) -> usize {
+        self.limit + self.overdraft.load(Relaxed)
     }
 
-    /// The extent without its holes.
-    pub fn footprint(&self) -> usize {
-        self.pages.in_use.load(Relaxed).saturating_sub(self.holes()) + self.owned.total()
+    /// Whether `bytes` more stay under the ceiling.
+    #[inline]
+    pub(crate) fn has_room_for(&self, bytes: usize) -> bool {
+        let extent = self.pages.in_use.load(Relaxed).saturating_add(self.outside());
+        extent.saturating_add(bytes) <= self.ceiling()
     }
 
-    /// The old generation's part of the footprint, which is all of it if there is no other.
-    pub fn old_footprint(&self) -> usize {
-        let (pages, young_owned) = match self.generational {
-            true => (&self.pages.old, 0),
-            false => (&self.pages.in_use, self.owned.young()),
-        };
-        pages.load(Relaxed).saturating_sub(self.holes()) + self.owned.old() + young_owned
+    /// By how much `committed` bytes of pages, beside all that is outside them, pass the limit.
+    #[inline]
+    pub(super) fn excess(&self, committed: usize) -> usize {
+        committed.saturating_add(self.outside()).saturating_sub(self.limit)
     }
 
-    /// The room for new objects. Young ones cannot use holes.
-    pub fn headroom(&self) -> usize {
-        self.limit
-            .saturating_sub(self.footprint() + if self.generational { self.holes() } else { 0 })
+    pub fn set_overdraft(&self, bytes: usize) {
+        self.overdraft.store(bytes, Relaxed);
     }
 
-    /// The part of `headroom` that is in holes, which large objects and owned bytes cannot use.
-    pub fn scattered_headroom(&self) -> usize {
-        if self.generational { 0 } else { self.holes().min(self.headroom()) }
+    #[inline]
+    pub(crate) fn is_refusing(&self) -> bool {
+        self.refusing.load(Relaxed)
     }
 
-    /// Whether `bytes` more would pass the limit.
-    pub(crate) fn would_exceed(&self, bytes: usize) -> bool {
-        self.extent().saturating_add(bytes) > self.limit
+    pub fn set_refusing(&self, refusing: bool) {
+        self.refusing.store(refusing, Relaxed);
     }
 
-    pub fn committed(&self) -> usize {
+    #[inline]
+    pub(super) fn committed(&self) -> usize {
         self.pages.committed.load(Relaxed)
     }
 
-    /// Bytes of free pages that take no fault to use.
-    pub fn warm(&self) -> usize {
-        self.committed().saturating_sub(self.pages.in_use.load(Relaxed))
+    pub(super) fn set_committed(&self, bytes: usize) {
+        let before = self.pages.committed.swap(bytes, Relaxed);
+        if bytes != before {
+            PROCESS_COMMITTED.fetch_add(bytes.wrapping_sub(before), Relaxed);
+        }
+    }
+
+    /// What all heaps of the process have committed.
+    pub fn process_committed() -> usize {
+        PROCESS_COMMITTED.load(Relaxed)
     }
 
     pub fn allocated(&self) -> usize {
         self.allocated.load(Relaxed)
-    }
-
-    /// What has been allocated since the last young cycle began.
-    pub fn eden_used(&self) -> usize {
-        self.allocated().saturating_sub(self.allocated_before_eden.load(Relaxed))
     }
 
     pub(crate) fn count_allocation(&self, bytes: usize) {
@@ -178,25 +291,6 @@ impl Ledger {
     }
 }
 
-/// A count that is an estimate, so it stops at zero.
-#[derive(Default)]
-struct Tally(AtomicUsize);
-
-impl Tally {
-    fn get(&self) -> usize {
-        self.0.load(Relaxed)
-    }
-
-    /// Returns the change that it made.
-    fn adjust(&self, bytes: isize) -> isize {
-        if bytes == 0 {
-            return 0;
-        }
-        let before = self.0.update(Relaxed, Relaxed, |count| count.saturating_add_signed(bytes));
-        before.saturating_add_signed(bytes).wrapping_sub(before).cast_signed()
-    }
-}
-
 /// The bytes that objects own outside the heap.
 ///
 /// A collection condemns a generation's count, and adds back what it measures in survivors. The
@@ -207,32 +301,21 @@ pub struct Owned {
     total: Tally,
     young: Tally,
     old: Tally,
+    /// Graves, and what their values own.
+    backlog: Tally,
 }
 
 impl Owned {
-    pub fn total(&self) -> usize {
-        self.total.get()
-    }
-
     pub fn young(&self) -> usize {
         self.young.get()
-    }
-
-    pub fn old(&self) -> usize {
-        self.old.get()
     }
 
     pub(crate) fn adjust_young(&self, bytes: isize) {
         self.total.adjust(self.young.adjust(bytes));
     }
 
-    pub(crate) fn adjust_old(&self, bytes: isize) {
+    pub fn adjust_old(&self, bytes: isize) {
         self.total.adjust(self.old.adjust(bytes));
-    }
-
-    /// Changes the bytes that belong to neither generation.
-    pub fn adjust_dead(&self, bytes: isize) {
-        self.total.adjust(bytes);
     }
 
     pub fn condemn_young(&self) -> usize {
@@ -244,7 +327,7 @@ impl Owned {
     }
 
     /// Gives the generations what survives of `condemned`. Returns the dead's part, which the
-    /// caller must see out of the total.
+    /// caller must [bury](Self::bury).
     #[must_use]
     pub fn credit_survivors(&self, condemned: usize, [old, young]: [usize; 2]) -> usize {
         self.old.adjust(old.cast_signed());
@@ -252,5 +335,16 @@ impl Owned {
         let live = old.saturating_add(young);
         self.total.adjust(live.saturating_sub(condemned).cast_signed());
         condemned.saturating_sub(live)
+    }
+
+    /// Replaces `dead` bytes of the total by `graves` bytes of backlog.
+    pub fn bury(&self, dead: usize, graves: usize) {
+        self.backlog.adjust(graves.cast_signed());
+        self.total.adjust(graves.wrapping_sub(dead).cast_signed());
+    }
+
+    /// Destructors have freed this much of the backlog.
+    pub(crate) fn release(&self, bytes: usize) {
+        self.total.adjust(self.backlog.adjust(-bytes.cast_signed()));
     }
 }

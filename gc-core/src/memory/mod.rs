@@ -2,23 +2,28 @@
 //! what is kept beside each page.
 
 mod allocator;
+mod appeal;
 mod bitmap;
 mod forwarding;
 mod free_lists;
 mod grave;
 mod ledger;
+mod object_set;
 mod page;
 mod page_table;
 mod reserve;
 mod runs;
 mod space;
+mod tails;
 mod views;
 
 pub(crate) use allocator::{Allocator, Buffer};
+pub use appeal::{Appeal, Judge, Shortage, Verdict};
 pub use forwarding::{Claim, Forwarding};
 pub(crate) use grave::Grave;
 pub use grave::Graveyard;
-pub use ledger::{Ledger, Table};
+pub use ledger::{Balance, Ledger, Table};
+pub use object_set::{Numbering, ObjectSet, ObjectStack};
 pub use page::{Flag, MAX_SMALL, PAGE, Page, move_object};
 pub(crate) use space::Area;
 pub use space::Space;

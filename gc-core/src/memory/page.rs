@@ -6,6 +6,7 @@ use super::page_table;
 use super::views::PageViews;
 use crate::object::{Address, Object};
 use crossbeam_epoch::Atomic;
+use std::ops::Range;
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
@@ -62,6 +63,8 @@ pub struct Page {
     index: AtomicUsize,
     /// How many pages its run has.
     pub(super) run: AtomicUsize,
+    /// The bytes at the end of its run that it has given back. Written under the space's lock.
+    pub(super) shed: AtomicUsize,
     /// Bytes handed out of it. Written under the space's lock.
     pub(super) used: AtomicUsize,
     /// Bytes found live by the last marking.
@@ -90,6 +93,7 @@ impl Page {
             forwarding: Atomic::null(),
             index: AtomicUsize::new(0),
             run: AtomicUsize::new(1),
+            shed: AtomicUsize::new(0),
             used: AtomicUsize::new(0),
             live: AtomicUsize::new(0),
         }
@@ -131,9 +135,14 @@ impl Page {
         self.start
     }
 
-    /// The bytes of the page's whole run.
+    /// The addresses of the page's whole run.
+    pub(super) fn span(&self) -> Range<usize> {
+        self.start..self.start + self.run.load(Relaxed) * PAGE
+    }
+
+    /// The bytes of that which count: all but a tail that it has shed.
     pub fn size(&self) -> usize {
-        self.run.load(Relaxed) * PAGE
+        self.span().len() - self.shed.load(Relaxed)
     }
 
     pub fn used(&self) -> usize {
@@ -231,6 +240,7 @@ impl Page {
         self.flags.store(0, Relaxed);
         self.views.reset();
         self.run.store(1, Relaxed);
+        self.shed.store(0, Relaxed);
         self.used.store(0, Relaxed);
     }
 

@@ -26,6 +26,8 @@ const RETRY_AFTER: Duration = Duration::from_millis(5);
 struct Chunk {
     pages: Vec<Page>,
     span: Range<usize>,
+    /// It has asked for huge pages.
+    huge: bool,
     _mapping: Mapping,
 }
 
@@ -34,7 +36,7 @@ impl Drop for Chunk {
         // SAFETY: the span is this chunk's. Its heap is being dropped, so no word is left.
         unsafe {
             self.span.clone().step_by(PAGE).for_each(|address| page_table::set(address, None));
-            self.pages.iter().for_each(|page| page.retire_forwarding());
+            self.pages.iter().for_each(|page| page.retire_forwarding(None));
         }
     }
 }
@@ -141,8 +143,34 @@ impl Reserve {
             node.warm.insert(run);
         } else {
             self.committed -= run.len();
-            node.cold.insert(run);
+            let cold = node.cold.insert(run.clone());
+            self.keep_cold(run, cold);
         }
+    }
+
+    /// Sees that a range which has just been decommitted stays so. `cold` is all that is unused around it.
+    ///
+    /// Linux would in time make a huge page of any frame that is partly in use, and so commit the rest
+    /// again. Frames that are wholly unused may be huge again when they are next touched.
+    pub(super) fn keep_cold(&self, range: Range<usize>, cold: Range<usize>) {
+        let holder = self.chunks.iter().find(|chunk| chunk.span.contains(&range.start));
+        let Some(chunk) = holder.filter(|chunk| chunk.huge) else { return };
+        let down = |address: usize| address / HUGE_PAGE * HUGE_PAGE;
+        let frames = down(range.start)..range.end.next_multiple_of(HUGE_PAGE).min(chunk.span.end);
+        let start = cold.start.next_multiple_of(HUGE_PAGE).clamp(frames.start, frames.end);
+        let end = down(cold.end).clamp(start, frames.end);
+        os::advise_huge_pages(frames.start..start, false);
+        os::advise_huge_pages(start..end, true);
+        os::advise_huge_pages(end..frames.end, false);
+    }
+
+    /// Counts a change in the tails that pages in use have shed.
+    pub(super) fn adjust_shed(&mut self, bytes: isize) {
+        self.committed = self.committed.wrapping_add_signed(-bytes);
+    }
+
+    pub(super) fn warm(&self) -> usize {
+        self.nodes.iter().map(|node| node.warm.bytes()).sum()
     }
 
     /// Maps a chunk of at least `bytes`, settling for less than the usual size if it must.
@@ -178,7 +206,7 @@ impl Reserve {
         // SAFETY: the span is inside the new mapping.
         unsafe { self.views.map(&mapping, start, len)? };
         if huge {
-            mapping.prefer_huge_pages(span.clone());
+            os::advise_huge_pages(span.clone(), true);
         } else {
             mapping.avoid_huge_pages();
         }
@@ -196,7 +224,7 @@ impl Reserve {
             // SAFETY: the chunk holds the address, and its `Drop` removes the entry.
             unsafe { page_table::set(address, Some(page)) };
         }
-        self.chunks.push(Chunk { pages, span, _mapping: mapping });
+        self.chunks.push(Chunk { pages, span, huge, _mapping: mapping });
         self.nodes[node].cold.insert(start..start + len);
         self.reserved += len;
         Ok(())

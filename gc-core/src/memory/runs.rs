@@ -16,16 +16,23 @@ impl Runs {
         self.bytes
     }
 
-    pub(super) fn insert(&mut self, run: Range<usize>) {
+    /// Returns the run that it has become a part of.
+    pub(super) fn insert(&mut self, run: Range<usize>) -> Range<usize> {
         debug_assert!(run.start.is_multiple_of(PAGE) && run.end.is_multiple_of(PAGE));
         if run.is_empty() {
-            return;
+            return run;
         }
         self.bytes += run.len();
         let end = self.ends.remove(&run.end).unwrap_or(run.end);
         match self.ends.range_mut(..run.start).next_back() {
-            Some((_, before)) if *before == run.start => *before = end,
-            _ => drop(self.ends.insert(run.start, end)),
+            Some((&start, before)) if *before == run.start => {
+                *before = end;
+                start..end
+            }
+            _ => {
+                self.ends.insert(run.start, end);
+                run.start..end
+            }
         }
     }
 

@@ -14,8 +14,15 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::{io, mem, ptr};
 
-/// How much a thread takes at a time.
+/// How much a thread takes at a time, unless so many threads share the heap that their buffers would
+/// fill more than an eighth of it.
 const BUFFER: usize = 32 << 10;
+const SMALLEST_BUFFER: usize = 1 << 10;
+/// With this much free memory that is too scattered for a large object, as much as that takes is given
+/// back.
+const SCATTERED: usize = 8 << 20;
+/// Memory is given back in pieces of at most this size, so that the lock is free between them.
+const COOLING_STEP: usize = 16 * HUGE_PAGE;
 /// Fills freed memory under `verify`. It is neither a valid header nor a mapped address.
 const POISON: u8 = 0xde;
 
@@ -41,6 +48,7 @@ struct Pages {
     survivor_room: usize,
     /// How many old markings have begun.
     markings: u64,
+    buffer_size: usize,
 }
 
 pub struct Space {
@@ -53,8 +61,14 @@ pub struct Space {
 }
 
 impl Space {
-    /// Each page is told `owner`, the exposed address of the heap's state.
-    pub(crate) fn new(owner: usize, ledger: Arc<Ledger>, views: Views, poisons: bool) -> Self {
+    /// # Safety
+    /// `owner` is the exposed address of the heap's state, which owns the result. Each page is told it.
+    pub(crate) unsafe fn new(
+        owner: usize,
+        ledger: Arc<Ledger>,
+        views: Views,
+        poisons: bool,
+    ) -> Self {
         let topology = Topology::detect();
         let pages = Pages {
             reserve: Reserve::new(owner, views, topology),
@@ -64,6 +78,7 @@ impl Space {
             holes: FreeLists::default(),
             survivor_room: 0,
             markings: 0,
+            buffer_size: BUFFER,
         };
         Self { pages: Mutex::new(pages), ledger, views, poisons, pins: AtomicUsize::new(0) }
     }
@@ -114,7 +129,7 @@ impl Space {
         if holes {
             let mut total = buffer.len();
             if let Some(more) = more {
-                while total < BUFFER
+                while total < pages.buffer_size
                     && let Some(hole) = pages.holes.take(min, 0)
                 {
                     count(pages, &hole);
@@ -132,13 +147,20 @@ impl Space {
         let node = pages.reserve.topology.node();
         if pages.open[node][area as usize].len() < min {
             let run = self.take_run(pages, PAGE, node)?;
+            let rest = mem::take(&mut pages.open[node][area as usize]);
+            // New objects mostly die soon, so their pages shed only if a collection keeps them.
+            if area != Area::Eden && !rest.is_empty() {
+                // SAFETY: the rest is in one of this space's pages, and will never be handed out.
+                unsafe { self.shed_tail(pages, Page::at(Address::new(rest.start)), || rest.start) };
+            }
             // SAFETY: the run has just been taken.
             unsafe { self.enlist(pages, &run, self.is_old(area)) };
             pages.open[node][area as usize] = run;
         }
         let open = &mut pages.open[node][area as usize];
         // A whole number of the requested objects leaves no waste if more of them follow.
-        let mut len = if min > BUFFER / 8 { min } else { BUFFER }.min(open.len());
+        let mut len =
+            if min > pages.buffer_size / 8 { min } else { pages.buffer_size }.min(open.len());
         if area == Area::Survivor {
             len = len.min(pages.survivor_room);
             pages.survivor_room -= len;
@@ -169,12 +191,70 @@ impl Space {
     }
 
     fn take_run(&self, pages: &mut Pages, bytes: usize, node: usize) -> Option<Buffer> {
-        if self.ledger.would_exceed(bytes) {
+        if !self.ledger.has_room_for(bytes) {
             return None;
         }
+        let warm = pages.reserve.warm();
         let run = pages.reserve.take(bytes, node, self.ledger.limit)?;
-        self.ledger.pages.committed.store(pages.reserve.committed(), Relaxed);
+        // Runs that are too short for a growing object would otherwise pile up behind it.
+        let passed_over = if warm >= SCATTERED && pages.reserve.warm() == warm { bytes } else { 0 };
+        let excess = self.ledger.excess(pages.reserve.committed());
+        self.cool(pages, excess.max(passed_over));
         Some(run)
+    }
+
+    /// Gives the system `bytes` of free pages, or as many as there are.
+    fn cool(&self, pages: &mut Pages, mut bytes: usize) {
+        while bytes > 0
+            && let Some(run) = pages.reserve.take_to_cool(bytes.next_multiple_of(PAGE))
+        {
+            bytes = bytes.saturating_sub(run.len());
+            // SAFETY: the run has just been taken out of the reserve, so nothing uses it.
+            unsafe {
+                reserve::decommit(run.clone(), self.views);
+                pages.reserve.give_back(run, false);
+            }
+        }
+        self.ledger.set_committed(pages.reserve.committed());
+    }
+
+    /// Gives back the free pages that no longer fit in the limit, beside what is counted outside them.
+    #[inline]
+    pub fn fit_limit(&self) {
+        let committed = self.ledger.committed();
+        if self.ledger.excess(committed) > 0 && committed > self.ledger.pages.in_use.load(Relaxed) {
+            let pages = &mut *self.pages.lock();
+            self.cool(pages, self.ledger.excess(pages.reserve.committed()));
+        }
+    }
+
+    /// Has a page give back what lies after `end`, if the heap is over half full.
+    ///
+    /// # Safety
+    /// The page is in use in this space, and nothing after `end` is used or will be handed out.
+    unsafe fn shed_tail(&self, pages: &mut Pages, page: &Page, end: impl FnOnce() -> usize) {
+        let is_short = !self.ledger.has_room_for(self.ledger.limit / 2);
+        let Some(tail) = is_short.then(|| page.tail_after(end())).flatten() else { return };
+        pages.reserve.keep_cold(tail.clone(), tail.clone());
+        // SAFETY: the tail is in a chunk, and is unused.
+        unsafe { self.views.decommit(tail.clone()) };
+        self.set_shed(pages, page, page.span().end - tail.start);
+    }
+
+    fn set_shed(&self, pages: &mut Pages, page: &Page, shed: usize) {
+        let more = shed.wrapping_sub(page.shed.swap(shed, Relaxed));
+        self.ledger.pages.in_use.fetch_sub(more, Relaxed);
+        if page.is_old() {
+            self.ledger.pages.old.fetch_sub(more, Relaxed);
+        }
+        pages.reserve.adjust_shed(more.cast_signed());
+        self.ledger.set_committed(pages.reserve.committed());
+    }
+
+    /// Sizes the buffers for so many threads.
+    pub(crate) fn share_among(&self, threads: usize) {
+        let share = self.ledger.limit / 8 / threads.max(1);
+        self.pages.lock().buffer_size = 1 << share.clamp(SMALLEST_BUFFER, BUFFER).ilog2();
     }
 
     /// Puts a run in use.
@@ -265,16 +345,45 @@ impl Space {
         mem::take(&mut pages.old)
     }
 
-    /// Returns a page as an old one with `used` bytes in it, and clears its marks.
+    /// Returns a page as an old one with `used` bytes in it. The room between its objects is left unused,
+    /// unless a pin keeps them from ever being brought together.
     ///
     /// # Safety
-    /// A collection took the page from this space, and is done with it. Its dead have been buried,
-    /// and every reachable word that leads into it is old.
+    /// A collection took the page from this space, and is done with it. Its marked objects are present,
+    /// all others have moved or been buried, and every reachable word that leads into it is old. It has
+    /// no forwarding table that is yet to be used.
     pub unsafe fn keep(&self, page: &'static Page, used: usize) {
-        // SAFETY: the collection is done with the marks, and a page that is taken is in no list.
+        // SAFETY: only marked objects matter. A pinned page is not chosen to move before the next marking.
+        unsafe {
+            if page.is_pinned() && !page.is(Flag::Large) {
+                page.set_live(
+                    page.marked()
+                        .map(|it| Object::at(page.in_fixed_view(it)).layout().size())
+                        .sum(),
+                );
+                return self.recycle(page);
+            }
+            let pages = &mut *self.pages.lock();
+            self.shed_tail(pages, page, || page.end_of_marked());
+            page.marks().clear_all();
+            self.set_used(pages, page, used);
+            self.enlist_old(pages, page);
+        }
+    }
+
+    /// [`keep`](Self::keep) for a page whose objects have slid, so that its marks mean nothing.
+    ///
+    /// # Safety
+    /// As for `keep`, but that nothing beyond its first `used` bytes is used or will be handed out.
+    pub unsafe fn keep_packed(&self, page: &'static Page, used: usize) {
+        // SAFETY: the collection is done with the page, whose contents end there.
         unsafe {
             page.marks().clear_all();
             let pages = &mut *self.pages.lock();
+            if used > page.size() {
+                self.set_shed(pages, page, 0);
+            }
+            self.shed_tail(pages, page, || page.start() + used);
             self.set_used(pages, page, used);
             self.enlist_old(pages, page);
         }
@@ -283,14 +392,15 @@ impl Space {
     /// Returns a page, and lets allocation use the holes between its marked objects.
     ///
     /// # Safety
-    /// As for [`keep`](Self::keep). Also the page is small, and no object moves before the next
-    /// marking starts.
+    /// As for [`keep`](Self::keep). Also the page is small, its live bytes are set, and none of its
+    /// objects moves before the next marking starts.
     pub unsafe fn recycle(&self, page: &'static Page) {
         let pages = &mut *self.pages.lock();
-        self.set_used(pages, page, page.live());
         // SAFETY: a page that is taken is in no list. Its marked objects stay put until `take_old`
         // abandons the holes, and the rest are buried.
         unsafe {
+            self.shed_tail(pages, page, || page.end_of_marked());
+            self.set_used(pages, page, page.live());
             self.enlist_old(pages, page);
             pages.holes.add_page(page);
         }
@@ -301,7 +411,7 @@ impl Space {
     /// A collection took the page from this space. Its objects have moved or been buried, and its
     /// marks are clear.
     pub unsafe fn free(&self, page: &'static Page) {
-        let run = page.start()..page.start() + page.size();
+        let (run, is_whole) = (page.span(), page.size() == page.span().len());
         if self.poisons {
             // SAFETY: nothing uses the page, and no more than its size was handed out.
             unsafe {
@@ -314,15 +424,21 @@ impl Space {
         }
         let pages = &mut *self.pages.lock();
         self.set_used(pages, page, 0);
-        self.ledger.pages.in_use.fetch_sub(run.len(), Relaxed);
+        self.ledger.pages.in_use.fetch_sub(page.size(), Relaxed);
         if page.is_old() {
-            self.ledger.pages.old.fetch_sub(run.len(), Relaxed);
+            self.ledger.pages.old.fetch_sub(page.size(), Relaxed);
         }
+        pages.reserve.adjust_shed(-(run.len() - page.size()).cast_signed());
         // SAFETY: the run came from the reserve, and holds no object any more.
         unsafe {
             page.reset();
-            pages.reserve.give_back(run, true);
+            // A free page is either all committed or not at all.
+            if !is_whole {
+                reserve::decommit(run.clone(), self.views);
+            }
+            pages.reserve.give_back(run, is_whole);
         }
+        self.cool(pages, self.ledger.excess(pages.reserve.committed()));
     }
 
     /// Every page in use, whoever has taken it.
@@ -334,6 +450,7 @@ impl Space {
     }
 
     /// Whether any page is pinned.
+    #[inline]
     pub(crate) fn has_pins(&self) -> bool {
         self.pins.load(Acquire) > 0
     }
@@ -344,7 +461,7 @@ impl Space {
     /// The object is this space's, and a scope of its heap got this address from the load barrier.
     pub(crate) unsafe fn pin(&self, object: Object<'_>) {
         let page = Page::of(object);
-        page.fix_view(object);
+        Page::fix_view(object);
         page.pins.fetch_add(1, Relaxed);
         self.pins.fetch_add(1, Relaxed);
     }
@@ -360,7 +477,7 @@ impl Space {
     /// Touches some free pages, so that allocation meets no fault. Returns whether it found any.
     pub fn warm_up(&self) -> bool {
         let mut pages = self.pages.lock();
-        if pages.reserve.committed() + HUGE_PAGE > self.ledger.limit {
+        if self.ledger.excess(pages.reserve.committed() + HUGE_PAGE) > 0 {
             return false;
         }
         let node = pages.reserve.topology.node();
@@ -375,10 +492,16 @@ impl Space {
         true
     }
 
-    /// Gives the system all free pages.
-    pub fn trim(&self) {
+    /// Gives the system free pages, until at most `keep` bytes of them are left.
+    pub fn trim(&self, keep: usize) {
         loop {
-            let Some(run) = self.pages.lock().reserve.take_to_cool(16 * HUGE_PAGE) else { return };
+            let mut pages = self.pages.lock();
+            let surplus =
+                (pages.reserve.warm().saturating_sub(keep) / PAGE * PAGE).min(COOLING_STEP);
+            let Some(Some(run)) = (surplus > 0).then(|| pages.reserve.take_to_cool(surplus)) else {
+                return;
+            };
+            drop(pages);
             // SAFETY: the run is out of the reserve, so nothing else uses it.
             unsafe {
                 reserve::decommit(run.clone(), self.views);
@@ -393,6 +516,12 @@ impl Space {
         let reserve = &mut self.pages.lock().reserve;
         // SAFETY: `give_back` asks the same of the run as this function does.
         unsafe { reserve.give_back(run, warm) };
-        self.ledger.pages.committed.store(reserve.committed(), Relaxed);
+        self.ledger.set_committed(reserve.committed());
+    }
+}
+
+impl Drop for Space {
+    fn drop(&mut self) {
+        self.ledger.set_committed(0);
     }
 }

@@ -1,5 +1,6 @@
 //! Multi-mapping, as in the first ZGC: one memory file is mapped once for each old color, and a word
-//! leads into the *view* that its color names. Everything about that is in this file.
+//! leads into the *view* that its color names. Other code only asks this file where an address is
+//! in some view.
 //!
 //! A chunk's views lie one after another. The first is Remapped's, and is the one that page
 //! descriptions, bitmaps and forwarding tables speak of.
@@ -30,7 +31,7 @@ impl Views {
 
     /// Whether an object can have this layout in every view. They are only whole pages apart.
     pub(super) fn admit(self, layout: Layout) -> bool {
-        self == Self::One || layout.align <= PAGE
+        self == Self::One || layout.align() <= PAGE
     }
 
     /// Makes [`count`](Self::count) ranges of `len` bytes, from `start` on, show the same memory.
@@ -106,10 +107,17 @@ impl Page {
         Address::new(self.in_first_view(object.get()))
     }
 
-    /// Has the page keep the view that `object` is in until it is freed. A futex goes by address, so
+    /// Where the program sees an object of this page while Remapped is the good color. A header must be
+    /// read there, since release and acquire are defined only on one address.
+    pub(super) fn in_fixed_view(&self, object: Address) -> Address {
+        Address::new(Views::OneForEachColor.locate(object.get(), Colors::REMAPPED, || self))
+    }
+
+    /// Has an object's page keep the view that the object is in until it is freed. A futex goes by address, so
     /// a pinned `Mutex` must have the same one through its pin and through every later pointer.
-    pub(super) fn fix_view(&self, object: Object<'_>) {
-        let number = (object.address().get() - self.start()) / self.views.stride;
-        self.views.fixed.store(number as u8, Relaxed);
+    pub(super) fn fix_view(object: Object<'_>) {
+        let page = Self::of(object);
+        let number = (object.address().get() - page.start()) / page.views.stride;
+        page.views.fixed.store(number as u8, Relaxed);
     }
 }

@@ -44,14 +44,29 @@ impl Address {
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
     /// Bytes before the header.
-    pub before: usize,
+    pub(super) before: usize,
     /// Bytes from the header on.
-    pub after: usize,
+    pub(super) after: usize,
     /// Of the value, which follows the header.
-    pub align: usize,
+    pub(super) align: usize,
 }
 
 impl Layout {
+    #[inline(always)]
+    pub fn before(self) -> usize {
+        self.before
+    }
+
+    #[inline(always)]
+    pub fn after(self) -> usize {
+        self.after
+    }
+
+    #[inline(always)]
+    pub fn align(self) -> usize {
+        self.align
+    }
+
     /// Of an object with no metadata, and no need of padding.
     #[inline(always)]
     pub(super) fn plain(size: usize) -> Self {

@@ -12,8 +12,9 @@ pub(crate) enum Goal {
     NamedSlots,
     /// Owned bytes, those of inner containers included, of a value that nothing else can reach yet.
     Bytes,
-    /// The buffers that a value owns directly, in constant time.
-    OuterBytes,
+    /// The same in constant time, for a value that has just been written. It leaves out the contents of
+    /// long containers, and of locks, which keep their own count.
+    SomeBytes,
 }
 
 /// What tracing has found and its owner has not yet dealt with. Collectors use one as their stack.
@@ -23,18 +24,29 @@ pub struct Listing {
     pub parts: Vec<Part>,
     /// Bytes owned outside the heap.
     pub owned: usize,
-    /// For a [named](Self::named) listing: the start of each field and its end, which has no name,
+    /// For a [named](Self::exact) listing: the start of each field and its end, which has no name,
     /// with the lengths of `items` and `parts` then.
     pub fields: Vec<(Option<&'static str>, usize, usize)>,
     pub(super) goal: Goal,
     /// How many containers tracing is inside.
     pub(super) depth: u32,
+    /// It counts only the bytes that were asked of the allocator, without the allocator's own.
+    pub(super) is_exact: bool,
+    /// While measuring: the elements that it has visited, and the containers that it has left out.
+    pub(super) elements: usize,
+    pub(super) skipped: u32,
+    /// While measuring: the part of the bytes that is under locks, and is not in `owned`.
+    pub(super) under_locks: usize,
+    /// It has met something that may own memory, and cannot say how much.
+    pub(super) met_unknown: bool,
 }
 
 impl Listing {
-    /// One that also notes which field holds each slot.
-    pub fn named() -> Self {
-        Self { goal: Goal::NamedSlots, ..Self::default() }
+    /// One for inspection, whose owned bytes are the values' own figures. If `named`, it also notes which
+    /// field holds each slot.
+    pub fn exact(named: bool) -> Self {
+        let goal = if named { Goal::NamedSlots } else { Goal::Slots };
+        Self { goal, is_exact: true, ..Self::default() }
     }
 
     #[inline(always)]
@@ -51,6 +63,7 @@ impl Listing {
     pub(crate) fn clear(&mut self) {
         self.items.clear();
         self.parts.clear();
+        self.owned = 0;
         self.depth = 0;
     }
 }
@@ -99,4 +112,14 @@ impl Part {
         // SAFETY: `new`'s caller made `list` for this value, which is in place and unchanged.
         unsafe { (self.list)(self.address, self.extra, listing) }
     }
+}
+
+/// What a value owns outside the heap.
+#[derive(Clone, Copy)]
+pub(crate) struct Measure {
+    pub(crate) bytes: usize,
+    /// The containers whose contents were left out.
+    pub(crate) skipped: u32,
+    /// There may be more, which only the process's memory can show.
+    pub(crate) is_partial: bool,
 }

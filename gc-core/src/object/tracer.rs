@@ -1,6 +1,6 @@
 //! The visitor that `Trace` impls see, which fills a listing.
 
-use super::listing::{Goal, Listing, Part, PartKind};
+use super::listing::{Goal, Listing, Measure, Part, PartKind};
 use super::slot::Slot;
 use super::trace::{Brand, Trace};
 use super::work_item::WorkItem;
@@ -13,6 +13,8 @@ const SLICE_STEP: usize = 256;
 const MAX_DEPTH: u32 = 16;
 /// Measuring a new value stops at this depth. Its first collection measures the rest.
 const MAX_MEASURED_DEPTH: u32 = 64;
+/// Measuring a value after a write visits at most this many elements.
+const MAX_REMEASURED: usize = 32;
 
 /// The collector's visitor, which a hand-written [`Trace`] impl shows a value's parts to.
 ///
@@ -65,13 +67,22 @@ impl Listing {
         unsafe { &mut *ptr::from_mut(self).cast() }
     }
 
+    /// Whether tracing is to visit `count` elements of a container. `may_own` says whether their type
+    /// has a destructor.
     #[inline(always)]
-    fn goes_deeper(&self) -> bool {
-        match self.goal {
-            Goal::Slots | Goal::NamedSlots => true,
+    fn enters(&mut self, count: usize, may_own: bool) -> bool {
+        let fits = match self.goal {
+            Goal::Slots | Goal::NamedSlots => return true,
+            _ if !may_own || count == 0 => return false,
             Goal::Bytes => self.depth < MAX_MEASURED_DEPTH,
-            Goal::OuterBytes => false,
+            Goal::SomeBytes => self.elements + count <= MAX_REMEASURED,
+        };
+        if fits {
+            self.elements += count
+        } else {
+            self.skipped += 1
         }
+        fits
     }
 
     /// The bytes that `value` owns outside the heap, at any depth.
@@ -80,23 +91,33 @@ impl Listing {
     /// No other thread can reach the value, and no lock in it has a write guard: this looks under
     /// locks without taking them.
     #[inline]
-    pub(crate) unsafe fn measure_unshared<'gc, T: Trace<'gc> + ?Sized>(value: &T) -> usize {
+    pub(crate) unsafe fn measure_unshared<'gc, T: Trace<'gc> + ?Sized>(value: &T) -> Measure {
         Self::measure(value, Goal::Bytes)
     }
 
-    /// The bytes of the buffers that `value` owns directly.
+    /// As much of that as can be had in constant time, without what is under locks.
     #[inline]
-    pub(crate) fn measure_outer<'gc, T: Trace<'gc> + ?Sized>(value: &T) -> usize {
-        Self::measure(value, Goal::OuterBytes)
+    pub(crate) fn measure_some<'gc, T: Trace<'gc> + ?Sized>(value: &T) -> Measure {
+        Self::measure(value, Goal::SomeBytes)
     }
 
     #[inline]
-    fn measure<'gc, T: Trace<'gc> + ?Sized>(value: &T, goal: Goal) -> usize {
+    fn measure<'gc, T: Trace<'gc> + ?Sized>(value: &T, goal: Goal) -> Measure {
         // A listing that only measures never allocates, so there is nothing to drop.
         let mut listing = mem::ManuallyDrop::new(Self { goal, ..Self::default() });
         value.trace_pointers(listing.tracer());
-        listing.owned
+        Measure {
+            bytes: listing.owned.saturating_add(listing.under_locks),
+            skipped: listing.skipped,
+            is_partial: listing.met_unknown || listing.skipped > 0,
+        }
     }
+}
+
+/// What `malloc` takes for a block: its size word, rounded up to 16 bytes, and 32 at least.
+#[inline(always)]
+fn with_overhead(bytes: usize) -> usize {
+    if bytes == 0 { 0 } else { (bytes.saturating_add(23) & !15).max(32) }
 }
 
 impl<'gc> Tracer<'gc> {
@@ -106,10 +127,31 @@ impl<'gc> Tracer<'gc> {
         value.trace_pointers(self);
     }
 
-    /// Counts `bytes` that the value owns outside the heap towards pacing and the heap's limit.
+    /// Counts `bytes` that the value owns outside the heap towards pacing and the heap's limit. Call it
+    /// once for each allocation: it adds what the allocator takes beside each.
     #[inline(always)]
     pub fn owns(&mut self, bytes: usize) {
+        let bytes = if self.listing.is_exact { bytes } else { with_overhead(bytes) };
         self.listing.owned = self.listing.owned.saturating_add(bytes);
+    }
+
+    /// Says that a `T` is not looked into. If it has a destructor it may own memory, so the heap watches
+    /// that of the process.
+    #[inline(always)]
+    pub(crate) fn passes_over<T: ?Sized>(&mut self) {
+        if mem::needs_drop::<T>() {
+            self.listing.met_unknown = true;
+        }
+    }
+
+    /// Measures the contents of a lock, apart from those of any lock inside it.
+    #[inline]
+    pub(crate) fn measure_locked<T: Trace<'gc>>(&mut self, contents: &T) -> usize {
+        let outside = mem::take(&mut self.listing.owned);
+        contents.trace_pointers(self);
+        let inside = mem::replace(&mut self.listing.owned, outside);
+        self.listing.under_locks = self.listing.under_locks.saturating_add(inside);
+        inside
     }
 
     /// `visit` for a field that heap inspection can name.
@@ -146,7 +188,10 @@ impl<'gc> Tracer<'gc> {
             tracer.visit_slice(all);
         }
 
-        if T::is_inert() || size_of::<T>() == 0 || !self.listing.goes_deeper() {
+        if T::is_inert() || size_of::<T>() == 0 {
+            return self.passes_over::<T>();
+        }
+        if !self.listing.enters(elements.len(), mem::needs_drop::<T>()) {
             return;
         }
         let mut now = elements;
@@ -161,8 +206,6 @@ impl<'gc> Tracer<'gc> {
                 });
                 now = front;
             }
-        } else if !mem::needs_drop::<T>() {
-            return;
         }
         self.listing.depth += 1;
         for element in now {
@@ -176,18 +219,31 @@ impl<'gc> Tracer<'gc> {
     #[doc(hidden)]
     #[inline]
     pub fn visit_contents<C>(&mut self, container: &C, contents: fn(&C, &mut Self)) {
+        self.visit_many(container, 1, true, contents);
+    }
+
+    /// [`visit_contents`](Self::visit_contents) for `count` elements. `may_own` says whether their type has
+    /// a destructor.
+    #[inline]
+    pub(crate) fn visit_many<C>(
+        &mut self,
+        container: &C,
+        count: usize,
+        may_own: bool,
+        contents: fn(&C, &mut Self),
+    ) {
         /// # Safety
         /// A `C` lies at `address`, and `contents` is the address of a function for it.
         unsafe fn list<C>(address: usize, contents: usize, listing: &mut Listing) {
             let contents = ptr::with_exposed_provenance::<()>(contents);
-            // SAFETY: `visit_contents` exposed a function pointer of exactly this type.
+            // SAFETY: `visit_many` exposed a function pointer of exactly this type.
             let contents =
                 unsafe { mem::transmute::<*const (), fn(&C, &mut Tracer<'_>)>(contents) };
             // SAFETY: `Part::list`'s caller keeps the container in place.
             contents(unsafe { &*ptr::with_exposed_provenance(address) }, listing.tracer());
         }
 
-        if !self.listing.goes_deeper() {
+        if !self.listing.enters(count, may_own) {
             return;
         }
         if self.listing.wants_slots() && self.listing.depth >= MAX_DEPTH {

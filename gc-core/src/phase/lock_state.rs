@@ -1,10 +1,10 @@
-//! The one word of a `GcLock`: a reader-writer lock, and what the collector knows of its contents.
+//! The word of a `GcLock`: a reader-writer lock, and what the collector knows of its contents.
 //!
 //! ```text
-//!  63            26 25      10 9     7  6  5  4  3  2  1  0
-//! +----------------+----------+-------+--+--+--+--+--+--+--+
-//! | stamp          | holders  | peeks |Q |P |O |N |W |S |X |
-//! +----------------+----------+-------+--+--+--+--+--+--+--+
+//!  63         27 26 25      10 9     7  6  5  4  3  2  1  0
+//! +-------------+--+----------+-------+--+--+--+--+--+--+--+
+//! | stamp       |C | holders  | peeks |Q |P |O |N |W |S |X |
+//! +-------------+--+----------+-------+--+--+--+--+--+--+--+
 //! ```
 //!
 //! The stamp is the epoch in which the lock was last taken. Every scope has ended since an older
@@ -16,6 +16,7 @@ use crate::base::Backoff;
 use crate::base::primitive::AtomicU64;
 use crate::object::Part;
 use std::ptr;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// X: held for writing. `holders` is then the writing thread's number, not a count of readers.
@@ -38,14 +39,21 @@ const PEEKS: u64 = 7 * PEEK;
 const HOLDER: u64 = 1 << 10;
 pub(crate) const MAX_HOLDERS: u64 = (1 << 16) - 1;
 const HOLDERS: u64 = MAX_HOLDERS * HOLDER;
-/// From this many readers on, a thread's further guards share its hold. The rest of the count is
-/// kept for threads that have none.
+/// From this many readers on, further ones join a [crowd](super::Crowds). The rest of the count is for
+/// threads that are about to.
 const CROWDED: u64 = MAX_HOLDERS.div_ceil(2) * HOLDER;
-const STAMP_SHIFT: u32 = 26;
+/// C: one of the holders stands for a crowd.
+const HAS_CROWD: u64 = 1 << 26;
+const STAMP_SHIFT: u32 = 27;
 const STAMP: u64 = u64::MAX << STAMP_SHIFT;
 
 #[derive(Default)]
-pub(crate) struct LockState(AtomicU64);
+pub(crate) struct LockState {
+    word: AtomicU64,
+    /// What the ledger has been told that the contents own, apart from those of locks inside them. Only
+    /// the writer or the scanner changes it.
+    counted: AtomicUsize,
+}
 
 /// The word of a lock just before it was taken.
 #[derive(Clone, Copy)]
@@ -93,7 +101,7 @@ fn current(word: u64, epoch: Epoch) -> u64 {
 
 impl LockState {
     pub(crate) const fn new() -> Self {
-        Self(AtomicU64::new(0))
+        Self { word: AtomicU64::new(0), counted: AtomicUsize::new(0) }
     }
 
     /// # Safety
@@ -109,6 +117,19 @@ impl LockState {
         ptr::from_ref(self).addr()
     }
 
+    #[inline(always)]
+    pub(crate) fn counted(&self) -> usize {
+        self.counted.load(Relaxed)
+    }
+
+    /// Sets what the contents own, and returns the change.
+    #[inline(always)]
+    pub(crate) fn recount(&self, bytes: usize) -> isize {
+        let before = self.counted();
+        self.counted.store(bytes, Relaxed);
+        bytes.wrapping_sub(before).cast_signed()
+    }
+
     /// Changes the word by `step`, which sees it as it stands in `epoch`.
     #[inline(always)]
     fn take(
@@ -116,10 +137,10 @@ impl LockState {
         epoch: Epoch,
         step: impl Fn(u64) -> Result<u64, Blocked>,
     ) -> Result<Taken, Blocked> {
-        let mut word = self.0.load(Relaxed);
+        let mut word = self.word.load(Relaxed);
         loop {
             let before = current(word, epoch);
-            match self.0.compare_exchange_weak(word, step(before)?, Acquire, Relaxed) {
+            match self.word.compare_exchange_weak(word, step(before)?, Acquire, Relaxed) {
                 Ok(_) => return Ok(Taken(before)),
                 Err(changed) => word = changed,
             }
@@ -127,7 +148,7 @@ impl LockState {
     }
 
     /// `overtake` passes a waiting writer, which a thread that already reads must do. `squeeze`
-    /// joins a crowd, which only a thread that does not yet read may do.
+    /// passes the usual count, for a reader that then joins the crowd.
     ///
     /// # Safety
     /// `epoch` is the present one of the lock's heap: an older or a newer one would drop its holders.
@@ -152,7 +173,21 @@ impl LockState {
     /// The word counts a read by the caller, who is done with the contents.
     #[inline(always)]
     pub(crate) unsafe fn end_read(&self) {
-        self.0.fetch_sub(HOLDER, Release);
+        self.word.fetch_sub(HOLDER, Release);
+    }
+
+    /// Has the caller's read stand for a crowd. Returns false if another does already.
+    ///
+    /// # Safety
+    /// The word counts a read by the caller.
+    pub(super) unsafe fn claim_crowd(&self) -> bool {
+        self.word.fetch_or(HAS_CROWD, Relaxed) & HAS_CROWD == 0
+    }
+
+    /// # Safety
+    /// The lock has a crowd, all of which is done with the contents.
+    pub(super) unsafe fn end_crowd(&self) {
+        self.word.fetch_sub(HAS_CROWD + HOLDER, Release);
     }
 
     /// Takes a lock for writing if that needs nothing else: it is free, prepared and unwatched.
@@ -161,8 +196,10 @@ impl LockState {
     /// `epoch` is the present one of the lock's heap: an older or a newer one would drop its holders.
     #[inline(always)]
     pub(crate) unsafe fn write_at_once(&self, epoch: Epoch, thread: u64) -> bool {
-        let ready = epoch.0 << STAMP_SHIFT | PREPARED | self.0.load(Relaxed) & OLD;
-        self.0.compare_exchange(ready, ready | WRITER | (thread * HOLDER), Acquire, Relaxed).is_ok()
+        let ready = epoch.0 << STAMP_SHIFT | PREPARED | self.word.load(Relaxed) & OLD;
+        self.word
+            .compare_exchange(ready, ready | WRITER | (thread * HOLDER), Acquire, Relaxed)
+            .is_ok()
     }
 
     /// # Safety
@@ -184,7 +221,7 @@ impl LockState {
     /// # Safety
     /// The caller is the writer, and has done so in this epoch.
     pub(crate) unsafe fn mark_prepared(&self) {
-        self.0.store(self.0.load(Relaxed) | PREPARED, Release);
+        self.word.store(self.word.load(Relaxed) | PREPARED, Release);
     }
 
     /// Makes new readers wait for the calling writer, or ends that.
@@ -204,20 +241,20 @@ impl LockState {
     /// The caller is the writer, and is done with the contents.
     #[inline(always)]
     pub(crate) unsafe fn end_write(&self) -> bool {
-        let word = self.0.load(Relaxed);
-        self.0.store(word & !(WRITER | HOLDERS), Release);
+        let word = self.word.load(Relaxed);
+        self.word.store(word & !(WRITER | HOLDERS), Release);
         word & OLD != 0
     }
 
     pub(crate) fn try_peek(&self) -> bool {
         let free = |word| (word & WRITER == 0 && word & PEEKS != PEEKS).then_some(word + PEEK);
-        self.0.try_update(Acquire, Relaxed, free).is_ok()
+        self.word.try_update(Acquire, Relaxed, free).is_ok()
     }
 
     /// # Safety
     /// The caller began a peek, and is done with the contents.
     pub(crate) unsafe fn end_peek(&self) {
-        self.0.fetch_sub(PEEK, Release);
+        self.word.fetch_sub(PEEK, Release);
     }
 
     /// Keeps writers out, unless one is in and has prepared the contents.
@@ -260,12 +297,7 @@ impl LockState {
     /// The caller began a scan, and is done with the contents.
     #[inline]
     pub(crate) unsafe fn end_scan(&self) {
-        self.0.fetch_and(!SCANNING, Release);
-    }
-
-    /// [`Taken::is_watched`], for a lock that the caller reads.
-    pub(crate) fn is_watched(&self) -> bool {
-        Taken(self.0.load(Relaxed)).is_watched()
+        self.word.fetch_and(!SCANNING, Release);
     }
 
     /// Ends the watch on a lock. Returns whether there was one.
@@ -273,6 +305,7 @@ impl LockState {
     /// # Safety
     /// The caller reads or scans the lock, and remembers it if this returns true.
     pub(crate) unsafe fn unwatch(&self) -> bool {
-        self.0.load(Relaxed) & WATCHED != 0 && self.0.fetch_and(!WATCHED, Relaxed) & WATCHED != 0
+        self.word.load(Relaxed) & WATCHED != 0
+            && self.word.fetch_and(!WATCHED, Relaxed) & WATCHED != 0
     }
 }

@@ -96,6 +96,17 @@ impl RootTable {
         unsafe { self.blocks.lock().all[number].0.as_ref() }
     }
 
+    /// Visits each slot in use, and says whether it is weak.
+    pub fn for_each_slot(&self, mut visit: impl FnMut(OpenSlot<'_>, bool)) {
+        for number in 0..self.block_count() {
+            self.block(number).slots().for_each(|(slot, weak)| visit(slot, weak));
+        }
+    }
+
+    pub(crate) fn take_dropped(&self) -> bool {
+        true
+    }
+
     /// Takes the numbers of the blocks that may point to young objects.
     ///
     /// # Safety

@@ -20,16 +20,19 @@ pub struct Core {
 impl Core {
     /// # Safety
     /// Neither the core nor its heap's state is ever moved out of its `Arc`. If the heap will be a
-    /// local one, it has no callback threads, and only its own thread runs its destructors.
+    /// local one, it has no callback threads, and is made on its own thread. The configuration is as its
+    /// fields say, and only a heap of one generation has several views.
     pub unsafe fn new(config: Config) -> Arc<Self> {
         let threads = config.callback_threads;
         // SAFETY: the state stays in its `Arc`.
         let heap = unsafe { HeapState::new(config) };
         let ledger = &heap.space.ledger;
         let monitor = Arc::new(Monitor::new(heap.number, threads, ledger.clone()));
-        // SAFETY: the destructors of a local heap are run only on its thread.
-        let destructors = unsafe { Destructors::new(heap.number, threads, ledger.clone()) };
-        let rendezvous = Rendezvous::new(heap.clone(), monitor.clone());
+        // SAFETY: a local heap starts no thread, and this is its own.
+        let destructors =
+            unsafe { Destructors::new(heap.number, threads, heap.config.local, ledger.clone()) };
+        // SAFETY: the heap is new.
+        let rendezvous = unsafe { Rendezvous::new(heap.clone(), monitor.clone()) };
         Arc::new(Self { heap, monitor, rendezvous, destructors })
     }
 

@@ -160,7 +160,8 @@ impl<R: Recipient> Delivery<R> {
         share: impl FnOnce(usize) -> usize,
         deadline: Option<Instant>,
     ) -> bool {
-        self.needs_program() && !self.is_calling() && {
+        self.needs_program() && {
+            let share = |len| if self.is_calling() { 0 } else { share(len) };
             _ = (0..share(self.len())).all(|_| !has_passed(deadline) && self.deliver_one(deadline));
             self.unattended.load(Relaxed)
         }

@@ -3,16 +3,22 @@
 use super::delivery::{Delivery, Recipient};
 use crate::base::has_passed;
 use crate::memory::{Grave, Graveyard, Ledger};
+use std::mem;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
+
+/// The ledger hears of freed memory in steps of this size, so that a wait for it ends in time.
+const RELEASE_STEP: usize = 16 << 10;
 
 /// Empties graves, and counts what that frees.
 struct Emptier {
     ledger: Arc<Ledger>,
-    backlog: AtomicUsize,
     finished: AtomicU64,
+    /// The thread of a local heap.
+    owner: Option<ThreadId>,
 }
 
 impl Recipient for Emptier {
@@ -21,15 +27,23 @@ impl Recipient for Emptier {
     const IN_ORDER: bool = false;
 
     fn receive(&self, mut grave: Grave, deadline: Option<Instant>) -> Option<Grave> {
-        // SAFETY: the maker of `Destructors` sees that a local heap's run only on its thread.
+        let mut freed = 0;
+        assert!(self.owner.is_none_or(|owner| owner == thread::current().id()));
+        // SAFETY: the objects are `Send`, or this is their own thread.
         while unsafe { grave.drop_next() } {
             self.finished.fetch_add(1, Relaxed);
-            if has_passed(deadline) {
+            freed += grave.owned_each;
+            let is_late = has_passed(deadline);
+            if freed >= RELEASE_STEP || is_late {
+                self.ledger.owned.release(mem::take(&mut freed));
+            }
+            if is_late {
                 return Some(grave);
             }
         }
-        self.ledger.owned.adjust_dead(-grave.bytes.cast_signed());
-        self.backlog.fetch_sub(grave.bytes, Relaxed);
+        let size = grave.size();
+        drop(grave);
+        self.ledger.owned.release(freed + size);
         None
     }
 }
@@ -38,16 +52,16 @@ pub struct Destructors(Arc<Delivery<Emptier>>);
 
 impl Destructors {
     /// # Safety
-    /// For a local heap, no thread may be started, and only the heap's own thread calls the methods
-    /// that run destructors: `run_some`, `help_or_wait`, `finish` and `close`.
-    pub(super) unsafe fn new(heap: u64, may_start_thread: bool, ledger: Arc<Ledger>) -> Self {
-        let emptier = Emptier { ledger, backlog: 0.into(), finished: 0.into() };
+    /// For a local heap, `local` is set, and this is its thread.
+    pub(super) unsafe fn new(
+        heap: u64,
+        may_start_thread: bool,
+        local: bool,
+        ledger: Arc<Ledger>,
+    ) -> Self {
+        let emptier =
+            Emptier { ledger, finished: 0.into(), owner: local.then(|| thread::current().id()) };
         Self(Delivery::new(emptier, heap, may_start_thread))
-    }
-
-    /// The bytes that are waiting for destructors.
-    pub fn backlog(&self) -> usize {
-        self.0.recipient.backlog.load(Relaxed)
     }
 
     /// How many destructors have run.
@@ -67,10 +81,8 @@ impl Destructors {
     /// # Safety
     /// The dead are of this heap.
     pub unsafe fn submit(&self, dead: Graveyard, owned: usize) {
-        let (graves, emptier) = (dead.close(owned), &self.0.recipient);
-        let bytes: usize = graves.iter().map(|grave| grave.bytes).sum();
-        emptier.ledger.owned.adjust_dead(bytes.wrapping_sub(owned).cast_signed());
-        emptier.backlog.fetch_add(bytes, Relaxed);
+        let graves = dead.close(owned);
+        self.0.recipient.ledger.owned.bury(owned, graves.iter().map(Grave::backlog).sum());
         graves.into_iter().for_each(|grave| self.0.push(grave));
     }
 
@@ -85,9 +97,9 @@ impl Destructors {
         self.0.attend(|graves| graves / 4 + 4, None)
     }
 
-    /// From a program thread: empties a grave, or waits at most `limit` for another thread to.
+    /// From a program thread: runs destructors for about `limit`, or waits that long for another thread to.
     pub fn help_or_wait(&self, limit: Duration) {
-        self.0.help_or_wait(limit, None);
+        self.0.help_or_wait(limit, Some(Instant::now() + limit));
     }
 
     /// Waits for every destructor that is queued now. Returns false at the deadline.

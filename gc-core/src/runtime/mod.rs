@@ -11,9 +11,9 @@ mod stats;
 mod threads;
 
 pub use self::core::Core;
-pub use events::{Cause, Event, EventKind, Sink, Tag, Usage};
+pub use events::{Cause, Event, EventKind, Origin, Sink, Tag, Usage};
 pub use monitor::{Monitor, Span};
 pub use out_of_memory::OutOfMemory;
 pub use stats::{Stats, Times};
-pub use threads::{Condemned, Driver, LateScope, Shift, World};
+pub use threads::{Admission, Condemned, Driver, LateScope, Shift, World};
 pub(crate) use threads::{Mutator, OpenScope};

@@ -26,13 +26,20 @@ impl Monitor {
         Self { stats: Counters::default(), events: Events::new(heap, may_start_thread), ledger }
     }
 
+    /// The time since the heap was made.
+    #[inline]
+    pub fn uptime(&self) -> Duration {
+        self.stats.uptime_at(Instant::now())
+    }
+
     fn usage(&self) -> Usage {
         let (used, young) = (self.ledger.used(), self.ledger.young_used());
+        let balance = self.ledger.balance();
         Usage {
             young_bytes: young.min(used),
             old_bytes: used.saturating_sub(young),
-            owned_bytes: self.ledger.owned.total(),
-            committed_bytes: self.ledger.committed(),
+            owned_bytes: balance.owned,
+            committed_bytes: balance.committed,
         }
     }
 
@@ -120,8 +127,9 @@ impl Monitor {
         Event {
             kind,
             name,
-            cycle: tag.map(|(number, _)| number),
-            cause: tag.map(|(_, cause)| cause),
+            cycle: tag.map(|tag| tag.cycle),
+            cause: tag.map(|tag| tag.cause),
+            rule: tag.map(|tag| tag.rule),
             start: self.stats.uptime_at(span.since),
             duration,
             before: span.usage,

@@ -1,18 +1,21 @@
 //! The error of an allocation that does not fit.
 
-use super::monitor::Monitor;
 use super::threads::LateScope;
-use crate::memory::Space;
+use crate::memory::{Balance, Shortage};
 use bytesize::ByteSize;
 use std::{error, fmt, io};
 
-/// An allocation would take the heap past its limit. The message gives the sizes and the cause.
+/// Live data, with what the open scopes have allocated, leaves no room for an allocation. The message
+/// gives the sizes and the cause.
 ///
-/// The heap stays usable, and the next scope starts with a full collection.
+/// The heap stays usable, and allocation succeeds again as soon as the program has let go of enough.
 ///
 /// ```
-/// let heap = chromagc::Heap::builder().max_heap(8 << 20).build()?;
-/// let error = heap.scope(|s| s.try_alloc(vec![0u8; 16 << 20]).map(drop)).unwrap_err();
+/// use chromagc::{Heap, Shortage};
+///
+/// let heap = Heap::builder().max_heap(8 << 20).build()?;
+/// let error = heap.scope(|s| s.try_alloc_str(&"x".repeat(16 << 20)).map(drop)).unwrap_err();
+/// assert_eq!((error.shortage(), error.max_heap()), (Shortage::TooBig, 8 << 20));
 /// assert!(error.to_string().contains("8.0 MiB"));
 /// # Ok::<(), chromagc::ConfigError>(())
 /// ```
@@ -21,44 +24,58 @@ pub struct OutOfMemory(Box<Details>);
 
 #[derive(Clone, Debug)]
 struct Details {
+    shortage: Shortage,
     requested: usize,
     used: usize,
     limit: usize,
-    cause: Reason,
-}
-
-#[derive(Clone, Debug)]
-enum Reason {
-    TooBig,
-    Refused(io::ErrorKind),
-    Late(LateScope),
-    LongScope(usize),
-    Fragmented(usize),
-    Uncollected,
-    LiveData,
+    live: Option<usize>,
+    in_scope: usize,
+    late: Option<LateScope>,
+    refusal: Option<io::ErrorKind>,
 }
 
 impl OutOfMemory {
-    pub(crate) fn new(
-        space: &Space,
-        monitor: &Monitor,
-        late: Option<LateScope>,
+    pub(super) fn new(
+        shortage: Shortage,
         requested: usize,
-        in_this_scope: usize,
+        balance: &Balance,
+        live: Option<usize>,
+        in_scope: usize,
+        late: Option<LateScope>,
+        refusal: Option<io::ErrorKind>,
     ) -> Self {
-        let ledger = &space.ledger;
-        let (used, limit) = (ledger.footprint(), ledger.limit);
-        let late = late.filter(|late| late.thread.id() != std::thread::current().id());
-        let cause = match (space.refusal(), late) {
-            _ if requested > limit => Reason::TooBig,
-            (Some(error), _) => Reason::Refused(error),
-            _ if in_this_scope > used / 2 => Reason::LongScope(in_this_scope),
-            (_, Some(late)) => Reason::Late(late),
-            _ if ledger.holes() >= requested => Reason::Fragmented(ledger.holes()),
-            _ if monitor.stats.collections() == 0 => Reason::Uncollected,
-            _ => Reason::LiveData,
-        };
-        Self(Box::new(Details { requested, used, limit, cause }))
+        let (used, limit) = (balance.extent(), balance.limit);
+        Self(Box::new(Details { shortage, requested, used, limit, live, in_scope, late, refusal }))
+    }
+
+    /// Why there was no room.
+    pub fn shortage(&self) -> Shortage {
+        self.0.shortage
+    }
+
+    /// The size of the object, or of what it owns outside the heap.
+    pub fn requested_bytes(&self) -> usize {
+        self.0.requested
+    }
+
+    /// All that counted towards the limit, garbage included.
+    pub fn used_bytes(&self) -> usize {
+        self.0.used
+    }
+
+    /// The size of what the roots led to, owned bytes included, if that was measured.
+    pub fn live_bytes(&self) -> Option<usize> {
+        self.0.live
+    }
+
+    /// About how much the failing scope had allocated.
+    pub fn scope_bytes(&self) -> usize {
+        self.0.in_scope
+    }
+
+    /// The heap's limit.
+    pub fn max_heap(&self) -> usize {
+        self.0.limit
     }
 
     #[cold]
@@ -70,29 +87,39 @@ impl OutOfMemory {
 
 impl fmt::Display for OutOfMemory {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let size = |bytes: usize| ByteSize(bytes as u64);
-        let Details { requested, used, limit, ref cause } = *self.0;
-        let (requested, used, limit) = (size(requested), size(used), size(limit));
+        let it = &*self.0;
+        let [requested, used, limit, in_scope] =
+            [it.requested, it.used, it.limit, it.in_scope].map(|bytes| ByteSize(bytes as u64));
         write!(
             f,
             "out of memory: cannot allocate {requested} with {used} in use and a max_heap of {limit}: "
         )?;
-        match cause {
-            Reason::TooBig => write!(f, "the object is bigger than the heap"),
-            Reason::Refused(error) => write!(f, "the system refused to map more memory ({error})"),
-            Reason::Late(late) => write!(f, "collection is waiting for a late scope, as {late}"),
-            Reason::LongScope(bytes) => {
+        match (it.shortage, &it.late, it.refusal) {
+            (Shortage::TooBig, ..) => write!(f, "the object is bigger than the heap"),
+            (Shortage::SystemRefused, _, refusal) => {
+                let error = refusal.unwrap_or(io::ErrorKind::Unsupported);
+                write!(f, "the system refused to map more memory ({error})")
+            }
+            (Shortage::NeverCollected, ..) => {
+                write!(f, "the heap is full, and has never been collected")
+            }
+            (Shortage::LiveData, ..) => write!(f, "the heap is full of live data"),
+            (Shortage::LongScope, ..) => {
                 write!(
                     f,
-                    "one long scope has allocated {}, and nothing is collected until it ends",
-                    size(*bytes)
+                    "one long scope has allocated {in_scope}, and nothing is collected until it ends"
                 )
             }
-            Reason::Fragmented(bytes) => {
-                write!(f, "the {} between live objects is in pieces too small for it", size(*bytes))
+            (Shortage::Fragmented, ..) => {
+                write!(f, "the room between live objects is in pieces too small for it")
             }
-            Reason::Uncollected => write!(f, "the heap is full, and has never been collected"),
-            Reason::LiveData => write!(f, "the heap is full of live data"),
+            (Shortage::LateScope, Some(late), _) => {
+                write!(f, "collection is waiting for a late scope, as {late}")
+            }
+            (Shortage::LateScope, None, _) => write!(f, "collection has been held up"),
+            (Shortage::Destructors, ..) => {
+                write!(f, "the dead wait for a destructor that does not return")
+            }
         }
     }
 }

@@ -11,10 +11,8 @@ mod predictor;
 
 use crate::engine::{Cycle, Plan};
 use crate::policy::{Constraints, Pretenuring, Tuning, YoungGeneration};
-use crate::policy::{Director, GROWTH, Generations, Kind, Occupancy, Settings, Triggers};
-use crate::toolkit::{
-    Gaps, Regions, Tracking, begin_snapshot, collect_whole_heap, collect_young, occupancy,
-};
+use crate::policy::{Director, GROWTH, Generations, Goals, Kind, Occupancy, Settings};
+use crate::toolkit::{Gaps, Regions, Tracking, begin_snapshot, collect_whole_heap, collect_young};
 use chromagc_core::Cause;
 use chromagc_core::internal::{Address, Mutex, PAGE};
 use predictor::{Predictor, units};
@@ -108,7 +106,7 @@ impl State {
     /// No young cycle is running, and the pause is of this collector's heap.
     async unsafe fn collect_young(&mut self, pause: &mut Cycle<'_>) {
         let since = Instant::now();
-        let (eden, tenuring) = (pause.ledger().eden_used(), self.generations.tenuring());
+        let (eden, tenuring) = (pause.ledger().balance().eden, self.generations.tenuring());
         let (survivors, old_work);
         if let Mode::Mixed(regions) = &self.mode {
             let count;
@@ -140,7 +138,10 @@ impl State {
         if let Mode::Mixed(regions) = mem::take(&mut self.mode) {
             // SAFETY: the mode said that the regions are rebuilt.
             unsafe { regions.abandon(pause.world()) };
-            self.resize(occupancy(self.director.last.live, pause));
+            self.resize(Occupancy {
+                footprint: pause.ledger().balance().old,
+                ..self.director.last
+            });
         }
     }
 
@@ -160,7 +161,7 @@ impl G1 {
     /// # Safety
     /// No other old collection runs until this has ended, and the heap is this collector's.
     async unsafe fn mark(self: Arc<Self>, cycle: &mut Cycle<'_>) {
-        self.0.lock().director.begin_cycle(cycle.ledger().old_footprint());
+        self.0.lock().director.begin_cycle(cycle.ledger().balance().old);
         let this = self.clone();
         let concurrent_start = async move |pause: &mut Cycle<'_>| {
             let state = &mut *this.0.lock();
@@ -198,7 +199,7 @@ impl G1 {
         // SAFETY: the regions stay with this collector, and are rebuilt below.
         let regions = unsafe { Regions::select(&marked, size, tolerated) };
         let (this, mode) = (self.clone(), Mode::Rebuilding(regions.clone()));
-        let (tracks, live) = (!regions.waiting().is_empty(), marked.live);
+        let (tracks, found) = (!regions.waiting().is_empty(), marked.found);
         let cleanup = cycle.flip("Pause Cleanup", move |world| {
             // SAFETY: it is off only if there is no candidate.
             unsafe { world.remember_candidates(tracks) };
@@ -212,7 +213,7 @@ impl G1 {
         // it promoted, and from then on stores and young cycles track pointers.
         unsafe { regions.rebuild(marked, promoted, cycle) }.await;
 
-        let occupancy = occupancy(live, cycle);
+        let occupancy = found.occupancy(cycle);
         let state = &mut *self.0.lock();
         state.mode = if tracks { Mode::Mixed(regions) } else { Mode::Young };
         state.director.end_cycle(occupancy);
@@ -240,7 +241,7 @@ impl Plan for G1 {
         Self(Mutex::new(state))
     }
 
-    fn triggers(&self) -> Triggers {
+    fn goals(&self) -> Goals {
         let state = self.0.lock();
         let State { generations, director, mode, .. } = &*state;
         let goal = match generations.settings.initiating_occupancy {
@@ -252,7 +253,7 @@ impl Plan for G1 {
         } else {
             director.trigger(goal, generations.young)
         };
-        Triggers { eden: generations.eden(), old_at }
+        Goals { eden: generations.eden(), old_at, last: director.last }
     }
 
     async unsafe fn run(self: Arc<Self>, kind: Kind, mut cycle: Cycle<'static>) {

@@ -1,21 +1,21 @@
 //! The objects that the program can reach, and the pointers between them.
 
 use super::names::{Label, Labels};
-use super::object_set::ObjectSet;
-use crate::toolkit::present_place;
 use chromagc_core::internal::*;
 use rustc_hash::FxHashMap;
+use std::marker::PhantomData;
 use std::mem;
 
-/// Objects that may wait in the stack of a traversal. More wait in a bitmap.
-const MAX_STACK: usize = 1 << 16;
-
 /// An object that is present for as long as the flip lasts, by its canonical address. Only this
-/// module makes one, and none leaves the flip.
+/// module makes one. It is not `Send`, so it cannot be the result of the flip.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Node(Address);
+pub(super) struct Node(Address, PhantomData<*const ()>);
 
 impl Node {
+    fn new(address: Address) -> Self {
+        Self(address, PhantomData)
+    }
+
     pub fn address(self) -> Address {
         self.0
     }
@@ -61,7 +61,7 @@ pub(super) struct Size {
 /// The nodes that a traversal has found.
 #[derive(Default)]
 pub(super) struct Found {
-    pub set: ObjectSet,
+    set: ObjectSet,
     /// The values of ephemerons, by the key that they wait for.
     waiting: FxHashMap<Node, Vec<Node>>,
 }
@@ -88,9 +88,13 @@ impl Found {
         }
     }
 
+    pub fn set(&self) -> &ObjectSet {
+        &self.set
+    }
+
     /// By address.
     pub fn nodes(&self) -> impl Iterator<Item = Node> {
-        self.set.iter().map(Node)
+        self.set.iter().map(Node::new)
     }
 }
 
@@ -106,12 +110,12 @@ pub(super) struct Graph<'w> {
 
 impl<'w> Graph<'w> {
     pub fn labeled(world: &'w World) -> Self {
-        Self { listing: Listing::named(), ..Self::unlabeled(world) }
+        Self { listing: Listing::exact(true), ..Self::unlabeled(world) }
     }
 
     /// Faster, but it knows no field names.
     pub fn unlabeled(world: &'w World) -> Self {
-        let (listing, labels) = (Listing::default(), Labels::new());
+        let (listing, labels) = (Listing::exact(false), Labels::new());
         Self { access: world.access(), listing, parts: Vec::new(), open: Vec::new(), labels }
     }
 
@@ -124,7 +128,7 @@ impl<'w> Graph<'w> {
         // SAFETY: the graph borrows a flip's world, and the word is reachable.
         unsafe {
             let place = present_place(word, self.access.phase());
-            Some(Node(Page::at(place).canonical(place)))
+            Some(Node::new(Page::at(place).canonical(place)))
         }
     }
 
@@ -216,44 +220,20 @@ impl<'w> Graph<'w> {
         mut ephemeron: impl FnMut(Node, Node),
         mut visit: impl FnMut(Node, Size),
     ) -> Found {
-        let (mut found, mut pending) = (Found::default(), Pending::default());
+        let (mut found, mut pending) = (Found::default(), ObjectStack::default());
         self.roots(|edge| {
             root(edge.target);
-            found.follow(edge, |node| pending.push(node));
+            found.follow(edge, |node| pending.push(node.0));
         });
-        while let Some(node) = pending.pop() {
+        while let Some(node) = pending.pop().map(Node::new) {
             let size = self.edges(node, |edge| {
                 if let Retention::While(key) = edge.retention {
                     ephemeron(key, edge.target);
                 }
-                found.follow(edge, |node| pending.push(node));
+                found.follow(edge, |node| pending.push(node.0));
             });
             visit(node, size);
         }
         found
-    }
-}
-
-/// Nodes that are yet to be visited. They take little room whatever the shape of the graph.
-#[derive(Default)]
-struct Pending {
-    stack: Vec<Address>,
-    overflow: ObjectSet,
-}
-
-impl Pending {
-    fn push(&mut self, Node(object): Node) {
-        if self.stack.len() < MAX_STACK {
-            self.stack.push(object);
-        } else {
-            self.overflow.insert(object);
-        }
-    }
-
-    fn pop(&mut self) -> Option<Node> {
-        if self.stack.is_empty() {
-            self.overflow.move_some(&mut self.stack);
-        }
-        self.stack.pop().map(Node)
     }
 }

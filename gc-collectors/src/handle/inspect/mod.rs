@@ -5,7 +5,6 @@
 mod census;
 mod graph;
 mod names;
-mod object_set;
 mod path;
 mod retainers;
 mod snapshot;

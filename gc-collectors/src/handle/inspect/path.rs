@@ -2,8 +2,8 @@
 
 use super::graph::{Edge, Graph, Node, Retention};
 use super::names::Label;
-use super::object_set::ObjectSet;
 use super::retainers::Retainers;
+use chromagc_core::internal::ObjectSet;
 use chromagc_core::internal::World;
 use std::fmt;
 use std::sync::Arc;

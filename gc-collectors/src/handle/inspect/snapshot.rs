@@ -6,8 +6,8 @@
 
 use super::graph::{Found, Graph, Node, Retention};
 use super::names::{Label, Types};
-use super::object_set::Numbering;
 use super::retainers::Retainers;
+use chromagc_core::internal::Numbering;
 use chromagc_core::internal::World;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -39,7 +39,7 @@ pub(super) fn write(world: &World, file: File) -> io::Result<()> {
         |key, value| ephemerons.push((key, value)),
         |node, _| _ = types.number(node),
     );
-    let (numbers, retainers) = (Numbering::new(&found.set), Retainers::new(ephemerons));
+    let (numbers, retainers) = (Numbering::new(found.set()), Retainers::new(ephemerons));
     let mut snapshot = Snapshot { found: &found, numbers, retainers, roots, types };
     let mut json = Json { out: BufWriter::with_capacity(1 << 16, file), separator: "" };
 

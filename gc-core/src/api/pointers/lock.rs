@@ -1,9 +1,11 @@
 //! Interior mutability for any traced value.
 
-use super::lock_wait::{Peek, take_to_read, take_to_write};
+use super::lock_wait::{Peek, Read, take_to_read, take_to_write};
 use crate::api::scope::Scope;
 use crate::barrier::GuardKey;
-use crate::object::{Brand, Goal, Listing, Part, PartKind, Rebrand, SizedPointee, Trace, Tracer};
+use crate::object::{
+    Brand, Goal, Listing, Measure, Part, PartKind, Rebrand, SizedPointee, Trace, Tracer,
+};
 use crate::phase::LockState;
 use crate::runtime::Mutator;
 use std::cell::UnsafeCell;
@@ -69,11 +71,11 @@ impl<'gc, T: Trace<'gc>> GcLock<'gc, T> {
         let mutator = scope.mutator();
         // SAFETY: the brand says that the lock is of this scope, and `reading` gets what was taken.
         unsafe {
-            let watched = match self.state.try_read(mutator.epoch(), false, false) {
-                Ok(taken) => taken.is_watched(),
+            let read = match self.state.try_read(mutator.epoch(), false, false) {
+                Ok(taken) => Read { watched: taken.is_watched(), in_crowd: false },
                 Err(_) => take_to_read(&self.state, mutator, true).expect("it waited"),
             };
-            self.reading(mutator, watched)
+            self.reading(mutator, read)
         }
     }
 
@@ -121,25 +123,30 @@ impl<'gc, T: Trace<'gc>> GcLock<'gc, T> {
     }
 
     /// # Safety
-    /// This thread has just taken the lock to read, and `watched` is what it found.
+    /// This thread has just taken the lock to read, as `read` says.
     #[inline(always)]
-    unsafe fn reading(&self, mutator: &'gc Mutator, watched: bool) -> GcReadGuard<'_, 'gc, T> {
+    unsafe fn reading(&self, mutator: &'gc Mutator, read: Read) -> GcReadGuard<'_, 'gc, T> {
         let key = mutator.hold(&self.state);
-        if watched {
+        if read.watched {
             // SAFETY: the new guard reads this lock, which was watched.
             unsafe { mutator.guards.watch(key, self.part()) };
         }
-        GcReadGuard { lock: self, mutator, key, not_send: PhantomData }
+        GcReadGuard { lock: self, mutator, key, in_crowd: read.in_crowd, not_send: PhantomData }
     }
 
     /// # Safety
     /// This thread has just taken the lock to write, and its contents are prepared.
     #[inline(always)]
     unsafe fn writing(&self, mutator: &'gc Mutator) -> GcWriteGuard<'_, 'gc, T> {
-        mutator.note_escape();
+        if T::is_inert() {
+            mutator.note_escape()
+        } else {
+            mutator.note_store()
+        }
         let key = mutator.hold(&self.state);
-        let mut guard = GcWriteGuard { lock: self, mutator, key, owned: 0, not_send: PhantomData };
-        guard.owned = guard.measure();
+        let mut guard =
+            GcWriteGuard { lock: self, mutator, key, before: None, not_send: PhantomData };
+        guard.before = guard.measure();
         guard
     }
 
@@ -173,6 +180,7 @@ pub struct GcReadGuard<'a, 'gc, T> {
     lock: &'a GcLock<'gc, T>,
     mutator: &'gc Mutator,
     key: GuardKey,
+    in_crowd: bool,
     not_send: PhantomData<*mut ()>,
 }
 
@@ -189,10 +197,12 @@ impl<T> Deref for GcReadGuard<'_, '_, T> {
 impl<T> Drop for GcReadGuard<'_, '_, T> {
     #[inline(always)]
     fn drop(&mut self) {
-        // SAFETY: the guard is being dropped, and gives up a read only if the word counts it.
+        // SAFETY: the guard is being dropped, and gives up its read where that is counted.
         unsafe {
-            if self.mutator.guards.remove_reader(self.key, self.lock.state.address()) {
-                self.lock.state.end_read();
+            self.mutator.guards.remove_reader(self.key);
+            match self.in_crowd {
+                true => self.mutator.access().crowds.leave(&self.lock.state),
+                false => self.lock.state.end_read(),
             }
         }
     }
@@ -215,15 +225,34 @@ pub struct GcWriteGuard<'a, 'gc, T: Trace<'gc>> {
     lock: &'a GcLock<'gc, T>,
     mutator: &'gc Mutator,
     key: GuardKey,
-    /// What the value's own buffers held when it was lent.
-    owned: usize,
+    /// What the value owned when it was lent, if it can own anything.
+    before: Option<Measure>,
     not_send: PhantomData<*mut ()>,
 }
 
 impl<'gc, T: Trace<'gc>> GcWriteGuard<'_, 'gc, T> {
     #[inline(always)]
-    fn measure(&self) -> usize {
-        if mem::needs_drop::<T>() { Listing::measure_outer::<T>(self) } else { 0 }
+    fn measure(&self) -> Option<Measure> {
+        mem::needs_drop::<T>().then(|| Listing::measure_some::<T>(self))
+    }
+
+    /// Brings the lock's count up to date, as far as that takes constant time. The next scan of the lock
+    /// makes it exact. Returns the change.
+    #[inline(always)]
+    fn recount(&self) -> isize {
+        let (Some(after), Some(before)) = (self.measure(), self.before) else { return 0 };
+        if after.is_partial {
+            self.mutator.note_unmeasured();
+        }
+        let counted = self.lock.state.counted();
+        self.lock.state.recount(match after.skipped {
+            0 => after.bytes,
+            // Both leave out as many containers, which are most likely the same ones.
+            skipped if skipped == before.skipped => {
+                counted.saturating_sub(before.bytes).saturating_add(after.bytes)
+            }
+            _ => counted.max(after.bytes),
+        })
     }
 }
 
@@ -249,7 +278,7 @@ impl<'gc, T: Trace<'gc>> DerefMut for GcWriteGuard<'_, 'gc, T> {
 impl<'gc, T: Trace<'gc>> Drop for GcWriteGuard<'_, 'gc, T> {
     #[inline(always)]
     fn drop(&mut self) {
-        let growth = self.measure().wrapping_sub(self.owned).cast_signed();
+        let growth = self.recount();
         // SAFETY: the guard is the writer, and is being dropped.
         let old = unsafe {
             self.mutator.guards.remove(self.key);
@@ -310,11 +339,13 @@ unsafe impl<'gc, T: Trace<'gc>> Trace<'gc> for GcLock<'gc, T> {
     #[inline]
     fn trace_pointers(&self, tracer: &mut Tracer<'gc>) {
         match tracer.listing().goal() {
-            _ if T::is_inert() => {}
+            _ if T::is_inert() => tracer.passes_over::<T>(),
             Goal::Slots | Goal::NamedSlots => tracer.defer(self.part()),
-            // SAFETY: this goal is only for a value that its allocator still owns.
-            Goal::Bytes => unsafe { &*self.value.get() }.trace_pointers(tracer),
-            Goal::OuterBytes => {}
+            Goal::Bytes => {
+                // SAFETY: this goal is only for a value that its allocator still owns.
+                self.state.recount(tracer.measure_locked(unsafe { &*self.value.get() }));
+            }
+            Goal::SomeBytes => tracer.passes_over::<T>(),
         }
     }
 

@@ -76,8 +76,15 @@ fn relocked() -> ! {
     panic!("this thread already holds this GcLock or collection, so waiting for it would never end")
 }
 
-/// Takes the lock, which it always does if the caller will `wait`. Returns whether the new guard
-/// must see to it that the lock is remembered.
+/// How a reader has got a lock.
+#[derive(Clone, Copy)]
+pub(super) struct Read {
+    /// Its guard must see to it that the lock is remembered.
+    pub watched: bool,
+    pub in_crowd: bool,
+}
+
+/// Takes the lock, which it always does if the caller will `wait`.
 ///
 /// # Safety
 /// The lock is of this scope.
@@ -87,14 +94,17 @@ pub(super) unsafe fn take_to_read(
     state: &LockState,
     mutator: &Mutator,
     wait: bool,
-) -> Option<bool> {
+) -> Option<Read> {
     let (mut waiting, mut overtake, mut squeeze) = (Wait::default(), !wait, false);
     loop {
         // SAFETY: the scope has the present epoch of the lock's heap.
         match unsafe { state.try_read(mutator.epoch(), overtake, squeeze) } {
-            Ok(taken) => return Some(taken.is_watched()),
-            Err(Blocked::Crowd) if mutator.guards.share_hold(state.address()) => {
-                return Some(state.is_watched());
+            Ok(taken) => {
+                if squeeze {
+                    // SAFETY: the lock is of this scope's heap, and has just been taken.
+                    unsafe { mutator.access().crowds.join(state) };
+                }
+                return Some(Read { watched: taken.is_watched(), in_crowd: squeeze });
             }
             Err(Blocked::Crowd) if !squeeze => squeeze = true,
             Err(_) if !wait => return None,

@@ -30,6 +30,9 @@ pub struct Event {
     pub cycle: Option<u64>,
     /// Why that cycle ran.
     pub cause: Option<Cause>,
+    /// The rule of the policy that started that cycle, such as `eden-full`. The manual's page on memory
+    /// lists them. Like [`name`](Self::name), they may change.
+    pub rule: Option<&'static str>,
     /// When it began, as a [`Stats::uptime`](crate::Stats::uptime).
     pub start: Duration,
     /// How long it took. A failure takes no time.
@@ -107,7 +110,7 @@ pub enum Cause {
     ConcurrentModeFailure,
     /// The program asked, or is short of something that dead objects hold.
     Request,
-    /// The program has stopped allocating.
+    /// Memory may have died, and the program allocates too little for that to start a cycle.
     Idle,
     /// The `stress` option, or a `Breakpoint`.
     Test,

@@ -7,5 +7,12 @@ pub use event::{Cause, Event, EventKind, Usage};
 pub(super) use listeners::Call;
 pub use listeners::{Events, Sink};
 
-/// The number and the cause of the cycle that an event is part of, if there is one.
-pub type Tag = Option<(u64, Cause)>;
+/// The cycle that an event is part of.
+#[derive(Clone, Copy)]
+pub struct Origin {
+    pub cycle: u64,
+    pub cause: Cause,
+    pub rule: &'static str,
+}
+
+pub type Tag = Option<Origin>;

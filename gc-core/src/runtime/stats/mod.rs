@@ -34,7 +34,8 @@ pub struct Stats {
     pub eden_target: Option<usize>,
     /// Bytes that the heap has from the operating system.
     pub committed_bytes: usize,
-    /// Bytes that objects own outside the heap, as last measured.
+    /// Bytes that objects own outside the heap, as last measured, with what `malloc` takes beside them.
+    /// Dead objects count until their destructors have run.
     pub owned_bytes: usize,
     /// Bytes of the library's own tables: of roots, ids, finalizers, weak pointers and moved objects.
     pub table_bytes: usize,
@@ -195,7 +196,7 @@ impl Counters {
         let (stalls, max_stall) = self.stall.read();
         Stats {
             survivor_bytes: self.survivors.load(Relaxed),
-            table_bytes: ledger.tables(),
+            table_bytes: ledger.balance().tables,
             allocated_bytes: ledger.allocated() as u64,
             allocation_rate,
             promoted_bytes: self.promoted.load(Relaxed),

@@ -1,9 +1,10 @@
 //! How a thread allocates, and takes back what did not outlive a scope.
 
 use super::mutator::{Mutator, PACE};
+use super::shortage::Request;
 use crate::base::prefetch;
 use crate::memory::{Allocator, Area, Buffer, MAX_SMALL, Page};
-use crate::object::{Address, Layout, MAX_INLINE, TypeInfo, Word, WorkItem};
+use crate::object::{Address, Layout, MAX_INLINE, Measure, TypeInfo, Word, WorkItem};
 use crate::runtime::out_of_memory::OutOfMemory;
 use std::cell::Cell;
 use std::mem;
@@ -13,6 +14,8 @@ use std::sync::atomic::Ordering::Relaxed;
 const PREFETCH_DISTANCE: usize = 512;
 /// A thread reports owned bytes when it has this many.
 const OWNED_BATCH: usize = 32 << 10;
+/// Within a scope, it reports unmeasured objects when it has this many.
+const UNMEASURED_BATCH: u64 = 16;
 
 /// What allocation needs beyond the current buffer, which is in the mutator's own fields.
 pub(super) struct Eden {
@@ -20,14 +23,21 @@ pub(super) struct Eden {
     /// The scope's parts of the buffers that it has filled.
     filled: Vec<Buffer>,
     /// Roughly what the scope has allocated, if that is more than a buffer.
-    scope_bytes: usize,
+    pub(super) scope_bytes: usize,
     /// Bytes that new objects own, not yet reported.
     owned: isize,
+    unmeasured: u64,
 }
 
 impl Default for Eden {
     fn default() -> Self {
-        Self { allocator: Allocator::new(Area::Eden), filled: Vec::new(), scope_bytes: 0, owned: 0 }
+        Self {
+            allocator: Allocator::new(Area::Eden),
+            filled: Vec::new(),
+            scope_bytes: 0,
+            owned: 0,
+            unmeasured: 0,
+        }
     }
 }
 
@@ -58,8 +68,11 @@ impl Mutator {
     }
 
     /// A place for a simple object of `size` bytes, and a word for it, if the buffer has room.
+    ///
+    /// # Safety
+    /// `size` is a multiple of 8, and at most `MAX_INLINE`.
     #[inline(always)]
-    pub(crate) fn bump(&self, size: usize) -> Option<(Address, Word)> {
+    pub(crate) unsafe fn bump(&self, size: usize) -> Option<(Address, Word)> {
         let start = self.top().get();
         (start + size <= self.buffer_end.get()).then(|| {
             self.top().set(start + size);
@@ -86,18 +99,14 @@ impl Mutator {
     #[inline(never)]
     pub(crate) unsafe fn reserve(&self, info: &TypeInfo, len: usize) -> Result<Word, OutOfMemory> {
         let heap = self.access();
-        let layout = info.layout(len).ok_or_else(|| self.out_of_memory(usize::MAX))?;
-        let size = layout.padded_size();
-        let pretenured = size >= heap.config.pretenure_size;
-        let place = if size > MAX_SMALL {
-            heap.space.allocate_large(if pretenured { Area::Old } else { Area::Eden }, layout)
-        } else if pretenured {
-            heap.ledger().count_allocation(size);
-            self.with_workspace(|work| work.allocate_old(layout))
-        } else {
-            self.allocate_small(layout)
+        let Some(layout) = info.layout(len) else {
+            return self.appeal(Request::Object(usize::MAX), || None);
         };
-        let place = place.ok_or_else(|| self.out_of_memory(layout.size()))?;
+        let size = layout.padded_size();
+        let (place, pretenured) = match self.find_place(layout) {
+            Some(found) => found,
+            None => self.appeal(Request::Object(layout.size()), || self.find_place(layout))?,
+        };
         if size > MAX_INLINE {
             self.count_for_scope(size);
         }
@@ -115,12 +124,44 @@ impl Mutator {
         Ok(heap.phase().word_for_new(place, pretenured, || unsafe { Page::at(place) }))
     }
 
-    fn allocate_small(&self, layout: Layout) -> Option<Address> {
+    /// A place for an object, and whether that is pretenured.
+    #[inline]
+    fn find_place(&self, layout: Layout) -> Option<(Address, bool)> {
+        let (heap, size) = (self.access(), layout.padded_size());
+        let pretenured = size >= heap.config.pretenure_size;
         let (place, end) = layout.place(self.top().get());
-        if end <= self.buffer_end.get() {
+        if !pretenured && size <= MAX_SMALL && end <= self.buffer_end.get() {
             self.top().set(end);
-            return Some(place);
+            return Some((place, false));
+        } else if !self.is_admitted() {
+            return None;
+        } else if size > MAX_SMALL {
+            let area = if pretenured { Area::Old } else { Area::Eden };
+            return Some((heap.space.allocate_large(area, layout)?, pretenured));
         }
+        let as_old = || {
+            let place = self.with_workspace(|work| work.allocate_old(layout))?;
+            heap.ledger().count_allocation(size);
+            self.count_for_scope(if size > MAX_INLINE { 0 } else { size });
+            Some((place, true))
+        };
+        if pretenured || self.must_use_holes() {
+            return as_old();
+        }
+        self.take_buffer_for(layout).map(|place| (place, false))
+    }
+
+    /// Eden takes whole pages, and one pin makes a page old for good. So when pins have taken most of the
+    /// pages, new objects are made old at once, in the holes around them.
+    fn must_use_holes(&self) -> bool {
+        let heap = self.access();
+        heap.space.has_pins() && heap.ledger().is_generational() && {
+            let balance = heap.ledger().balance();
+            balance.whole_room() < balance.holes.min(balance.limit / 4)
+        }
+    }
+
+    fn take_buffer_for(&self, layout: Layout) -> Option<Address> {
         let (heap, old_end) = (self.access(), self.buffer_end.get());
         // SAFETY: the allocator serves this one heap.
         let place = self.with_allocator(|it| unsafe { it.allocate(&heap.space, layout) });
@@ -130,7 +171,7 @@ impl Mutator {
         if !self.has_escaped() && self.scope_start().get() < old_end {
             self.eden.borrow_mut().filled.push(self.scope_start().get()..old_end);
         }
-        let start = place.map_or(self.top().get(), |place| place.get() - layout.before);
+        let start = place.map_or(self.top().get(), |place| place.get() - layout.before());
         // The inlined path makes words straight from the buffer's addresses.
         // SAFETY: the buffer is in this heap.
         let page = || unsafe { Page::at(Address::new(start)) };
@@ -152,23 +193,50 @@ impl Mutator {
         }
     }
 
-    #[cold]
-    fn out_of_memory(&self, requested: usize) -> OutOfMemory {
-        let (heap, rendezvous) = (self.access(), self.rendezvous());
-        heap.ledger().demand.starved.store(true, Relaxed);
-        rendezvous.signal_all();
-        let (late, in_this_scope) = (rendezvous.overdue_scope(), self.eden.borrow().scope_bytes);
-        OutOfMemory::new(&heap.space, rendezvous.monitor(), late, requested, in_this_scope)
+    /// Fails if `bytes` more outside the heap would pass the limit.
+    #[inline]
+    pub(crate) fn check_room(&self, bytes: usize) -> Result<(), OutOfMemory> {
+        let fits = || self.access().ledger().has_room_for(bytes).then_some(());
+        match bytes == 0 || self.is_admitted() && fits().is_some() {
+            true => Ok(()),
+            false => self.appeal(Request::Owned(bytes), fits),
+        }
     }
 
-    /// Counts the bytes that a new object owns, unless they pass the limit.
+    /// Counts what a new object owns, unless that passes the limit.
     #[inline]
-    pub(crate) fn charge(&self, bytes: usize) -> Result<(), OutOfMemory> {
-        if bytes > 0 && self.access().ledger().would_exceed(bytes) {
-            return Err(self.out_of_memory(bytes));
+    pub(crate) fn charge(&self, owned: Measure) -> Result<(), OutOfMemory> {
+        self.check_room(owned.bytes)?;
+        self.note_growth(owned.bytes.cast_signed(), false);
+        if owned.is_partial {
+            self.note_unmeasured();
         }
-        self.note_growth(bytes.cast_signed(), false);
         Ok(())
+    }
+
+    /// Counts an object or a write that may own more than was measured.
+    #[inline]
+    pub(crate) fn note_unmeasured(&self) {
+        self.untidy.set(true);
+        let mut eden = self.eden.borrow_mut();
+        eden.unmeasured += 1;
+        if eden.unmeasured >= UNMEASURED_BATCH {
+            drop(eden);
+            self.report_unmeasured();
+        }
+    }
+
+    /// Has the driver look at the memory of the process, unless it has just done so.
+    pub(super) fn report_unmeasured(&self) {
+        let count = mem::take(&mut self.eden.borrow_mut().unmeasured);
+        if count > 0 {
+            let demand = &self.access().heap().ledger().demand;
+            demand.unmeasured.fetch_add(count, Relaxed);
+            let now = self.rendezvous().monitor().uptime();
+            if now.as_nanos() as u64 >= demand.sample_at.load(Relaxed) {
+                self.signal(PACE);
+            }
+        }
     }
 
     /// Counts a change in the bytes that some object owns.
@@ -179,7 +247,7 @@ impl Mutator {
             return self.report_growth(bytes);
         }
         let mut eden = self.eden.borrow_mut();
-        eden.owned += bytes;
+        eden.owned = eden.owned.saturating_add(bytes);
         if eden.owned.unsigned_abs() >= OWNED_BATCH {
             drop(eden);
             self.report_growth(self.flush_owned());
@@ -195,6 +263,7 @@ impl Mutator {
     fn report_growth(&self, bytes: isize) {
         if let Ok(bytes) = usize::try_from(bytes) {
             self.access().ledger().count_allocation(bytes);
+            self.access().space.fit_limit();
             self.count_for_scope(bytes);
         }
     }

@@ -5,10 +5,11 @@ mod mutator;
 mod registry;
 mod rendezvous;
 mod safepoint;
+mod shortage;
 mod world;
 
 pub(crate) use mutator::Mutator;
 pub use rendezvous::{LateScope, Rendezvous, Shift};
-pub use safepoint::Driver;
 pub(crate) use safepoint::OpenScope;
+pub use safepoint::{Admission, Driver};
 pub use world::{Condemned, World};

@@ -2,6 +2,7 @@
 
 use super::allocation::Eden;
 use super::rendezvous::Rendezvous;
+use super::shortage::Hearing;
 use crate::barrier::{Access, ThreadBarriers};
 use crate::base::primitive::{AtomicBool, AtomicPtr, AtomicU8};
 use crate::object::{GoodWord, Word};
@@ -10,6 +11,7 @@ use std::cell::{Cell, RefCell};
 use std::ops::Deref;
 use std::panic::Location;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 /// In `signal`: a flip is waiting for this thread.
 pub(super) const RENDEZVOUS: u8 = 1;
@@ -22,6 +24,9 @@ pub(super) const FORGOT: u8 = 8;
 /// In `signal`: [`PACE`], left over from before the open scope. The driver has just had its turn, so
 /// this is no reason to end the scope.
 pub(super) const PACE_AGAIN: u8 = 16;
+/// In `signal`: the open scope began with the heap past its limit, since the wait for a collection could
+/// not go on. It gets no more memory.
+pub(super) const UNREPAID: u8 = 32;
 
 /// What any thread may read and write of another.
 pub(super) struct Flags {
@@ -30,6 +35,8 @@ pub(super) struct Flags {
     pub(super) signal: AtomicU8,
     /// A thread has this seat. Otherwise the next new thread may take it.
     pub(super) adopted: AtomicBool,
+    /// A scope has replaced a pointer since the driver last asked. It is only a hint.
+    pub(super) stored: std::sync::atomic::AtomicBool,
     /// Where the outermost open scope was opened.
     pub(super) location: AtomicPtr<Location<'static>>,
 }
@@ -47,7 +54,11 @@ pub(crate) struct Mutator {
     pub(super) fresh_origin: Cell<Word>,
     /// The open scope has been asked whether it should yield.
     pub(super) asked: Cell<bool>,
+    /// Scopes until the thread looks at the clock, for a heap that has no timer.
+    pub(super) exits_until_clock: Cell<u32>,
     barriers: ThreadBarriers,
+    pub(super) last_clock: Cell<Duration>,
+    pub(super) hearing: Cell<Option<Hearing>>,
     pub(super) eden: RefCell<Eden>,
     pub(super) exits_until_stress: Cell<u32>,
     rendezvous: *const Rendezvous,
@@ -68,7 +79,7 @@ impl Deref for Mutator {
 #[repr(C, align(128))]
 pub(super) struct Seat(Mutator);
 
-// SAFETY: the safe methods reach only atomics and constants. The rest is behind `mutator` and
+// SAFETY: the safe methods reach only atomics, constants, and the guards' table under its lock. The rest is behind `mutator` and
 // `depth`, whose callers have it to themselves.
 unsafe impl Sync for Seat {}
 // SAFETY: nothing in it is tied to a thread while no scope is open, and an open scope borrows it.
@@ -84,15 +95,20 @@ impl Seat {
         Self(Mutator {
             flags: Flags {
                 active: AtomicBool::new(false),
-                signal: AtomicU8::new(RENDEZVOUS),
+                // It has missed every signal so far.
+                signal: AtomicU8::new(RENDEZVOUS | PACE),
                 adopted: AtomicBool::new(true),
+                stored: false.into(),
                 location: AtomicPtr::default(),
             },
             depth: Cell::new(0),
             buffer_end: Cell::new(0),
             fresh_origin: Cell::new(access.phase().fresh_origin()),
             asked: Cell::new(false),
+            exits_until_clock: Cell::new(1),
             barriers,
+            last_clock: Cell::default(),
+            hearing: Cell::new(None),
             eden: RefCell::default(),
             exits_until_stress: Cell::new(access.config.stress),
             rendezvous,
@@ -163,11 +179,16 @@ impl Mutator {
         self.flags.signal.fetch_or(signal, Relaxed);
     }
 
+    #[inline]
+    pub(super) fn is_signaled(&self, signal: u8) -> bool {
+        self.flags.signal.load(Relaxed) & signal != 0
+    }
+
     /// Whether ending the innermost scope would let the collector get on. The first answer in each
     /// scope is no, so a loop that obeys it takes at least one step, whatever other threads do.
     #[inline]
     pub(crate) fn should_yield(&self) -> bool {
-        let is_awaited = self.flags.signal.load(Relaxed) & (RENDEZVOUS | PACE) != 0;
+        let is_awaited = self.is_signaled(RENDEZVOUS | PACE);
         self.asked.replace(true) && is_awaited && self.depth.get() == 1
     }
 

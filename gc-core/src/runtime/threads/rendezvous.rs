@@ -8,6 +8,7 @@
 //! | Late | wait | run | Armed, when the late scopes have ended |
 
 use super::mutator::{PACE, RENDEZVOUS, Seat};
+use super::shortage::Survey;
 use super::world::World;
 use crate::barrier::{Access, HeapState};
 use crate::base::primitive::{AtomicBool, AtomicUsize, spin_loop};
@@ -43,6 +44,8 @@ enum Stage {
         deadline: Option<Instant>,
     },
     Late,
+    /// The heap's objects have been buried, so no flip runs again.
+    Closed,
 }
 
 struct Member {
@@ -64,6 +67,7 @@ struct State {
     shifts: usize,
     budget: Duration,
     sleepers: usize,
+    changes: u64,
 }
 
 pub struct Rendezvous {
@@ -73,11 +77,13 @@ pub struct Rendezvous {
     monitor: Arc<Monitor>,
     /// The last epoch in which a guard was forgotten.
     forgotten_in: AtomicU64,
+    /// Locked by the one thread that surveys the heap.
+    pub(super) last_survey: Mutex<Option<Survey>>,
     state: Mutex<State>,
     changed: Condvar,
     /// Some flip has been requested and has not run. Written under the lock.
     pending: AtomicBool,
-    /// How many members there are. Written under the lock.
+    /// How many seats had a thread at the last flip or adoption. Written under the lock.
     threads: AtomicUsize,
 }
 
@@ -177,7 +183,9 @@ impl State {
 }
 
 impl Rendezvous {
-    pub(crate) fn new(heap: Arc<HeapState>, monitor: Arc<Monitor>) -> Self {
+    /// # Safety
+    /// The heap has no other rendezvous.
+    pub(crate) unsafe fn new(heap: Arc<HeapState>, monitor: Arc<Monitor>) -> Self {
         let state = State {
             members: Vec::new(),
             seats: Vec::new(),
@@ -188,12 +196,14 @@ impl Rendezvous {
             shifts: 0,
             budget: FIRST_BUDGET,
             sleepers: 0,
+            changes: 0,
         };
         Self {
             heap_number: heap.number,
             heap,
             monitor,
             forgotten_in: AtomicU64::new(0),
+            last_survey: Mutex::default(),
             state: Mutex::new(state),
             changed: Condvar::new(),
             pending: AtomicBool::new(false),
@@ -220,7 +230,10 @@ impl Rendezvous {
         let is_free = |member: &&mut Member| !member.seat.flags().adopted.swap(true, Acquire);
         if let Some(member) = state.members.iter_mut().find(is_free) {
             member.thread = thread;
-            return member.seat.clone();
+            member.seat.flags().signal.fetch_or(PACE, Relaxed);
+            let seat = member.seat.clone();
+            self.count_threads(state);
+            return seat;
         }
         let number = state.members.len() as u64 + 1;
         assert!(number <= MAX_HOLDERS, "more than {MAX_HOLDERS} threads use one heap at once");
@@ -230,11 +243,31 @@ impl Rendezvous {
         Arc::as_ptr(&seat).expose_provenance();
         state.members.push(Member { seat: seat.clone(), thread, late: false });
         state.seats.push(seat.clone());
-        self.threads.store(state.members.len(), Relaxed);
+        self.count_threads(state);
         seat
     }
 
-    /// The most threads that have used the heap at once.
+    fn count_threads(&self, state: &State) {
+        let count = state.seats.iter().filter(|seat| seat.flags().adopted.load(Relaxed)).count();
+        if count != self.threads() {
+            self.threads.store(count, Relaxed);
+            self.heap.space.share_among(count);
+        }
+    }
+
+    /// A count that has risen if an object may have died since the last call: some scope has replaced
+    /// a pointer, or a root has been dropped.
+    pub fn changes(&self) -> u64 {
+        let state = &mut *self.state.lock();
+        let stored = state
+            .seats
+            .iter()
+            .fold(false, |any, seat| seat.flags().stored.swap(false, Relaxed) | any);
+        state.changes += u64::from(stored | self.heap.roots.take_dropped());
+        state.changes
+    }
+
+    /// About how many threads that have used the heap are still running.
     pub fn threads(&self) -> usize {
         self.threads.load(Relaxed)
     }
@@ -295,12 +328,6 @@ impl Rendezvous {
         self.state.lock().late_scope()
     }
 
-    /// The same, if a rendezvous has given up on it.
-    pub(crate) fn overdue_scope(&self) -> Option<LateScope> {
-        let state = self.state.lock();
-        state.late_scope().filter(|_| state.stage == Stage::Late)
-    }
-
     /// Drops the waiting flips, once the shifts have ended. Returns false if a scope is still open,
     /// which only a leaked coroutine can bring about.
     pub(crate) fn close(&self) -> bool {
@@ -308,7 +335,7 @@ impl Rendezvous {
         while state.shifts > 0 {
             state = self.changed.wait(state, POLL / 10);
         }
-        state.stage = Stage::Late;
+        state.stage = Stage::Closed;
         self.pending.store(true, Relaxed);
         let flips = mem::take(&mut state.flips);
         let quiet = !state.members.iter().any(Member::is_active);
@@ -341,6 +368,7 @@ impl Rendezvous {
             unsafe { World::run(&self.heap, &self.monitor, &state.seats, name, flip) };
         }
         state.members.iter_mut().for_each(Member::release);
+        self.count_threads(state);
         state.stage = Stage::Idle;
         state.budget = (state.budget * 7 / 8).max(FIRST_BUDGET);
         // A worker that leaves either sees this, or is seen to have left by this thread.
@@ -363,7 +391,7 @@ impl Rendezvous {
                 member.release();
             }
         }
-        let eighths = self.heap.ledger().footprint() / (self.heap.ledger().limit / 8);
+        let eighths = self.heap.ledger().balance().footprint() / (self.heap.ledger().limit / 8);
         state.stage = Stage::Late;
         state.budget = (state.budget * 2).min(EMPTY_HEAP_BUDGET * (1 << eighths.min(7)));
         self.wake(state);

@@ -1,6 +1,6 @@
 //! Entering and leaving a scope, which are the only safepoints: there a thread meets the collector.
 
-use super::mutator::{FORGOT, Mutator, PACE, PACE_AGAIN, RENDEZVOUS, STRESS, Seat};
+use super::mutator::{FORGOT, Mutator, PACE, PACE_AGAIN, RENDEZVOUS, STRESS, Seat, UNREPAID};
 use super::registry::{self, Lease};
 use super::rendezvous::Rendezvous;
 use crate::barrier::ThreadBarriers;
@@ -12,11 +12,27 @@ use std::{mem, ptr, thread};
 /// A thread that has forgotten a guard waits this long for the flip that frees its lock.
 const RELEASE_WAIT: Duration = Duration::from_millis(200);
 
+/// A heap with no timer has its threads look at the clock after this many scopes, or after each if they
+/// come seldom. Any other has them find that out after so many.
+const CLOCK_PERIOD: u32 = 8;
+const SELDOM: Duration = Duration::from_millis(50);
+const TIMED_PERIOD: u32 = 64;
+
+/// What the driver says to a thread between scopes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Admission {
+    Go,
+    /// It must be called again at the next boundary.
+    CallAgain,
+    /// The same, and the heap is past its limit: something holds up the collection that would repay it.
+    Unrepaid,
+}
+
 /// What runs a heap's collections. It is called between scopes.
 pub trait Driver {
     /// Starts, helps or waits for collections, as allocation calls for. It may wait only if the
-    /// thread is `entering` a scope. Returns whether it must be called again at the next boundary.
-    fn pace(&self, entering: bool) -> bool;
+    /// thread is `entering` a scope.
+    fn pace(&self, entering: bool) -> Admission;
 
     /// Collects, or takes the running collection a step further.
     fn stress(&self);
@@ -99,6 +115,13 @@ impl<'a> OpenScope<'a> {
         }
         mutator.close();
         ThreadBarriers::restore_mask();
+        if mutator.has_stored() {
+            seat.flags().stored.store(true, Relaxed);
+        }
+        mutator.exits_until_clock.update(|exits| exits - 1);
+        if mutator.exits_until_clock.get() == 0 {
+            mutator.look_at_clock();
+        }
         // SAFETY: the outermost scope is ending.
         unsafe {
             match mutator.untidy.get() || !mutator.guards.is_empty() {
@@ -167,16 +190,33 @@ impl Boundary<'_> {
         if signal & STRESS != 0 {
             driver.stress();
         }
-        let mut again = (flipped || signal & (PACE | PACE_AGAIN) != 0) && driver.pace(entering);
+        let paces = flipped || signal & (PACE | PACE_AGAIN) != 0;
+        let admission = if paces { driver.pace(entering) } else { Admission::Go };
         rendezvous.monitor().stats.held_up(since.elapsed());
-        again |= driver.run_callbacks();
-        if again {
-            seat.flags().signal.fetch_or(PACE_AGAIN, Relaxed);
+        if driver.run_callbacks() || admission != Admission::Go {
+            let unrepaid = if admission == Admission::Unrepaid { UNREPAID } else { 0 };
+            seat.flags().signal.fetch_or(PACE_AGAIN | unrepaid, Relaxed);
         }
     }
 }
 
 impl Mutator {
+    /// Stands in for the timer of a heap that may start no thread.
+    #[cold]
+    #[inline(never)]
+    fn look_at_clock(&self) {
+        let wake_at = Duration::from_nanos(self.access().ledger().demand.wake_at.load(Relaxed));
+        if wake_at.is_zero() {
+            return self.exits_until_clock.set(TIMED_PERIOD);
+        }
+        let now = self.rendezvous().monitor().uptime();
+        let is_seldom = now.saturating_sub(self.last_clock.replace(now)) >= SELDOM;
+        self.exits_until_clock.set(if is_seldom { 1 } else { CLOCK_PERIOD });
+        if now >= wake_at {
+            self.signal(PACE);
+        }
+    }
+
     /// The slow path of leaving a scope.
     ///
     /// # Safety
@@ -189,6 +229,8 @@ impl Mutator {
             self.guards.tidy()
         };
         self.with_workspace(|work| work.flush_gray());
+        self.report_unmeasured();
+        self.hearing.set(None);
         if forgot_guard {
             self.rendezvous().release_locks(self.epoch());
             self.signal(FORGOT);

@@ -90,13 +90,24 @@ impl<'a> World<'a> {
 
     /// Starts a new epoch. Locks are prepared again before they are written, and those whose guards
     /// were forgotten are free.
-    pub fn begin_epoch(&mut self) {
-        let code = self.heap.claim_code().map(|code| code.colors());
-        // SAFETY: with no scope open no lock has a live guard. Until now the heap's words have had
-        // every code bit, so each is found bad and gets the new code.
-        let phase = unsafe { self.phase() };
-        phase.begin_epoch();
-        code.into_iter().for_each(|code| phase.adopt_code(code));
+    pub(super) fn begin_epoch(&mut self) {
+        // SAFETY: with no scope open no lock has a live guard.
+        unsafe {
+            self.phase().begin_epoch();
+            self.heap.crowds.clear();
+        }
+    }
+
+    /// What every step of a collection that changes the good color or the barrier begins with.
+    fn begin_phase(&mut self) {
+        // A buffer's addresses are in the view of one color, and in pages that may be taken now.
+        self.retire_buffers();
+        self.begin_epoch();
+        if let Some(code) = self.heap.claim_code().map(|code| code.colors()) {
+            // SAFETY: until now the heap's words have had every code bit, so each is found bad and gets
+            // the new code.
+            unsafe { self.phase() }.adopt_code(code);
+        }
     }
 
     /// Starts a young cycle: every word that leads to a young object goes stale.
@@ -106,8 +117,7 @@ impl<'a> World<'a> {
     /// [`try_end_young`](Self::try_end_young), within this flip unless the heap heals and every
     /// survivor is promoted. The pages are not used after the heap is dropped.
     pub unsafe fn begin_young(&mut self, tenuring: Tenuring) -> Condemned {
-        self.retire_buffers();
-        self.begin_epoch();
+        self.begin_phase();
         let (tenuring_threshold, survivor_room) = match tenuring {
             Tenuring::ByAge { threshold, room } => (threshold, room),
             Tenuring::All | Tenuring::InPlace => (0, 0),
@@ -153,7 +163,7 @@ impl<'a> World<'a> {
     /// `OnLoad` is only for a heap that heals and has one generation. With `Snapshot`, a young cycle
     /// that begins in this flip logs the old objects that young ones lead to.
     pub unsafe fn begin_marking(&mut self, barrier: Marking) -> Vec<&'static Page> {
-        self.retire_buffers();
+        self.begin_phase();
         // SAFETY: no other marking runs, and the buffers are retired.
         unsafe {
             let number = self.phase().begin_marking(barrier);
@@ -205,9 +215,7 @@ impl<'a> World<'a> {
     /// The heap heals. A marking has just healed every word, and has concluded. If the heap has two
     /// generations, a young cycle that begins in this flip uses up the remembered set.
     pub unsafe fn begin_relocation(&mut self) {
-        // A buffer's addresses are in the view of one color.
-        self.retire_buffers();
-        self.begin_epoch();
+        self.begin_phase();
         // SAFETY: no word has the color that becomes good, so every old one is looked up.
         unsafe { self.phase() }.begin_relocation();
     }

@@ -1,12 +1,17 @@
 //! Visiting every slot of one object, in one go.
 
-use chromagc_core::internal::*;
+use super::access::Access;
+use super::lock_scan::LockScan;
+use crate::memory::Page;
+use crate::object::{Address, Listing, Object, OpenSlot, Part, PartKind, Word};
+use crate::phase::Phase;
+use std::mem;
 
 /// Where the target of a word is now, though the word may be stale. It moves nothing.
 ///
 /// # Safety
 /// The caller is in a flip, and has read the word from a root or a reachable object. It is not null.
-pub(crate) unsafe fn present_place(word: Word, phase: &Phase) -> Address {
+pub unsafe fn present_place(word: Word, phase: &Phase) -> Address {
     let object = word.address();
     let moved = if word.has(phase.stale_old()) {
         // SAFETY: a reachable word leads into the flip's heap.
@@ -22,7 +27,7 @@ pub(crate) unsafe fn present_place(word: Word, phase: &Phase) -> Address {
 
 /// Where in its owner a slot is.
 #[derive(Clone, Copy)]
-pub(crate) enum Site {
+pub enum Site {
     Plain,
     /// Under this lock, which is under no other.
     Lock(Part),
@@ -30,13 +35,13 @@ pub(crate) enum Site {
 }
 
 #[derive(Default)]
-pub(crate) struct Walker {
+pub struct Walker {
     listing: Listing,
     locks: LockScan,
 }
 
 impl Walker {
-    /// Skips a lock that is being written.
+    /// Returns the size of the object and of what it owns. Skips a lock that is being written.
     ///
     /// # Safety
     /// The object is of the heap that `access` is to.
@@ -46,20 +51,23 @@ impl Walker {
         object: Object,
         access: Access,
         mut visit: impl FnMut(OpenSlot, Site),
-    ) {
+    ) -> usize {
         let mut site = Site::Plain;
-        object.list(&mut self.listing);
+        let mut bytes = object.list(&mut self.listing);
         loop {
             // SAFETY: the owner stays in place, and these slots are under no lock.
             self.listing.items.drain(..).for_each(|it| visit(unsafe { it.as_slot().open() }, site));
-            let Some(part) = self.listing.parts.pop() else { return };
+            let Some(part) = self.listing.parts.pop() else {
+                return bytes.saturating_add(mem::take(&mut self.listing.owned));
+            };
             if part.kind == PartKind::Lock {
                 let visit = |slot: OpenSlot| {
                     visit(slot, Site::Lock(part));
                     false
                 };
                 // SAFETY: the owner is present, the lock is under no other, and `access` keeps flips out.
-                unsafe { self.locks.run(part, access.phase().epoch(), false, visit) };
+                let scanned = unsafe { self.locks.run(part, access.phase().epoch(), false, visit) };
+                bytes = bytes.saturating_add(scanned.owned);
             } else {
                 site = if part.kind == PartKind::Reference { Site::Reference } else { Site::Plain };
                 // SAFETY: the owner stays in place, and the part is under no lock.

@@ -1,8 +1,8 @@
-//! Sets of objects, as bitmaps apart from the collector's.
+//! Sets of objects, as bitmaps apart from the collector's, for walks that change nothing.
 
-use chromagc_core::internal::{Address, PAGE};
-use rustc_hash::FxHashMap;
-use std::collections::BTreeMap;
+use super::page::PAGE;
+use crate::object::Address;
+use std::collections::{BTreeMap, HashMap};
 use std::iter;
 
 /// The bytes of a page that one word of a bitmap stands for.
@@ -25,7 +25,7 @@ fn members(page: usize, words: &[u64; WORDS]) -> impl Iterator<Item = Address> {
 
 /// It takes 1/64 of the size of the pages that it has members in.
 #[derive(Default)]
-pub(super) struct ObjectSet(BTreeMap<usize, Box<[u64; WORDS]>>);
+pub struct ObjectSet(BTreeMap<usize, Box<[u64; WORDS]>>);
 
 impl ObjectSet {
     /// Returns whether the object is new.
@@ -43,7 +43,7 @@ impl ObjectSet {
     }
 
     /// Moves the members in one page to `list`.
-    pub fn move_some(&mut self, list: &mut Vec<Address>) {
+    fn move_some(&mut self, list: &mut Vec<Address>) {
         if let Some((page, words)) = self.0.pop_first() {
             list.extend(members(page, &words));
         }
@@ -59,14 +59,14 @@ impl ObjectSet {
 type NumberedPage<'a> = (&'a [u64; WORDS], usize, Box<[u16; WORDS]>);
 
 /// Numbers the members of a set from 0, by address.
-pub(super) struct Numbering<'a> {
-    pages: FxHashMap<usize, NumberedPage<'a>>,
+pub struct Numbering<'a> {
+    pages: HashMap<usize, NumberedPage<'a>>,
     pub count: usize,
 }
 
 impl<'a> Numbering<'a> {
     pub fn new(set: &'a ObjectSet) -> Self {
-        let mut this = Self { pages: FxHashMap::default(), count: 0 };
+        let mut this = Self { pages: HashMap::default(), count: 0 };
         for (&page, words) in &set.0 {
             let first = this.count;
             let before = words.map(|word| {
@@ -84,5 +84,32 @@ impl<'a> Numbering<'a> {
         let (words, first, before) = self.pages.get(&page)?;
         let in_word = (words[index] & (bit - 1)).count_ones() as usize;
         (words[index] & bit != 0).then_some(first + usize::from(before[index]) + in_word)
+    }
+}
+
+/// Objects that may wait in a stack. More wait in a bitmap.
+const MAX_STACK: usize = 1 << 16;
+
+/// Objects that a walk has yet to visit. They take little room whatever the shape of the graph.
+#[derive(Default)]
+pub struct ObjectStack {
+    stack: Vec<Address>,
+    overflow: ObjectSet,
+}
+
+impl ObjectStack {
+    pub fn push(&mut self, object: Address) {
+        if self.stack.len() < MAX_STACK {
+            self.stack.push(object);
+        } else {
+            self.overflow.insert(object);
+        }
+    }
+
+    pub fn pop(&mut self) -> Option<Address> {
+        if self.stack.is_empty() {
+            self.overflow.move_some(&mut self.stack);
+        }
+        self.stack.pop()
     }
 }

@@ -1,0 +1,119 @@
+//! Putting a heap's figures before the policy.
+
+use crate::policy::{
+    Decision, Goals, History, Kind, Process, Snapshot, Traits, decide, eden_size, judge,
+};
+use chromagc_core::Cause;
+use chromagc_core::internal::{Core, Judge, Ledger, Mutex, resident_bytes};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// What the policy goes by, beside a snapshot.
+struct Books {
+    goals: Goals,
+    history: History,
+}
+
+pub(super) struct Governor {
+    traits: Traits,
+    /// A cycle is enqueued under this lock, so a lane's queue must never be locked around it.
+    books: Arc<Mutex<Books>>,
+    ask_plan: Box<dyn Fn() -> Goals + Send + Sync>,
+}
+
+impl Governor {
+    pub fn new(
+        traits: Traits,
+        limit: usize,
+        ask_plan: impl Fn() -> Goals + Send + Sync + 'static,
+    ) -> Self {
+        let books = Arc::new(Mutex::new(Books { goals: ask_plan(), history: History::new(limit) }));
+        Self { traits, books, ask_plan: Box::new(ask_plan) }
+    }
+
+    /// What hears the appeals of threads that have run out of memory.
+    pub fn judge(&self) -> Option<Box<Judge>> {
+        let books = self.books.clone();
+        self.traits.frees.then(|| -> Box<Judge> {
+            Box::new(move |memory, appeal| {
+                let history = &mut books.lock().history;
+                let verdict = judge(memory, appeal, history);
+                history.note_verdict(appeal, &verdict);
+                verdict
+            })
+        })
+    }
+
+    pub fn eden_size(&self, core: &Core) -> usize {
+        let heap = Snapshot {
+            traits: self.traits,
+            memory: core.ledger().balance(),
+            ..Snapshot::default()
+        };
+        eden_size(&heap, &self.books.lock().goals)
+    }
+
+    /// Completes `heap` with the core's figures, and has the history take it in.
+    fn observe(&self, core: &Core, history: &mut History, heap: Snapshot, marks: bool) -> Snapshot {
+        let (ledger, demand) = (core.ledger(), &core.ledger().demand);
+        let mut heap = Snapshot {
+            now: core.monitor.uptime(),
+            traits: self.traits,
+            memory: ledger.balance(),
+            threads: core.rendezvous.threads(),
+            largest_scope: demand.largest_scope.swap(0, Relaxed),
+            destructors_run: core.destructors.finished(),
+            unmeasured: demand.unmeasured.load(Relaxed),
+            ..heap
+        };
+        heap.changes = (marks || history.wants_changes(&heap)).then(|| core.rendezvous.changes());
+        heap.process = history.wants_process(&heap).then(|| Process {
+            resident: resident_bytes(),
+            committed: Ledger::process_committed(),
+        });
+        history.observe(&mut heap);
+        heap
+    }
+
+    /// Asks the policy. `lanes` gives the engine's part of the snapshot. `enqueue` is called with the
+    /// decision before any other thread can ask, so that two never start the same cycle.
+    pub fn decide(
+        &self,
+        core: &Core,
+        lanes: impl FnOnce() -> Snapshot,
+        enqueue: impl FnOnce(Decision),
+    ) -> (Decision, Snapshot) {
+        let Books { goals, history } = &mut *self.books.lock();
+        let mut heap = self.observe(core, history, lanes(), false);
+        let decision = decide(&heap, goals, history);
+        heap.visit = history.note(decision, &heap);
+        enqueue(decision);
+        (decision, heap)
+    }
+
+    pub fn begin_cycle(&self, core: &Core, kind: Kind) {
+        let Books { goals, history } = &mut *self.books.lock();
+        let busy = Snapshot {
+            young_busy: kind == Kind::Young,
+            old_busy: kind != Kind::Young,
+            ..Snapshot::default()
+        };
+        let heap = self.observe(core, history, busy, kind != Kind::Young);
+        history.begin_cycle(kind, &heap, goals);
+    }
+
+    pub fn end_cycle(&self, core: &Core, kind: Kind, cause: Cause) {
+        let (ledger, new_goals) = (core.ledger(), (self.ask_plan)());
+        {
+            let Books { goals, history } = &mut *self.books.lock();
+            *goals = new_goals;
+            let heap = self.observe(core, history, Snapshot::default(), false);
+            history.end_cycle(kind, cause, &heap, goals);
+            ledger.set_refusing(self.traits.frees && history.is_full());
+        }
+        // Its garbage is gone, so a scope that needs an overdraft again has to appeal again.
+        ledger.set_overdraft(0);
+        core.dispatch();
+        ledger.demand.pace_at.store(0, Relaxed);
+    }
+}

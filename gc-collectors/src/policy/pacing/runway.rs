@@ -1,0 +1,77 @@
+//! Having the program help a cycle that falls behind.
+
+use super::room;
+use super::rules::{Action, Lanes};
+use super::snapshot::Facts;
+use crate::policy::Kind;
+use std::time::Duration;
+
+/// While a cycle runs, a thread looks in after allocating this much.
+pub(super) const STEP: usize = 32 << 10;
+/// A cycle may always take as long as the heap needs to grow this much.
+const MIN_RUNWAY: usize = 16 << 20;
+/// A young cycle that finds little alive ends within this time, which is less than waking a worker
+/// for it would cost.
+const FIRST_SLICE: Duration = Duration::from_micros(30);
+/// The help that a step owes when the runway is used up.
+const FULL_ASSIST: Duration = Duration::from_micros(120);
+/// With no workers and little allocation, a cycle gets this part of the time that passes, in slices of
+/// at most the next.
+const TIME_SHARE: u32 = 16;
+const LONGEST_SLICE: Duration = Duration::from_millis(50);
+/// A cycle that has used this much of its runway is waited for, so that the heap stays in proportion
+/// to its live set even if the worker is not scheduled.
+const OVERRUN: f64 = 1.5;
+/// Memory is not short then, so that wait ends when a scope is this late.
+pub(super) const OVERRUN_PATIENCE: Duration = Duration::from_millis(10);
+
+/// How far the heap may grow while a cycle runs.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Runway {
+    start: usize,
+    length: usize,
+}
+
+impl Runway {
+    pub fn new(kind: Kind, facts @ Facts { heap, goals, .. }: Facts) -> Self {
+        let allowed = match kind {
+            Kind::Young => goals.eden.saturating_mul(4),
+            Kind::Old | Kind::Full => heap.memory.old.min(goals.old_at),
+        };
+        let room = room::spare(facts).max(0).cast_unsigned();
+        Self { start: heap.memory.footprint(), length: allowed.max(MIN_RUNWAY).min(room).max(STEP) }
+    }
+}
+
+/// The parts of their runways that the young cycle and the old one have used.
+fn pressures(Facts { heap, history, .. }: Facts) -> [f64; 2] {
+    [Kind::Young, Kind::Old].map(|kind| {
+        history.running(kind).map_or(0.0, |cycle| {
+            let Runway { start, length } = cycle.runway;
+            heap.memory.footprint().saturating_sub(start) as f64 / length as f64
+        })
+    })
+}
+
+/// The work that allocation owes. Workers are left the first half of each runway.
+pub(super) fn assist(facts @ Facts { heap, history, .. }: Facts) -> Option<Action> {
+    let (allocated, elapsed) = heap.visit.owing.filter(|_| heap.is_busy())?;
+    let [young, old] = pressures(facts);
+    let pressure = young.max(old);
+    let owed = if heap.has_workers { 2.0 * pressure - 1.0 } else { pressure.max(0.25) };
+    let mut slice = FULL_ASSIST.mul_f64(owed.clamp(0.0, 2.0) * allocated as f64 / STEP as f64);
+    if !heap.has_workers && !history.activity.is_hungry() {
+        slice += (elapsed / TIME_SHARE).min(LONGEST_SLICE);
+    }
+    let lanes = match slice.is_zero() && heap.has_workers {
+        true => heap.visit.started_young.then_some(Lanes::Young)?,
+        false if old > young => Lanes::OldFirst,
+        false => Lanes::YoungFirst,
+    };
+    Some(Action::Assist(lanes, slice.max(FIRST_SLICE)))
+}
+
+pub(super) fn overrun(facts: Facts) -> Option<Action> {
+    let is_overrun = pressures(facts).into_iter().any(|pressure| pressure > OVERRUN);
+    (is_overrun && facts.heap.held_up <= OVERRUN_PATIENCE).then_some(Action::AwaitCycles)
+}
