@@ -1,6 +1,6 @@
 //! `Box` and the collections of `std`. They own memory, so none is inert.
 
-use super::{table_bytes, visit_elements, visit_entries};
+use super::{owns_each, table_bytes, visit_elements, visit_entries};
 use crate::object::Tracer;
 use crate::object::{Pointee, Rebrand, Trace};
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
@@ -37,7 +37,7 @@ container!(BinaryHeap<T>, |heap, tracer| {
 });
 
 container!(LinkedList<T>, |list, tracer| {
-    tracer.owns(list.len() * size_of::<(T, [usize; 2])>());
+    owns_each(tracer, list.len(), size_of::<(T, [usize; 2])>());
     visit_elements::<Self, T>(list, tracer);
 });
 
@@ -54,18 +54,31 @@ container!(HashSet<T, S>, |set, tracer| {
 });
 
 container!(BTreeMap<K, V>, |map, tracer| {
-    tracer.owns(tree_bytes(map.len(), size_of::<K>() + size_of::<V>()));
+    owns_tree::<K, V>(tracer, map.len());
     visit_entries::<Self, K, V>(map, tracer);
 });
 
 container!(BTreeSet<T>, |set, tracer| {
-    tracer.owns(tree_bytes(set.len(), size_of::<T>()));
+    owns_tree::<T, ()>(tracer, set.len());
     visit_elements::<Self, T>(set, tracer);
 });
 
-/// About the size of a B-tree, which does not tell its capacity. A node has a header and room for
-/// eleven entries, and holds some eight.
+/// Counts the nodes of a B-tree, which tells only its length. It is taken to be as sparse as
+/// inserting in order makes it: each split leaves six entries behind, and sends a seventh up.
 #[inline]
-fn tree_bytes(entries: usize, entry_bytes: usize) -> usize {
-    entries.div_ceil(8) * (11 * entry_bytes + 16)
+fn owns_tree<K, V>(tracer: &mut Tracer<'_>, len: usize) {
+    const ROOM: usize = 11;
+    let nodes = |entries: usize| if entries <= ROOM { entries.min(1) } else { (entries + 2) / 7 };
+    let (leaves, mut branches) = (nodes(len), 0);
+    let mut level = leaves;
+    while level > 1 {
+        level = nodes(level - 1);
+        branches += level;
+    }
+    // A node also has its parent, its place there and its length. A branch has its children too.
+    let fields =
+        size_of::<usize>() + 2 * size_of::<u16>() + ROOM * (size_of::<K>() + size_of::<V>());
+    let leaf = fields.next_multiple_of(align_of::<(usize, K, V)>());
+    owns_each(tracer, leaves, leaf);
+    owns_each(tracer, branches, leaf + (ROOM + 1) * size_of::<usize>());
 }

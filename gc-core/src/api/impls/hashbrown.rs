@@ -1,4 +1,7 @@
 //! The tables of `hashbrown`.
+//!
+//! A map or a set tells its `allocation_size` only under `Hash`, `Eq` and `BuildHasher` bounds. A
+//! rebranded key is not known to meet those, so they are measured as those of `std` are.
 
 use super::{table_bytes, visit_elements, visit_entries};
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet, HashTable};

@@ -1,22 +1,28 @@
 //! The ordered tables of `indexmap`.
 
-use super::{table_bytes, visit_elements, visit_entries};
+use super::{buckets, table_bytes, visit_elements, visit_entries};
+use crate::object::Tracer;
 use indexmap::{IndexMap, IndexSet};
 
 container!(IndexMap<K, V, S>, |map, tracer| {
-    tracer.owns(bytes::<(K, V)>(map.capacity()));
+    owns_table::<(K, V)>(tracer, map.len(), map.capacity());
     tracer.visit(map.hasher());
     visit_entries::<Self, K, V>(map, tracer);
 });
 
 container!(IndexSet<T, S>, |set, tracer| {
-    tracer.owns(bytes::<T>(set.capacity()));
+    owns_table::<T>(tracer, set.len(), set.capacity());
     tracer.visit(set.hasher());
     visit_elements::<Self, T>(set, tracer);
 });
 
-/// A vector of entries with their hashes, and a table of positions in it.
+/// Counts a vector of entries with their hashes, and a table of positions in it.
+///
+/// `capacity` is the lesser of theirs. The vector grows to all that the table can hold, unless it
+/// was made for an exact number of entries, which is the likely reason if there is no room left.
 #[inline]
-fn bytes<Entry>(capacity: usize) -> usize {
-    capacity * size_of::<(usize, Entry)>() + table_bytes::<usize>(capacity)
+fn owns_table<Entry>(tracer: &mut Tracer<'_>, len: usize, capacity: usize) {
+    let entries = if len == capacity { len } else { buckets(capacity) * 7 / 8 };
+    tracer.owns(entries * size_of::<(usize, Entry)>());
+    tracer.owns(table_bytes::<usize>(capacity));
 }

@@ -1,8 +1,8 @@
 //! `Trace` and `Rebrand` for the types of other crates.
 //!
-//! A type that owns memory reports it with `owns`, and reaches what lies there only through
-//! `visit_slice` or `visit_contents`, so that deep nesting needs no deep stack. No impl here calls
-//! a user's `Deref`, `Iterator`, `Hash` or `Ord`.
+//! A type that owns memory reports each allocation with `owns`, and reaches what lies there only
+//! through `visit_slice` or `visit_contents`, so that deep nesting needs no deep stack. No impl here
+//! calls a user's `Deref`, `Iterator`, `Hash` or `Ord`.
 
 /// Implements both traits for `'static` types, which can hold no pointer. A type is inert unless a
 /// closure says how many bytes it owns.
@@ -122,9 +122,27 @@ where
     }
 }
 
-/// About the size of a hash table with room for `capacity` entries: it fills seven buckets in
-/// eight, and keeps one control byte for each.
+/// Counts `count` allocations of `bytes` each, in constant time.
+#[inline]
+fn owns_each(tracer: &mut Tracer<'_>, count: usize, bytes: usize) {
+    tracer.owns(count * bytes);
+}
+
+/// The buckets of a hash table that reports `capacity`. Their number is a power of two, of which it
+/// fills seven in eight. Tombstones lower the capacity, and rounding up undoes that until they take
+/// half of it. No safe method tells more.
+#[inline]
+fn buckets(capacity: usize) -> usize {
+    if capacity == 0 { 0 } else { (capacity * 8).div_ceil(7).next_power_of_two().max(4) }
+}
+
+/// The size of a hash table that reports `capacity`: its entries, a control byte for each, and one
+/// more group of those.
 #[inline]
 fn table_bytes<Entry>(capacity: usize) -> usize {
-    (capacity + capacity / 7) * (size_of::<Entry>() + 1)
+    const GROUP: usize = 16;
+    match buckets(capacity) {
+        0 => 0,
+        buckets => (buckets * size_of::<Entry>()).next_multiple_of(GROUP) + buckets + GROUP,
+    }
 }

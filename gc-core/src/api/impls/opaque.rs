@@ -33,7 +33,7 @@ opaque! {
     OnceLock<T>;
     AtomicPtr<T>;
     // Each owner counts its share. An `Rc` cannot, as another thread must not read its count.
-    Arc<T>: ?Sized, |shared| size_of_val::<T>(shared) / Arc::strong_count(shared);
+    Arc<T>: ?Sized, |shared| arc_bytes::<T>(shared) / Arc::strong_count(shared);
     Rc<T>: ?Sized;
     sync::Weak<T>: ?Sized;
     rc::Weak<T>: ?Sized;
@@ -41,4 +41,11 @@ opaque! {
     mpsc::SyncSender<T>;
     mpsc::Receiver<T>;
     JoinHandle<T>;
+}
+
+/// The size of an `Arc`'s allocation, which has two counts before the value.
+#[inline]
+fn arc_bytes<T: ?Sized>(value: &T) -> usize {
+    let align = align_of_val(value).max(align_of::<usize>());
+    (size_of::<[usize; 2]>() + size_of_val(value)).next_multiple_of(align)
 }
