@@ -24,6 +24,7 @@ use syn::{DeriveInput, parse_macro_input};
 /// | Option | On | Meaning |
 /// |---|---|---|
 /// | `#[trace(skip)]` | a field | The field needs no `Trace`. It must be `'static`, so it holds no `Gc`. Memory that it owns is not counted. |
+/// | `#[trace(owns = f)]` | a field | `skip`, but `f` says how many bytes the field [owns](#memory-that-a-foreign-field-owns). It must be `Sync` too. |
 /// | `#[trace(bound = "T: Trace<'gc>")]` | the type | Replaces the inferred bounds. A parameter with no bound that names the scope's lifetime must then be `'static`. A type with no lifetime calls it `'gc`. |
 /// | `#[trace(unsized)]` | a struct | Its last field may be unsized. Needed unless that field is written as a slice, `str`, `dyn` or a `?Sized` parameter. |
 /// | `#[trace(crate = path)]` | the type | Where `chromagc` is, if it was renamed or re-exported. |
@@ -68,6 +69,38 @@ use syn::{DeriveInput, parse_macro_input};
 /// let root = heap.scope(|s| s.root(&s.alloc(Labeled { label: s.alloc_str("a"), value: 7, layout })));
 /// heap.collect();
 /// heap.scope(|s| assert_eq!((&*root.get(s).label, root.get(s).value), ("a", 7)));
+/// ```
+///
+/// # Memory that a foreign field owns
+///
+/// In `#[trace(owns = f)]`, `f` is a `fn(&Field) -> usize`: a path, or a closure that captures
+/// nothing. Its answer counts towards pacing and `max_heap`, as a `Vec`'s buffer does. It is asked
+/// when a value that has a destructor is allocated, when a `GcLock` around it is written, and in
+/// collections.
+///
+/// So `f` runs on any thread, beside the program or while all of it is paused. It should be quick,
+/// and must not wait: use `try_lock`, since the thread that holds a mutex may be waiting for the
+/// collector. Nothing that it does is unsafe:
+///
+/// - If it panics, the field counts as 0 that time.
+/// - If it opens a scope of any heap, or calls `collect` or another method that waits for a
+///   collector, that call panics. If it drops the last handle of a heap, the heap is leaked.
+/// - A wrong answer makes collections come early or late, and can make the heap seem full.
+///
+/// ```
+/// use chromagc::{Heap, Trace};
+/// use std::sync::Mutex;
+///
+/// #[derive(Trace)]
+/// struct Canvas {
+///     #[trace(owns = |pixels| pixels.try_lock().map_or(0, |pixels| pixels.capacity()))]
+///     pixels: Mutex<Vec<u8>>,
+/// }
+///
+/// let heap = Heap::builder().max_heap(16 << 20).build().unwrap();
+/// let canvas = |bytes| Canvas { pixels: Mutex::new(vec![0; bytes]) };
+/// heap.scope(|s| assert!(s.try_alloc(canvas(1 << 20)).is_ok()));
+/// heap.scope(|s| assert!(s.try_alloc(canvas(32 << 20)).is_err()));
 /// ```
 #[proc_macro_derive(Trace, attributes(trace))]
 pub fn derive_trace(input: TokenStream) -> TokenStream {

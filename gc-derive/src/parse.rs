@@ -7,8 +7,8 @@ use syn::ext::IdentExt;
 use syn::meta::ParseNestedMeta;
 use syn::punctuated::Punctuated;
 use syn::{
-    Attribute, Data, DeriveInput, Error, Fields, Generics, Ident, LitStr, Member, Path, Result,
-    Token, Type, WherePredicate, parse_quote,
+    Attribute, Data, DeriveInput, Error, Expr, Fields, Generics, Ident, LitStr, Member, Path,
+    Result, Token, Type, WherePredicate, parse_quote,
 };
 
 /// The type that `Trace` is derived for.
@@ -38,7 +38,10 @@ pub struct Field<'a> {
     /// What heap inspection calls the field: `next`, `0` or `Pair.0`.
     pub label: String,
     pub ty: &'a Type,
+    /// The field is not traced: it has `skip`, or `owns`, which implies that.
     pub skip: bool,
+    /// The function of `#[trace(owns = ..)]`.
+    pub owns: Option<Expr>,
 }
 
 impl<'a> Item<'a> {
@@ -111,7 +114,8 @@ impl<'a> Variant<'a> {
                 Member::Named(name) => format!("{prefix}{}", name.unraw()),
                 Member::Unnamed(position) => format!("{prefix}{}", position.index),
             };
-            Ok(Field { member, label, ty: &field.ty, skip: parse_skip(&field.attrs)? })
+            let (skip, owns) = parse_field_options(&field.attrs)?;
+            Ok(Field { member, label, ty: &field.ty, skip, owns })
         });
         let path = name.map_or_else(|| quote!(Self), |name| quote!(Self::#name));
         Ok(Self { path, fields: fields.collect::<Result<_>>()? })
@@ -129,17 +133,25 @@ fn for_each_option(
 fn misplaced(option: &ParseNestedMeta) -> Error {
     let message = if option.path.is_ident("skip") {
         "`skip` goes on a field: put `#[trace(skip)]` on each field that is not to be traced"
+    } else if option.path.is_ident("owns") {
+        "`owns` goes on a field: put `#[trace(owns = function)]` on each field that owns memory"
     } else if ["bound", "crate", "unsized"].iter().any(|name| option.path.is_ident(name)) {
         "this option goes on the type: move it below `#[derive(Trace)]`"
     } else {
-        "unknown option: a field takes `skip`, and the type takes `bound = \"..\"`, `crate = path` and `unsized`"
+        "unknown option: a field takes `skip` and `owns = function`, and the type takes `bound = \"..\"`, `crate = path` and `unsized`"
     };
     Error::new_spanned(&option.path, message)
 }
 
-fn parse_skip(attributes: &[Attribute]) -> Result<bool> {
-    let mut skip = false;
+fn parse_field_options(attributes: &[Attribute]) -> Result<(bool, Option<Expr>)> {
+    let (mut skip, mut owns) = (false, None);
     for_each_option(attributes, |option| {
+        if option.path.is_ident("owns") {
+            return match owns.replace(parse_owns(&option)?) {
+                Some(_) => Err(option.error("`owns` is given twice: remove one")),
+                None => Ok(()),
+            };
+        }
         if !option.path.is_ident("skip") {
             return Err(misplaced(&option));
         }
@@ -149,7 +161,23 @@ fn parse_skip(attributes: &[Attribute]) -> Result<bool> {
         skip = true;
         Ok(())
     })?;
-    Ok(skip)
+    Ok((skip || owns.is_some(), owns))
+}
+
+/// A path or a closure. Tracing evaluates the expression before it takes its precautions, and
+/// evaluating one of these runs no code.
+fn parse_owns(option: &ParseNestedMeta) -> Result<Expr> {
+    let message = "`owns` takes a path or a closure, with no quotes: write `owns = Type::bytes` or \
+                   `owns = |field| field.bytes()`";
+    let mut function = option.value().map_err(|_| option.error(message))?.parse()?;
+    // An expression that comes from a macro's argument is in an invisible group.
+    while let Expr::Group(group) = function {
+        function = *group.expr;
+    }
+    match function {
+        Expr::Path(_) | Expr::Closure(_) => Ok(function),
+        _ => Err(Error::new_spanned(function, message)),
+    }
 }
 
 /// A path with no generic arguments, quoted or not.

@@ -14,6 +14,9 @@ pub fn validate(item: &Item, bounds: &Bounds) -> Result<()> {
     }
     for field in item.fields() {
         callable_contents(field, bounds)?;
+        if field.owns.is_some() {
+            sizable(item, field, bounds)?;
+        }
         if field.skip && bounds.names_scope(field.ty) && field.function().is_none() {
             let message = "a skipped field must be `'static`, or the collector could miss a `Gc` \
                            in it: remove `#[trace(skip)]`, and use `Link` or `GcLock` for what changes";
@@ -31,6 +34,20 @@ pub fn validate(item: &Item, bounds: &Bounds) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Whether the field can be lent to its `owns` function.
+fn sizable(item: &Item, field: &Field, bounds: &Bounds) -> Result<()> {
+    let message = if bounds.names_scope(field.ty) {
+        "a field with `owns` is not traced, so it must be `'static`: remove `owns`, or move what is \
+         foreign to a field of its own"
+    } else if item.is_packed {
+        "a field of a packed struct cannot be lent to a function, because it may be unaligned: \
+         remove `packed` or `owns`"
+    } else {
+        return Ok(());
+    };
+    Err(Error::new_spanned(field.ty, message))
 }
 
 /// For these, neither adding `skip` nor removing it need help, so they get one message either way.

@@ -8,6 +8,7 @@ mod generics;
 mod hygiene;
 mod markers;
 mod owned_bytes;
+mod owns;
 mod scoped_bounds;
 mod shapes;
 mod static_parameters;

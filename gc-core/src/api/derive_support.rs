@@ -6,11 +6,16 @@
 //! can sway. Its error quotes nothing but names, so the names here spell out the message.
 
 use super::{Gc, GcLock, Link};
+use crate::base::callback::contain;
 use crate::object::Trace;
 use crate::object::Tracer;
 pub use crate::object::{Pointee, SizedPointee};
+use crate::runtime::barred_from_heaps;
 use std::marker::PhantomData;
 use std::ops::Deref;
+
+/// The most that one field counts for, so that an absurd answer leaves room for sums of many.
+const MAX_OWNED: usize = 1 << 40;
 
 #[doc(hidden)]
 impl<'gc> Tracer<'gc> {
@@ -34,6 +39,23 @@ impl<'gc> Tracer<'gc> {
     /// Proves that a field holds no pointer.
     #[inline(always)]
     pub fn skipped_field<T: ?Sized + 'static>(_: &T) {}
+
+    /// Proves that a field holds no pointer, and counts what the user's function says that it owns.
+    ///
+    /// The function is safe code that may do anything. It is lent no pointer and can open no scope,
+    /// so it reaches no object. It may change the field through `&`, as the program may, so an
+    /// object is listed only where it is present, and never while it is being moved.
+    #[inline]
+    pub fn owning_field<T: SyncField + ?Sized + 'static>(
+        &mut self,
+        field: &T,
+        owns: fn(&T) -> usize,
+    ) {
+        let mut bytes = 0;
+        // The panic hook and the payload's destructor are the user's too, so the bar is outermost.
+        barred_from_heaps(|| contain(|| bytes = owns(field)));
+        self.owns(bytes.min(MAX_OWNED));
+    }
 
     /// Proves that a field is exactly an `F`, which the derive spells as a function pointer. It
     /// takes a raw pointer because a reference to a `Gc<F>` would coerce to `&F`.
@@ -86,6 +108,18 @@ pub trait SizedField: Sized {}
 
 #[diagnostic::do_not_recommend]
 impl<T> SizedField for T {}
+
+/// `Sync`, with a message for a field that has `owns`.
+#[diagnostic::on_unimplemented(
+    message = "a field with `owns` must be `Sync`, because the collector reads it from any thread",
+    label = "`{Self}` is not `Sync`",
+    note = "use a `Mutex` or an atomic in place of a cell and an `Arc` in place of an `Rc`, and bound a type parameter by `Sync`",
+    note = "or put `#[trace(skip)]` on this field, and `owns` on an `AtomicUsize` beside it that holds its size"
+)]
+pub trait SyncField: Sync {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Sync + ?Sized> SyncField for T {}
 
 /// The type of a traced field.
 pub trait FieldType {

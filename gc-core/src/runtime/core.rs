@@ -2,7 +2,7 @@
 
 use super::destructors::Destructors;
 use super::monitor::Monitor;
-use super::threads::Rendezvous;
+use super::threads::{Rendezvous, assert_not_barred, is_barred};
 use crate::barrier::{Config, HeapState, ThreadBarriers};
 use crate::base::callback::contain;
 use crate::memory::{Flag, Graveyard, Ledger};
@@ -38,8 +38,10 @@ impl Core {
         self.heap.ledger()
     }
 
-    /// Whether this thread has a scope of the heap open.
+    /// Whether this thread has a scope of the heap open. Whatever waits for the collector asks first,
+    /// so this panics in an `owns` function, which must not wait either.
     pub fn is_in_scope(&self) -> bool {
+        assert_not_barred();
         ThreadBarriers::open_in(self.heap.number).is_some()
     }
 
@@ -63,6 +65,10 @@ impl Core {
     /// # Safety
     /// No scope is opened afterwards.
     pub unsafe fn close(self: &Arc<Self>, abandon: impl FnOnce()) {
+        // An `owns` function has dropped the handle, and may be in a flip or a shift of this heap.
+        if is_barred() {
+            return mem::forget(self.clone());
+        }
         let quiet = self.rendezvous.close();
         self.monitor.events.close();
         if !quiet {

@@ -16,4 +16,4 @@ pub use monitor::{Monitor, Span};
 pub use out_of_memory::OutOfMemory;
 pub use stats::{Stats, Times};
 pub use threads::{Condemned, Driver, LateScope, Shift, World};
-pub(crate) use threads::{Mutator, OpenScope};
+pub(crate) use threads::{Mutator, OpenScope, barred_from_heaps};

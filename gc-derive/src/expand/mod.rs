@@ -9,7 +9,8 @@
 //! 3. No check uses a macro, a trait in scope, or anything of `core`, all of which can be replaced.
 //! 4. No check rests on a search that finds nothing, as a where-clause can hide what is there. The
 //!    absence of `Drop` is proved by coherence.
-//! 5. Code that runs calls no method, so it cannot reach a trait of the user's.
+//! 5. Code that runs calls no method, so it cannot reach a trait of the user's. An `owns` function
+//!    is only handed to `Tracer`, as a function pointer, which can capture nothing.
 
 mod rebrand;
 mod rewrite;

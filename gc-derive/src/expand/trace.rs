@@ -108,6 +108,9 @@ impl Body<'_> {
         let (mut tracer, mut local) = (tracer_local(), field_local(position));
         tracer.set_span(span);
         local.set_span(span);
+        if let Some(owns) = &field.owns {
+            return quote_spanned!(span=> <#tracer_type>::owning_field(#tracer, #local, #owns));
+        }
         // A skipped field that is `'static` needs no help, whatever its `Option` is.
         let is_plain_skip = field.skip && !self.bounds.names_scope(field.ty);
         if let Some(function) = field.function().filter(|_| !is_plain_skip) {
@@ -152,6 +155,10 @@ impl Body<'_> {
     /// Each closure is never called: it only lets the compiler infer a field's type. It repeats the
     /// code of `trace_pointers` exactly, so that the compiler reports a bad field once.
     fn is_inert(&self) -> Option<TokenStream> {
+        // The trait's own answer is no.
+        if self.unsized_tail || self.item.fields().any(|field| field.owns.is_some()) {
+            return None;
+        }
         let (this, tracer) = (self_local(), tracer_local());
         let mut answers = Vec::new();
         for Variant { path, fields } in &self.item.variants {
@@ -168,12 +175,10 @@ impl Body<'_> {
                 });
             }
         }
-        (!self.unsized_tail).then(|| {
-            quote! {
-                #[inline]
-                fn is_inert() -> ::core::primitive::bool {
-                    true #(&& #answers)*
-                }
+        Some(quote! {
+            #[inline]
+            fn is_inert() -> ::core::primitive::bool {
+                true #(&& #answers)*
             }
         })
     }

@@ -9,6 +9,10 @@ use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Release;
 
+/// In [`LAST`], in place of a heap's number: the thread is inside [`barred_from_heaps`]. No heap has
+/// this number, so every scope takes the slow path, and the fast one needs no test of its own.
+const BARRED: u64 = u64::MAX;
+
 thread_local! {
     /// The heap that the thread used last, and its seat there.
     static LAST: Cell<(u64, *const Seat)> = const { Cell::new((0, ptr::null())) };
@@ -49,6 +53,25 @@ impl Drop for Lease {
     }
 }
 
+/// Runs the user's code from inside tracing, where the thread may hold a flip or a shift. A scope or
+/// a wait for any heap could then never end, so it panics instead. `user_code` must not unwind.
+#[inline]
+pub(crate) fn barred_from_heaps(user_code: impl FnOnce()) {
+    // Only `find` and the end of the thread drop leases, so this seat is still leased afterwards.
+    let last = LAST.get();
+    LAST.set((BARRED, ptr::null()));
+    user_code();
+    LAST.set(last);
+}
+
+pub(crate) fn is_barred() -> bool {
+    LAST.get().0 == BARRED
+}
+
+pub(crate) fn assert_not_barred() {
+    assert!(!is_barred(), "an `owns` function cannot use a heap, since the collector waits for it");
+}
+
 /// This thread's seat in the heap, if that is the one it used last.
 #[inline(always)]
 pub(super) fn last_used(rendezvous: &Rendezvous) -> Option<&Seat> {
@@ -66,6 +89,7 @@ pub(super) unsafe fn find<'a>(
     rendezvous: &'a Rendezvous,
     temporary: &mut Option<Lease>,
 ) -> &'a Seat {
+    assert_not_barred();
     // SAFETY: the rendezvous never moves.
     let lease = || unsafe { Lease::new(rendezvous) };
     let heap = rendezvous.heap_number();

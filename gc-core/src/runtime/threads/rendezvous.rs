@@ -270,6 +270,8 @@ impl Rendezvous {
 
     /// Has every thread call the driver at its next scope boundary.
     pub fn signal_all(&self) {
+        // A flip holds this lock, and an `owns` function can get here by charging a resource.
+        super::assert_not_barred();
         for member in &self.state.lock().members {
             member.seat.flags().signal.fetch_or(PACE, Relaxed);
         }
