@@ -51,9 +51,16 @@ impl<'gc, T: Trace<'gc> + ?Sized> Directory<'gc, T> {
         Ok(())
     }
 
-    pub(super) fn remove<M>(&self, scope: Scope<'gc, M>, number: usize) {
-        if let Some(link) = self.link(number) {
-            link.set(scope, None);
+    /// Removes a piece that has none after it, and with it a page or a list that it leaves empty.
+    pub(super) fn remove_last<M>(&self, scope: Scope<'gc, M>, number: usize) {
+        let Some(link) = self.link(number) else { return };
+        link.set(scope, None);
+        if number == 1 {
+            self.pages.set(scope, None);
+        } else if number % PAGE == 1
+            && let Some(pages) = self.pages.get_ref()
+        {
+            pages[number / PAGE].set(scope, None);
         }
     }
 

@@ -116,7 +116,7 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         self.len.store(last, Release);
         // One empty chunk is kept, so that a length that hovers here allocates nothing.
         if let (0, (chunk, 0)) = (last % GROUP, Self::locate(last)) {
-            self.chunks.remove(scope, chunk + 1);
+            self.chunks.remove_last(scope, chunk + 1);
         }
         group.pop()
     }

@@ -2,8 +2,8 @@
 //!
 //! This is linear hashing over shards. The low bits of a hash choose a shard, and the high bits a
 //! place in it, from which probing is linear. Whenever the table has grown by [`PER_SHARD`]
-//! entries, the next shard in turn is split. Shards hold no pointer, so the collector never looks
-//! at them, however randomly they are written.
+//! entries, the next shard in turn is split, and as it shrinks the splits are undone. Shards hold no
+//! pointer, so the collector never looks at them, however randomly they are written.
 
 use super::directory::Directory;
 use crate::inner::{Gc, OutOfMemory, Scope, Trace};
@@ -17,6 +17,9 @@ const SMALLEST: usize = 8;
 const USUAL: usize = 2048;
 /// Entries for each shard. The last one to be split in a round holds twice as many.
 const PER_SHARD: usize = USUAL * 13 / 32;
+/// A lone shard is made smaller when it has this many places for each record, and for four more. So
+/// a small map that is filled and emptied in turn keeps its shard.
+const SPARSE: usize = 32;
 /// Beyond this, 32 bits of hash are too few to choose a shard and a place.
 const MAX_ENTRIES: usize = 1 << 31;
 
@@ -91,18 +94,58 @@ impl<'gc> Index<'gc> {
         }
         let number = self.number(hash);
         match self.shard(number) {
-            Some(shard) if shard.has_room() => Ok(shard),
+            Some(shard) if shard.has_room_for(1) => Ok(shard),
             _ => self.enlarge(scope, number),
         }
     }
 
     #[cold]
     fn enlarge(&self, scope: Scope<'gc>, number: usize) -> Result<Shard<'gc>, OutOfMemory> {
-        let old = self.shard(number).map_or(&[][..], |shard| shard.places);
-        let new = self.install(scope, number, SMALLEST.max(2 * old.len()))?;
-        let records = old.iter().map(|place| place.load(Relaxed));
-        records.filter(|&record| record != VACANT).for_each(|record| new.put(record));
+        let places = self.shard(number).map_or(SMALLEST, |shard| 2 * shard.places.len());
+        self.resize(scope, number, places)
+    }
+
+    #[cold]
+    fn resize(
+        &self,
+        scope: Scope<'gc>,
+        number: usize,
+        places: usize,
+    ) -> Result<Shard<'gc>, OutOfMemory> {
+        let old = self.shard(number);
+        let new = self.install(scope, number, places)?;
+        if let Some(old) = old {
+            new.put_all(old);
+        }
         Ok(new)
+    }
+
+    /// Gives back a shard, or most of the only one, if `len` records leave that much room. It waits
+    /// until they have halved, so that a length that hovers changes nothing.
+    #[inline]
+    pub(super) fn shrink(&self, scope: Scope<'gc>, len: usize) {
+        let splits = self.splits.load(Relaxed);
+        if len < splits * (PER_SHARD / 2) {
+            self.merge(scope, splits);
+        } else if splits == 0
+            && self.shard(0).is_some_and(|it| it.places.len() > SPARSE * (len + 4))
+        {
+            // If the heap is full, the larger shard serves as well.
+            _ = self.resize(scope, 0, (4 * len).next_power_of_two().max(SMALLEST));
+        }
+    }
+
+    /// Undoes the last split, which made the shard `number`. That allocates nothing. If colliding
+    /// hashes leave no room for it, a later removal will find some.
+    #[cold]
+    fn merge(&self, scope: Scope<'gc>, number: usize) {
+        let [kept, last] = [number - (1 << number.ilog2()), number]
+            .map(|number| self.shard(number).expect("every shard so far exists"));
+        if kept.has_room_for(last.len.load(Relaxed) as usize) {
+            kept.put_all(last);
+            self.splits.store(number - 1, Relaxed);
+            self.shards.remove_last(scope, number);
+        }
     }
 
     #[cold]
@@ -186,10 +229,10 @@ impl<'gc> Shard<'gc> {
     }
 
     #[inline]
-    fn has_room(self) -> bool {
+    fn has_room_for(self, records: usize) -> bool {
         let places = self.places.len();
         let spare = if places < USUAL { places / 4 } else { places / 16 };
-        (self.len.load(Relaxed) as usize) < places - spare
+        self.len.load(Relaxed) as usize + records <= places - spare
     }
 
     #[inline]
@@ -232,6 +275,10 @@ impl<'gc> Shard<'gc> {
     fn put(self, record: Record) {
         self.set(self.vacancy(self.home(hash_of(record))), record);
         self.len.store(self.len.load(Relaxed) + 1, Relaxed);
+    }
+
+    fn put_all(self, other: Self) {
+        (0..other.places.len()).filter_map(|place| other.get(place)).for_each(|it| self.put(it));
     }
 
     #[inline]

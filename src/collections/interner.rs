@@ -8,7 +8,7 @@ use std::hash::{BuildHasher, RandomState};
 /// Gives equal texts the same object, so that [`Gc::ptr_eq`] compares them.
 ///
 /// A string leaves once neither the program nor a finalizer can reach it. A collection frees it,
-/// and what is left of its entry goes as new strings are interned. Any thread may use the interner.
+/// and what is left of its entry goes as the interner is used. Any thread may use the interner.
 ///
 /// ```
 /// use chromagc::{Gc, Heap, Interner};

@@ -85,7 +85,7 @@ impl<'gc, K: Trace<'gc>, V: Trace<'gc>, S> GcMap<'gc, K, V, S> {
         K: Clone,
         V: Clone,
     {
-        let mut walk = self.table.walk(Appended::Visit);
+        let mut walk = self.table.walk(scope, Appended::Visit);
         iter::from_fn(move || {
             let _reading = self.lock.read(scope);
             self.table.read(scope, walk.step(self.len())?, Clone::clone)
@@ -185,7 +185,8 @@ impl<'gc, K: Trace<'gc> + Hash + Eq, V: Trace<'gc>, S: BuildHasher> GcMap<'gc, K
     /// [`insert`](Self::insert), but it returns the error.
     ///
     /// # Errors
-    /// If the heap is full. Then the entry is dropped, and the map is as it was.
+    /// If the heap has no room for the entry, or for what it owns. Then it is dropped, and the map
+    /// is as it was.
     #[inline]
     pub fn try_insert<M: Admits<(K, V)>>(
         &self,
@@ -196,6 +197,7 @@ impl<'gc, K: Trace<'gc> + Hash + Eq, V: Trace<'gc>, S: BuildHasher> GcMap<'gc, K
         let (hash, _writing) = (self.hasher.hash_one(&key), self.lock.write(scope));
         match self.find(scope, hash, &key, |position, _| position) {
             Some(position) => {
+                scope.__check_room(&mut value)?;
                 self.table.update(scope, position, |(_, old)| mem::swap(old, &mut value));
                 Ok(Some(value))
             }
@@ -239,7 +241,8 @@ impl<'gc, K: Trace<'gc> + Hash + Eq, V: Trace<'gc>, S: BuildHasher> GcMap<'gc, K
         }
     }
 
-    /// Removes the entry of `key`, and returns its value. The last entry takes its number.
+    /// Removes the entry of `key`, and returns its value. The last entry takes its number. Memory
+    /// is given back as the map shrinks.
     pub fn remove<M, Q: Hash + Eq + ?Sized>(&self, scope: Scope<'gc, M>, key: &Q) -> Option<V>
     where
         K: Borrow<Q>,

@@ -236,6 +236,10 @@ impl<'gc, T: Trace<'gc>> OpenStack<'_, 'gc, T> {
 impl<'gc, T: Trace<'gc>> Drop for OpenStack<'_, 'gc, T> {
     #[inline]
     fn drop(&mut self) {
+        // Only a full heap, or lending many values at once, makes the top this large.
+        if self.top.capacity() > 2 * TOP && self.top.len() < self.top.capacity() / 4 {
+            self.top.shrink_to(TOP.max(2 * self.top.len()));
+        }
         mem::swap(&mut *self.home, &mut self.top);
     }
 }

@@ -15,7 +15,7 @@ use std::mem;
 pub(super) struct Table<'gc, T> {
     entries: Elements<'gc, Entry<T>>,
     index: Index<'gc>,
-    walks: Walks,
+    walks: Walks<'gc>,
 }
 
 #[derive(Trace)]
@@ -42,8 +42,8 @@ impl<'gc, T: Trace<'gc>> Table<'gc, T> {
         self.entries.len()
     }
 
-    pub(super) fn walk(&self, appended: Appended) -> Walk<'_> {
-        Walk::new(&self.walks, appended)
+    pub(super) fn walk<M>(&self, scope: Scope<'gc, M>, appended: Appended) -> Walk<'_, 'gc> {
+        Walk::new(&self.walks, scope.shared(), appended)
     }
 
     /// Shows `matches` the entries that may have `hash`, with their positions, until it answers.
@@ -84,8 +84,9 @@ impl<'gc, T: Trace<'gc>> Table<'gc, T> {
         &self,
         scope: Scope<'gc, M>,
         hash: u64,
-        value: T,
+        mut value: T,
     ) -> Result<(), OutOfMemory> {
+        scope.__check_room(&mut value)?;
         let (hash, position) = (shorten(hash), self.len());
         let shard = self.index.reserve(scope.shared(), hash, position)?;
         // SAFETY: an entry is a number and a `T`, so it is `Send` and `Sync` if `T` is.
@@ -104,13 +105,14 @@ impl<'gc, T: Trace<'gc>> Table<'gc, T> {
             self.entries.update(scope, position, |old| mem::swap(old, entry));
         }
         self.index.remove(entry.hash, position);
-        self.walks.note_removal(position, last);
+        self.index.shrink(scope.shared(), last);
+        self.walks.note_removal(scope.shared(), position, last);
         removed.map(|entry| entry.value)
     }
 
     pub(super) fn clear<M>(&self, scope: Scope<'gc, M>) {
         self.entries.clear(scope);
         self.index.clear(scope.shared());
-        self.walks.note_clearing();
+        self.walks.note_clearing(scope.shared());
     }
 }

@@ -108,14 +108,16 @@ impl<'gc, T: Trace<'gc>> GcVec<'gc, T> {
     /// [`push`](Self::push), but it returns the error.
     ///
     /// # Errors
-    /// If the heap is full. Then `value` is dropped, and the vector is as it was.
+    /// If the heap has no room for `value`, or for what it owns. Then it is dropped, and the vector
+    /// is as it was.
     #[inline]
     #[track_caller]
     pub fn try_push<M: Admits<T>>(
         &self,
         scope: Scope<'gc, M>,
-        value: T,
+        mut value: T,
     ) -> Result<(), OutOfMemory> {
+        scope.__check_room(&mut value)?;
         let _resizing = self.resizing.write(scope);
         self.elements.reserve(scope)?.fill(scope, value);
         Ok(())

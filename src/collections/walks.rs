@@ -10,10 +10,12 @@
 //! │ owed a visit │ visited         │ meanwhile  │
 //! ```
 //!
-//! A walk's state is outside the heap, so that neither iterating nor removing needs room in it.
+//! A walk's state is outside the heap, so that neither iterating nor removing needs room in it. The
+//! table owns that state, and frees it after the next collection if the iterator was forgotten.
 
-use crate::inner::Trace;
+use crate::inner::{Gc, Scope, Trace};
 use std::collections::BTreeSet;
+use std::marker::PhantomData;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -64,7 +66,13 @@ impl Progress {
     }
 }
 
-type List = Vec<Arc<Progress>>;
+#[derive(Default)]
+struct List {
+    /// When the walks began. None outlives its scope, so those of an earlier epoch were forgotten.
+    epoch: u64,
+    /// Each is in an `Arc` only to stay in place while its walk points to it.
+    walks: Vec<Arc<Progress>>,
+}
 
 /// Stands for the list while a thread has taken it out. No box is at this address.
 const TAKEN: *mut List = ptr::without_provenance_mut(1);
@@ -74,51 +82,54 @@ const TAKEN: *mut List = ptr::without_provenance_mut(1);
 /// The last walk to end frees the box. A `Mutex<Vec<_>>` would give every map a destructor.
 #[derive(Trace)]
 #[trace(crate = crate)]
-pub(super) struct Walks(AtomicPtr<()>);
+pub(super) struct Walks<'gc>(AtomicPtr<()>, PhantomData<Gc<'gc, ()>>);
 
-impl Walks {
+impl<'gc> Walks<'gc> {
     pub(super) const fn new() -> Self {
-        Self(AtomicPtr::new(ptr::null_mut()))
+        Self(AtomicPtr::new(ptr::null_mut()), PhantomData)
     }
 
     /// Lends the list to one thread at a time. The table's lock would not do, since an iterator can
     /// be dropped while its own thread holds that. `change` must not panic.
-    fn with_list(&self, change: impl FnOnce(&mut List)) {
+    fn with_list(&self, scope: Scope<'gc>, change: impl FnOnce(&mut Vec<Arc<Progress>>)) {
         let taken = loop {
             match self.0.swap(TAKEN.cast(), Acquire).cast::<List>() {
                 TAKEN => thread::yield_now(),
                 list => break list,
             }
         };
-        let mut list = if taken.is_null() {
+        let mut list: Box<List> = if taken.is_null() {
             Box::default()
         } else {
             // SAFETY: it came from `Box::into_raw` below, and the swap gave it to this thread alone.
             unsafe { Box::from_raw(taken) }
         };
-        change(&mut list);
+        if list.epoch != scope.__epoch() {
+            *list = List { epoch: scope.__epoch(), walks: Vec::new() };
+        }
+        change(&mut list.walks);
         self.0.store(
-            if list.is_empty() { ptr::null_mut() } else { Box::into_raw(list).cast() },
+            if list.walks.is_empty() { ptr::null_mut() } else { Box::into_raw(list).cast() },
             Release,
         );
     }
 
     /// The caller holds the table's lock to write, so no walk begins meanwhile.
     #[inline]
-    fn tell(&self, news: impl Fn(&Progress)) {
+    fn tell(&self, scope: Scope<'gc>, news: impl Fn(&Progress)) {
         if !self.0.load(Relaxed).is_null() {
-            self.with_list(|list| list.iter().for_each(|progress| news(progress)));
+            self.with_list(scope, |list| list.iter().for_each(|progress| news(progress)));
         }
     }
 
     /// The entry at `gap` is gone, and the one at `last`, if that is another, has taken its place.
     #[inline]
-    pub(super) fn note_removal(&self, gap: usize, last: usize) {
-        self.tell(|progress| progress.note_removal(gap, last));
+    pub(super) fn note_removal(&self, scope: Scope<'gc>, gap: usize, last: usize) {
+        self.tell(scope, |progress| progress.note_removal(gap, last));
     }
 
-    pub(super) fn note_clearing(&self) {
-        self.tell(|progress| {
+    pub(super) fn note_clearing(&self, scope: Scope<'gc>) {
+        self.tell(scope, |progress| {
             progress.owed().clear();
             progress.end.store(0, Relaxed);
         });
@@ -133,16 +144,17 @@ pub(super) enum Appended {
 }
 
 /// Gives the position of each entry that stays in a table, once.
-pub(super) struct Walk<'a> {
-    walks: &'a Walks,
+pub(super) struct Walk<'a, 'gc> {
+    walks: &'a Walks<'gc>,
+    scope: Scope<'gc>,
     appended: Appended,
     /// In the list from the first step on.
-    progress: Option<Arc<Progress>>,
+    progress: Option<*const Progress>,
 }
 
-impl<'a> Walk<'a> {
-    pub(super) fn new(walks: &'a Walks, appended: Appended) -> Self {
-        Self { walks, appended, progress: None }
+impl<'a, 'gc> Walk<'a, 'gc> {
+    pub(super) fn new(walks: &'a Walks<'gc>, scope: Scope<'gc>, appended: Appended) -> Self {
+        Self { walks, scope, appended, progress: None }
     }
 
     /// The caller holds the lock of the table, which has `len` entries, until it has read the entry.
@@ -151,11 +163,15 @@ impl<'a> Walk<'a> {
         if len == 0 {
             return None;
         }
-        let progress = self.progress.get_or_insert_with(|| {
+        let progress = *self.progress.get_or_insert_with(|| {
             let progress = Arc::new(Progress { end: len.into(), ..Progress::default() });
-            self.walks.with_list(|list| list.push(progress.clone()));
-            progress
+            let place = Arc::as_ptr(&progress);
+            self.walks.with_list(self.scope, |list| list.push(progress));
+            place
         });
+        // SAFETY: the list keeps it until this walk is dropped or the epoch ends. The walk holds a
+        // scope, and by the brand the list is used only with scopes of that heap, so of that epoch.
+        let progress = unsafe { &*progress };
         progress.advance(match self.appended {
             Appended::Visit => len,
             Appended::Skip => progress.end.load(Relaxed),
@@ -163,11 +179,11 @@ impl<'a> Walk<'a> {
     }
 }
 
-impl Drop for Walk<'_> {
+impl Drop for Walk<'_, '_> {
     fn drop(&mut self) {
-        let Some(progress) = &self.progress else { return };
-        self.walks.with_list(|list| {
-            if let Some(place) = list.iter().rposition(|other| Arc::ptr_eq(other, progress)) {
+        let Some(progress) = self.progress else { return };
+        self.walks.with_list(self.scope, |list| {
+            if let Some(place) = list.iter().rposition(|other| Arc::as_ptr(other) == progress) {
                 list.swap_remove(place);
             }
         });

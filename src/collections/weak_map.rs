@@ -7,7 +7,7 @@ use std::fmt;
 /// A map from objects, by identity, whose entries last only as long as their keys.
 ///
 /// Each entry is an [`Ephemeron`], so a value may point to its key. A collection frees dead keys and
-/// their values. What is left of their entries goes a few at a time, as new keys are inserted.
+/// their values. What is left of their entries goes a few at a time, as the map is used.
 ///
 /// Like a [`GcMap`](crate::GcMap), it lies in the heap in pieces and changes through `&self`, from
 /// any thread.

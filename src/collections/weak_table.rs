@@ -1,12 +1,32 @@
-//! The table under the weak map and the interner, which sheds its dead entries as it is filled.
+//! The table under the weak map and the interner, which sheds its dead entries as it is used.
 
 use super::table::Table;
 use super::walks::Appended;
 use crate::inner::{Admits, Ephemeron, Gc, GcLock, OutOfMemory, Scope, Trace};
+use std::cell::Cell;
 use std::iter;
 
 /// Entries that each insertion looks at. A round then ends before the table has grown by a quarter.
 const PRUNE_STEP: usize = 4;
+/// One in this many of the other uses takes a sample.
+const SAMPLE_EVERY: u64 = 16;
+/// Entries that are looked at when a sample was dead.
+const PRUNE_BURST: usize = 256;
+
+thread_local! {
+    /// The state of a generator of random numbers. Readers of one table would contend for a count
+    /// in it, and a count here could fall in step with a loop over several tables.
+    static DICE: Cell<u64> = const { Cell::new(0) };
+}
+
+/// 31 random bits, once in about [`SAMPLE_EVERY`] calls.
+#[inline]
+fn draw_sample() -> Option<usize> {
+    // Knuth's linear congruential generator, whose high bits are the good ones.
+    let state = DICE.get().wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+    DICE.set(state);
+    (state > u64::MAX - u64::MAX / SAMPLE_EVERY).then_some((state >> 28) as usize % (1 << 31))
+}
 
 type Pair<'gc, K, V> = (Gc<'gc, K>, Gc<'gc, V>);
 
@@ -46,6 +66,7 @@ impl<'gc, K: Trace<'gc> + ?Sized, V: Trace<'gc> + ?Sized> WeakTable<'gc, K, V> {
         hash: u64,
         is_key: impl Fn(&Gc<'gc, K>) -> bool,
     ) -> Option<Gc<'gc, V>> {
+        self.tend(scope);
         let _reading = self.lock.read(scope);
         self.find(scope, hash, is_key).map(|(_, value)| value)
     }
@@ -64,12 +85,11 @@ impl<'gc, K: Trace<'gc> + ?Sized, V: Trace<'gc> + ?Sized> WeakTable<'gc, K, V> {
             if replaces {
                 self.table.update(scope, position, |old| *old = entry);
             }
+            drop(cursor);
+            self.tend(scope);
             return Ok(Some(present));
         }
-        // Going down, a removal fills its gap with an entry that is new or has been looked at.
-        let end = if *cursor == 0 { self.len() } else { *cursor };
-        *cursor = end.saturating_sub(PRUNE_STEP);
-        (*cursor..end).rev().for_each(|position| self.prune_at(scope, position));
+        self.prune_next(scope, &mut cursor, PRUNE_STEP);
         self.table.push(scope, hash, entry).map(|()| None)
     }
 
@@ -79,15 +99,47 @@ impl<'gc, K: Trace<'gc> + ?Sized, V: Trace<'gc> + ?Sized> WeakTable<'gc, K, V> {
         hash: u64,
         is_key: impl Fn(&Gc<'gc, K>) -> bool,
     ) -> Option<Gc<'gc, V>> {
+        self.tend(scope);
         let _writing = self.lock.write(scope);
         let (position, value) = self.find(scope, hash, is_key)?;
         self.table.swap_remove(scope, position);
         Some(value)
     }
 
+    /// Now and then looks at a random entry, and prunes if that is dead. So the work is in proportion
+    /// to the share of the dead, and readers of a table that has none never write to it.
+    ///
+    /// The caller does not hold the lock.
+    #[inline]
+    fn tend<M>(&self, scope: Scope<'gc, M>) {
+        if let Some(random) = draw_sample() {
+            self.prune_if_dead(scope, (random * self.len()) >> 31);
+        }
+    }
+
+    #[cold]
+    fn prune_if_dead<M>(&self, scope: Scope<'gc, M>, sample: usize) {
+        // The entry has a lock of its own, and if it moves meanwhile another is as good a sample.
+        if self.is_dead(scope, sample) {
+            self.prune_next(scope, &mut self.lock.write(scope), PRUNE_BURST);
+        }
+    }
+
+    /// Takes this round of pruning up to `count` entries further. `cursor` is the lock's contents.
+    fn prune_next<M>(&self, scope: Scope<'gc, M>, cursor: &mut usize, count: usize) {
+        // Going down, a removal fills its gap with an entry that is new or has been looked at.
+        let end = if *cursor == 0 { self.len() } else { self.len().min(*cursor) };
+        *cursor = end.saturating_sub(count);
+        (*cursor..end).rev().for_each(|position| self.prune_at(scope, position));
+    }
+
+    fn is_dead<M>(&self, scope: Scope<'gc, M>, position: usize) -> bool {
+        self.table.read(scope, position, Ephemeron::__is_cleared) == Some(true)
+    }
+
     /// The caller holds the lock to write.
     fn prune_at<M>(&self, scope: Scope<'gc, M>, position: usize) {
-        if self.table.read(scope, position, Ephemeron::__is_cleared) == Some(true) {
+        if self.is_dead(scope, position) {
             self.table.swap_remove(scope, position);
         }
     }
@@ -100,8 +152,9 @@ impl<'gc, K: Trace<'gc> + ?Sized, V: Trace<'gc> + ?Sized> WeakTable<'gc, K, V> {
     }
 
     pub(super) fn iter<M>(&self, scope: Scope<'gc, M>) -> impl Iterator<Item = Pair<'gc, K, V>> {
-        let mut walk = self.table.walk(Appended::Skip);
+        let mut walk = self.table.walk(scope, Appended::Skip);
         let entries = iter::from_fn(move || {
+            self.tend(scope);
             let _reading = self.lock.read(scope);
             self.table.read(scope, walk.step(self.len())?, |entry| entry.get(scope))
         });

@@ -302,6 +302,27 @@ impl<'gc, M> Scope<'gc, M> {
         }
     }
 
+    /// Fails if what `value` owns does not fit, for a container that is about to put it under a
+    /// lock. It counts nothing, since the lock's guard will.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn __check_room<T: Trace<'gc>>(self, value: &mut T) -> Result<(), OutOfMemory> {
+        if mem::needs_drop::<T>() {
+            // SAFETY: the borrow is exclusive, so no guard borrows from the value. If it is in the
+            // heap, it is under a lock that this thread is writing, which keeps the collector out.
+            self.mutator.check_room(unsafe { Listing::measure_unshared::<T>(value) })
+        } else {
+            Ok(())
+        }
+    }
+
+    /// A number that changes only while no scope of the heap is open, and does in each collection.
+    #[doc(hidden)]
+    #[inline]
+    pub fn __epoch(self) -> u64 {
+        self.mutator.epoch().0
+    }
+
     /// Keeps the object alive after this scope.
     #[inline]
     pub fn root<T: Pointee + ?Sized>(self, gc: &Gc<'gc, T>) -> Root<T::PointeeAt<'static>> {

@@ -2,6 +2,7 @@
 
 mod iteration;
 mod large;
+mod memory;
 mod model;
 
 use std::hash::{Hash, Hasher};

@@ -161,12 +161,19 @@ impl Mutator {
         OutOfMemory::new(&heap.space, rendezvous.monitor(), late, requested, in_this_scope)
     }
 
-    /// Counts the bytes that a new object owns, unless they pass the limit.
+    /// Fails if this many more owned bytes would pass the limit. It counts nothing.
     #[inline]
-    pub(crate) fn charge(&self, bytes: usize) -> Result<(), OutOfMemory> {
+    pub(crate) fn check_room(&self, bytes: usize) -> Result<(), OutOfMemory> {
         if bytes > 0 && self.access().ledger().would_exceed(bytes) {
             return Err(self.out_of_memory(bytes));
         }
+        Ok(())
+    }
+
+    /// Counts the bytes that a new object owns, unless they pass the limit.
+    #[inline]
+    pub(crate) fn charge(&self, bytes: usize) -> Result<(), OutOfMemory> {
+        self.check_room(bytes)?;
         self.note_growth(bytes.cast_signed(), false);
         Ok(())
     }
