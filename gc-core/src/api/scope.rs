@@ -49,10 +49,20 @@ pub unsafe fn open_scope<M, R>(
 /// assert_eq!(Heap::new().scope(|s| greeting(s, "Ada").len()), 10);
 /// ```
 pub struct Scope<'gc, M = Shared> {
-    mutator: &'gc Mutator,
+    mutator: Quiet<'gc>,
     brand: Brand<'gc, M>,
     not_send: PhantomData<*mut ()>,
 }
+
+/// Hides the mutator from auto traits, so that sending a scope is one error and not one for each
+/// cell in a mutator.
+#[derive(Clone, Copy)]
+struct Quiet<'gc>(&'gc Mutator);
+
+// SAFETY: it exists only in a `Scope`, which `not_send` keeps on its thread.
+unsafe impl Send for Quiet<'_> {}
+// SAFETY: the same field keeps a `Scope` from being shared.
+unsafe impl Sync for Quiet<'_> {}
 
 impl<M> Clone for Scope<'_, M> {
     fn clone(&self) -> Self {
@@ -75,12 +85,12 @@ impl<'gc, M> Scope<'gc, M> {
     /// The mutator has a scope open for all of `'gc`, which brands no other scope.
     #[inline(always)]
     pub(crate) unsafe fn new(mutator: &'gc Mutator) -> Self {
-        Self { mutator, brand: PhantomData, not_send: PhantomData }
+        Self { mutator: Quiet(mutator), brand: PhantomData, not_send: PhantomData }
     }
 
     #[inline(always)]
     pub(crate) fn mutator(self) -> &'gc Mutator {
-        self.mutator
+        self.mutator.0
     }
 
     /// Moves `value` into the heap.
@@ -278,10 +288,10 @@ impl<'gc, M> Scope<'gc, M> {
         let size = info.simple_size;
         // SAFETY: the place is new. It gets its header here, and the rest from the caller.
         unsafe {
-            let (object, word) = match (size != 0).then(|| self.mutator.bump(size)) {
+            let (object, word) = match (size != 0).then(|| self.mutator().bump(size)) {
                 Some(Some(place)) => place,
-                Some(None) => with_address(self.mutator.refill(info)?),
-                None => with_address(self.mutator.reserve(info, len)?),
+                Some(None) => with_address(self.mutator().refill(info)?),
+                None => with_address(self.mutator().reserve(info, len)?),
             };
             object.write_header(Header::new(info));
             Ok((object, word))
@@ -296,7 +306,7 @@ impl<'gc, M> Scope<'gc, M> {
     unsafe fn charge<T: Trace<'gc> + ?Sized>(self, value: &T) -> Result<(), OutOfMemory> {
         if mem::needs_drop::<T>() {
             // SAFETY: no other thread has the value, and no guard borrows from it.
-            self.mutator.charge(unsafe { Listing::measure_unshared(value) })
+            self.mutator().charge(unsafe { Listing::measure_unshared(value) })
         } else {
             Ok(())
         }
@@ -310,7 +320,7 @@ impl<'gc, M> Scope<'gc, M> {
         if mem::needs_drop::<T>() {
             // SAFETY: the borrow is exclusive, so no guard borrows from the value. If it is in the
             // heap, it is under a lock that this thread is writing, which keeps the collector out.
-            self.mutator.check_room(unsafe { Listing::measure_unshared::<T>(value) })
+            self.mutator().check_room(unsafe { Listing::measure_unshared::<T>(value) })
         } else {
             Ok(())
         }
@@ -320,21 +330,21 @@ impl<'gc, M> Scope<'gc, M> {
     #[doc(hidden)]
     #[inline]
     pub fn __epoch(self) -> u64 {
-        self.mutator.epoch().0
+        self.mutator().epoch().0
     }
 
     /// Keeps the object alive after this scope.
     #[inline]
     pub fn root<T: Pointee + ?Sized>(self, gc: &Gc<'gc, T>) -> Root<T::PointeeAt<'static>> {
         // SAFETY: the brand says that the object is of this heap, and is that type under `'gc`.
-        unsafe { Root::from_raw(self.mutator.root(Gc::word(gc))) }
+        unsafe { Root::from_raw(self.mutator().root(Gc::word(gc))) }
     }
 
     /// The same scope, admitting only `Send + Sync` values, so that libraries need no `M`.
     #[inline]
     pub fn shared(self) -> Scope<'gc> {
         // SAFETY: it is the same scope.
-        unsafe { Scope::new(self.mutator) }
+        unsafe { Scope::new(self.mutator()) }
     }
 
     /// The same scope, for a container that has checked its elements and allocates private parts.
@@ -345,7 +355,7 @@ impl<'gc, M> Scope<'gc, M> {
     #[inline]
     pub unsafe fn __admit_any(self) -> Scope<'gc, Local> {
         // SAFETY: it is the same scope.
-        unsafe { Scope::new(self.mutator) }
+        unsafe { Scope::new(self.mutator()) }
     }
 
     /// Whether the collector is waiting for this scope to end. A long loop should ask now and then,
@@ -355,6 +365,6 @@ impl<'gc, M> Scope<'gc, M> {
     /// false the first time that a scope asks, so a loop that obeys it always makes progress.
     #[inline]
     pub fn should_yield(self) -> bool {
-        self.mutator.should_yield()
+        self.mutator().should_yield()
     }
 }
