@@ -57,7 +57,6 @@ fn every_spelling_counts() {
     }
 
     impl<T: Sync> Owner<'_, T> {
-        #[expect(clippy::ptr_arg, reason = "a slice has no capacity")]
         fn bytes(elements: &Vec<T>) -> usize {
             elements.capacity() * size_of::<T>()
         }
@@ -218,7 +217,8 @@ fn a_function_may_change_its_field_while_objects_move() {
 
     fn reallocate(field: &Mutex<Box<u64>>) -> usize {
         if let Ok(mut number) = field.try_lock() {
-            *number = Box::new(**number);
+            let copy = Box::new(**number);
+            drop(std::mem::replace(&mut *number, copy));
         }
         size_of::<u64>()
     }
