@@ -9,6 +9,7 @@ mod shortage;
 mod world;
 
 pub(crate) use mutator::Mutator;
+pub(crate) use registry::{assert_not_barred, barred_from_heaps, is_barred};
 pub use rendezvous::{LateScope, Rendezvous, Shift};
 pub(crate) use safepoint::OpenScope;
 pub use safepoint::{Admission, Driver};
