@@ -28,6 +28,8 @@ async unsafe fn collect(sizes: &mut OneGeneration, pause: &mut Cycle<'_>) {
         YoungCycle::begin(pause.world(), Tenuring::All, everything, Tracking::Nothing)
     };
     let survivors = copying.finish(pause).await.counts;
+    // SAFETY: the copy has ended, and no other collection is running.
+    unsafe { crate::toolkit::shrink_roots(pause) }.await;
     sizes.last = occupancy(survivors.bytes() + pause.ledger().owned.young(), pause);
     if survivors.failed {
         // SAFETY: the copy has ended, and no other collection is running.

@@ -129,10 +129,12 @@ impl Job for Scavenger {
         while session.drain(&mut locks) && !session.worker.should_stop() {
             if let Some(index) = self.recent_roots.take() {
                 // SAFETY: this cycle took the block as a recent one, and scans it next.
-                unsafe { access.roots.begin_scan(self.condemned.roots[index]) };
-                session.visit_roots(self.condemned.roots[index]);
+                unsafe { access.roots.begin_scan(&self.condemned.roots[index]) };
+                // SAFETY: the block is of this heap.
+                unsafe { session.visit_roots(&self.condemned.roots[index]) };
             } else if let Some(number) = self.all_roots.take() {
-                session.visit_roots(number);
+                // SAFETY: the block is of this heap.
+                unsafe { session.visit_roots(&access.roots.block(number)) };
             } else if stack::refill(&mut session.stack, queue) {
             } else if let Some(batch) = self.condemned.remembered.pop() {
                 // SAFETY: the batch is from the remembered set that this cycle began with.
@@ -203,12 +205,15 @@ impl Session<'_, '_> {
         }
     }
 
-    fn visit_roots(&mut self, block: usize) {
+    /// # Safety
+    /// The block is of this heap.
+    unsafe fn visit_roots(&mut self, block: &RootBlock) {
         let roots = &self.worker.access().heap().roots;
         // SAFETY: the slot is a root.
         let mut is_young = |slot| unsafe { self.update(slot, Owner::Root) }.is_young();
-        if roots.block(block).slots().fold(false, |young, (slot, _)| is_young(slot) | young) {
-            roots.make_recent(block);
+        if block.slots().fold(false, |young, (slot, _)| is_young(slot) | young) {
+            // SAFETY: the block is of this heap.
+            unsafe { roots.make_recent(block) };
         }
     }
 

@@ -50,6 +50,8 @@ impl Marked {
             }
         });
         cycle.run(sweep).await;
+        // SAFETY: this collection's marking is over.
+        unsafe { super::shrink_roots(cycle) }.await;
         cycle.core().monitor.stats.count_collection(false);
     }
 

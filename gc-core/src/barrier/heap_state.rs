@@ -73,11 +73,11 @@ impl HeapState {
             last_id: AtomicU64::new(0),
             space: Space::new(
                 this.as_ptr().expose_provenance(),
-                ledger,
+                ledger.clone(),
                 config.views,
                 config.verify,
             ),
-            roots: RootTable::new(number),
+            roots: RootTable::new(number, &ledger),
             watches: Watches::default(),
             gray: Queue::default(),
             to_mark: Queue::default(),

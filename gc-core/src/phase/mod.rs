@@ -1,6 +1,7 @@
 //! Layer 4: what the barriers and the collector share. That is the phase with its transitions, the
 //! roots, the queues of tracing work, the word of a lock, and weak references.
 
+mod charge;
 mod heap_code;
 mod lock_state;
 mod queue;
@@ -9,6 +10,8 @@ mod root_table;
 mod state;
 mod watch;
 
+pub use charge::Charge;
+pub(crate) use charge::malloc_size;
 pub(crate) use heap_code::HeapCode;
 pub(crate) use lock_state::{Blocked, LockState, MAX_HOLDERS};
 pub(crate) use queue::FULL;

@@ -1,20 +1,33 @@
 //! The slots that roots refer to.
 //!
 //! A slot counts its references, so roots clone and drop on any thread with no scope. It is free
-//! when the count is zero. One thread at a time fills a block's free slots.
+//! when the count is zero. One thread at a time fills a block's free slots. Each old
+//! collection frees the blocks that are empty.
 
+use super::charge::{Charge, malloc_size};
 use crate::base::Mutex;
 use crate::base::primitive::{AtomicBool, AtomicU64, AtomicUsize};
-use crate::object::{GoodWord, OpenSlot};
+use crate::memory::{Ledger, Table};
+use crate::object::{GoodWord, OpenSlot, Word};
+use std::alloc::{self, Layout};
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::mem;
 use std::ptr::{self, NonNull};
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+/// The alignment of a block, by which a root finds its block's header.
 const BLOCK: usize = 4096;
+/// The header takes the room of one slot, and that of another is left for `malloc`'s own header.
+/// Without that, aligned blocks could not be neighbors, and each would take twice its size.
+///
 /// A model has few, so that it reuses slots and exchanges blocks.
-const SLOTS: usize = if cfg!(loom) { 4 } else { BLOCK / size_of::<RootSlot>() - 1 };
+const SLOTS: usize = if cfg!(loom) { 4 } else { BLOCK / size_of::<RootSlot>() - 2 };
+const LAYOUT: Layout = match Layout::from_size_align(size_of::<Block>(), BLOCK) {
+    Ok(layout) if layout.size() <= BLOCK => layout,
+    _ => panic!("a block must not reach the next multiple of its alignment"),
+};
 /// In a count: old marking does not start from this slot.
 const WEAK: usize = 1 << 63;
 /// A block is filled again if it has this many free slots.
@@ -26,81 +39,153 @@ struct RootSlot {
     count: AtomicUsize,
 }
 
-#[repr(C, align(4096))]
-pub struct RootBlock {
+#[repr(C)]
+struct Block {
     heap: u64,
     /// A thread is filling it.
     taken: AtomicBool,
     /// It is in the table's `recent` list.
     recent: AtomicBool,
+    /// For [`RootTable::take_dropped`].
+    dropped: AtomicBool,
     slots: [RootSlot; SLOTS],
 }
 
-/// A leaked block. Roots point into it, so it cannot be a `Box`.
-struct Owner(NonNull<RootBlock>);
+impl Block {
+    fn free_slots(&self) -> usize {
+        self.slots.iter().filter(|slot| slot.count.load(Acquire) == 0).count()
+    }
 
-// SAFETY: a block holds only atomics and a constant, so any thread may use it or free it.
-unsafe impl Send for Owner {}
-
-impl Owner {
-    fn get(&self) -> &RootBlock {
-        // SAFETY: a block is freed only by giving up its owner.
-        unsafe { self.0.as_ref() }
+    fn is_empty(&self) -> bool {
+        self.slots.iter().all(|slot| slot.count.load(Acquire) == 0)
     }
 }
 
+/// A block's memory. Roots point into it, so it cannot be a `Box`. The table or the list of orphans
+/// keeps it for as long as a slot is counted, or a thread may fill one.
+struct Owner(NonNull<Block>);
+
+// SAFETY: a block holds only atomics and a constant, so any thread may free it.
+unsafe impl Send for Owner {}
+// SAFETY: a block holds only atomics and a constant, so any thread may use it.
+unsafe impl Sync for Owner {}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        // SAFETY: `RootBlock::new` allocated it so, no root refers to it, and none can be made.
+        unsafe {
+            self.0.drop_in_place();
+            alloc::dealloc(self.0.as_ptr().cast(), LAYOUT);
+        }
+    }
+}
+
+/// A handle to a block, so that a young cycle can scan one that an old cycle is freeing.
+#[derive(Clone)]
+pub struct RootBlock(Arc<Owner>);
+
 impl RootBlock {
-    fn free_slots(&self) -> usize {
-        self.slots.iter().filter(|slot| slot.count.load(Acquire) == 0).count()
+    /// The block, and the `Arc` with its two counts.
+    const BYTES: usize = BLOCK + malloc_size(size_of::<(usize, usize, Owner)>());
+
+    fn new(heap: u64) -> Self {
+        // SAFETY: a block's size is not 0.
+        let place = NonNull::new(unsafe { alloc::alloc(LAYOUT) }.cast::<Block>());
+        let place = place.unwrap_or_else(|| alloc::handle_alloc_error(LAYOUT));
+        let [taken, recent, dropped] = [false; 3].map(AtomicBool::new);
+        let slots = std::array::from_fn(|_| RootSlot::default());
+        // SAFETY: the place is new, and has a block's layout.
+        unsafe { place.write(Block { heap, taken, recent, dropped, slots }) };
+        Self(Arc::new(Owner(place)))
+    }
+
+    fn get(&self) -> &Block {
+        // SAFETY: a block is freed only with its owner.
+        unsafe { self.0.0.as_ref() }
     }
 
     /// The slots in use, and whether each is weak. A slot may be freed and filled again at any
     /// time, so it is opened as a mutable one.
     pub fn slots(&self) -> impl Iterator<Item = (OpenSlot<'_>, bool)> {
-        self.slots.iter().filter_map(|slot| {
+        self.get().slots.iter().filter_map(|slot| {
             let count = slot.count.load(Acquire);
-            (count != 0).then(|| (OpenSlot::mutable(&slot.word), count & WEAK != 0))
+            (count & !WEAK != 0).then(|| (OpenSlot::mutable(&slot.word), count & WEAK != 0))
         })
     }
 }
 
-#[derive(Default)]
 struct Blocks {
-    all: Vec<Owner>,
-    /// The numbers of those that may point to young objects.
-    recent: Vec<usize>,
+    all: Vec<RootBlock>,
+    /// Those that may point to young objects.
+    recent: Vec<RootBlock>,
     /// Where the search for free slots goes on.
     next: usize,
+    /// The `dropped` flag of the blocks that have been freed.
+    dropped: bool,
+    charge: Charge,
 }
 
 pub struct RootTable {
     heap: u64,
+    /// With one generation no block is recent, as nothing would take it off the list again.
+    generational: bool,
     blocks: Mutex<Blocks>,
 }
 
 /// Blocks whose heap has gone, while some root of it has not.
-static ORPHANS: Mutex<VecDeque<Owner>> = Mutex::new(VecDeque::new());
+static ORPHANS: Mutex<VecDeque<RootBlock>> = Mutex::new(VecDeque::new());
 
 impl RootTable {
-    pub(crate) fn new(heap: u64) -> Self {
-        Self { heap, blocks: Mutex::default() }
+    pub(crate) fn new(heap: u64, ledger: &Arc<Ledger>) -> Self {
+        let charge = Charge::new(ledger, Table::Roots, 0);
+        let blocks =
+            Blocks { all: Vec::new(), recent: Vec::new(), next: 0, dropped: false, charge };
+        Self { heap, generational: ledger.is_generational(), blocks: Mutex::new(blocks) }
     }
 
-    /// Blocks are only ever added, so those that exist now keep the numbers below this.
+    /// The blocks that exist now keep the numbers below this until one is
+    /// [freed](Self::free_if_empty).
     pub fn block_count(&self) -> usize {
         self.blocks.lock().all.len()
     }
 
-    pub fn block(&self, number: usize) -> &RootBlock {
-        // SAFETY: a block is not freed before its table is dropped.
-        unsafe { self.blocks.lock().all[number].0.as_ref() }
+    pub fn block(&self, number: usize) -> RootBlock {
+        self.blocks.lock().all[number].clone()
     }
 
-    /// Takes the numbers of the blocks that may point to young objects.
+    /// Frees a block if it has no root and no thread is filling it. The last block takes its number.
+    ///
+    /// # Safety
+    /// No collection is going through the blocks by their numbers, or it could miss one.
+    pub unsafe fn free_if_empty(&self, number: usize) {
+        let blocks = &mut *self.blocks.lock();
+        let block = blocks.all[number].get();
+        // The recent list would keep the memory anyway.
+        if block.taken.load(Relaxed) || block.recent.load(Relaxed) || !block.is_empty() {
+            return;
+        }
+        blocks.dropped |= block.dropped.load(Relaxed);
+        blocks.all.swap_remove(number);
+        if blocks.all.len() < blocks.all.capacity() / 4 {
+            blocks.all.shrink_to(2 * blocks.all.len());
+        }
+        blocks.recount();
+    }
+
+    /// Whether, since the last call, the last reference to a strong root of an old object has been
+    /// dropped. A marking that begins afterwards finds that root gone. It looks at every block.
+    pub fn take_dropped(&self) -> bool {
+        let blocks = &mut *self.blocks.lock();
+        let flags = blocks.all.iter().map(|block| &block.get().dropped);
+        let taken = flags.filter(|flag| flag.load(Relaxed) && flag.swap(false, Acquire)).count();
+        mem::take(&mut blocks.dropped) || taken > 0
+    }
+
+    /// Takes the blocks that may point to young objects.
     ///
     /// # Safety
     /// A young cycle is beginning, which passes each of them to [`begin_scan`](Self::begin_scan).
-    pub(crate) unsafe fn take_recent(&self) -> Vec<usize> {
+    pub(crate) unsafe fn take_recent(&self) -> Vec<RootBlock> {
         mem::take(&mut self.blocks.lock().recent)
     }
 
@@ -110,51 +195,59 @@ impl RootTable {
     /// # Safety
     /// The running young cycle took the block as a recent one. The caller scans it, and makes it
     /// recent again if it then leads to a young object.
-    pub unsafe fn begin_scan(&self, number: usize) {
+    pub unsafe fn begin_scan(&self, block: &RootBlock) {
         let blocks = &mut *self.blocks.lock();
-        let block = blocks.all[number].get();
-        if block.taken.load(Relaxed) {
-            blocks.recent.push(number);
+        if block.get().taken.load(Relaxed) {
+            blocks.recent.push(block.clone());
         } else {
-            block.recent.store(false, Relaxed);
+            block.get().recent.store(false, Relaxed);
         }
     }
 
     /// Has the next young cycle scan the block.
-    pub fn make_recent(&self, number: usize) {
-        self.blocks.lock().make_recent(number);
+    ///
+    /// # Safety
+    /// The block is from this table.
+    pub unsafe fn make_recent(&self, block: &RootBlock) {
+        self.blocks.lock().make_recent(block);
     }
 
     /// Exchanges a thread's block for one with free slots.
-    fn exchange(&self, full: Option<&RootBlock>) -> NonNull<RootBlock> {
+    ///
+    /// # Safety
+    /// `full` is the block that the last call gave this thread, which does not use it again.
+    unsafe fn exchange(&self, full: Option<NonNull<Block>>) -> NonNull<Block> {
         let blocks = &mut *self.blocks.lock();
         if let Some(full) = full {
-            full.taken.store(false, Relaxed);
+            // SAFETY: the table keeps a block that is taken, and frees none while it is locked.
+            unsafe { full.as_ref() }.taken.store(false, Relaxed);
         }
         let found = (0..blocks.all.len().min(2)).find_map(|_| {
             blocks.next = (blocks.next + 1) % blocks.all.len();
-            let block = blocks.all[blocks.next].get();
-            (!block.taken.load(Relaxed) && block.free_slots() >= WORTH_FILLING)
-                .then_some(blocks.next)
+            let block = &blocks.all[blocks.next];
+            (!block.get().taken.load(Relaxed) && block.get().free_slots() >= WORTH_FILLING)
+                .then(|| block.clone())
         });
-        let number = found.unwrap_or_else(|| {
-            let slots = std::array::from_fn(|_| RootSlot::default());
-            let block =
-                RootBlock { heap: self.heap, taken: false.into(), recent: false.into(), slots };
-            blocks.all.push(Owner(NonNull::from(Box::leak(Box::new(block)))));
-            blocks.all.len() - 1
-        });
-        blocks.all[number].get().taken.store(true, Relaxed);
-        blocks.make_recent(number);
-        blocks.all[number].0
+        let block = found.unwrap_or_else(|| blocks.all.push_mut(RootBlock::new(self.heap)).clone());
+        block.get().taken.store(true, Relaxed);
+        if self.generational {
+            blocks.make_recent(&block);
+        }
+        blocks.recount();
+        block.0.0
     }
 }
 
 impl Blocks {
-    fn make_recent(&mut self, number: usize) {
-        if !self.all[number].get().recent.swap(true, Relaxed) {
-            self.recent.push(number);
+    fn make_recent(&mut self, block: &RootBlock) {
+        if !block.get().recent.swap(true, Relaxed) {
+            self.recent.push(block.clone());
         }
+    }
+
+    fn recount(&mut self) {
+        let lists = (self.all.capacity() + self.recent.capacity()) * size_of::<RootBlock>();
+        self.charge.set(self.all.len() * RootBlock::BYTES + lists);
     }
 }
 
@@ -168,21 +261,14 @@ impl Drop for RootTable {
         // Looking at twice as many as can be added keeps the list in proportion to its roots.
         let older = orphans.len().min(2 * own.len());
         own.extend(orphans.drain(..older));
-        for block in own {
-            if block.get().free_slots() == SLOTS {
-                // SAFETY: `exchange` leaked the box, no root refers to it, and none can be made.
-                drop(unsafe { Box::from_raw(block.0.as_ptr()) });
-            } else {
-                orphans.push_back(block);
-            }
-        }
+        orphans.extend(own.into_iter().filter(|block| !block.get().is_empty()));
     }
 }
 
 /// Where one thread looks for a free slot.
 #[derive(Default)]
 pub(crate) struct RootCursor {
-    block: Cell<Option<NonNull<RootBlock>>>,
+    block: Cell<Option<NonNull<Block>>>,
     next: Cell<usize>,
     /// Slots that were in use on this pass over the block.
     skipped: Cell<usize>,
@@ -194,7 +280,7 @@ impl RootCursor {
     /// table's heap, which does not take the object's memory back.
     #[inline(always)]
     pub(crate) unsafe fn root(&self, table: &RootTable, word: GoodWord<'_>) -> RawRoot {
-        // SAFETY: the cursor's block is of this table, and lasts as long as it does.
+        // SAFETY: the cursor's block is of this table, which keeps it while it is taken.
         let (slot, RootSlot { word: cell, count }) = unsafe {
             let slot = self.try_slot().unwrap_or_else(|| self.find_slot(table));
             (slot, slot.as_ref())
@@ -209,15 +295,13 @@ impl RootCursor {
     #[inline(always)]
     unsafe fn try_slot(&self) -> Option<NonNull<RootSlot>> {
         let (block, index) = (self.block.get()?, self.next.get());
-        // SAFETY: the table keeps its blocks.
+        // SAFETY: the table keeps a block that is taken.
         if unsafe { block.as_ref() }.slots.get(index)?.count.load(Acquire) != 0 {
             return None;
         }
         self.next.set(index + 1);
         // SAFETY: the index is in bounds. The pointer keeps the provenance of the whole block.
-        Some(unsafe {
-            block.byte_add(mem::offset_of!(RootBlock, slots)).cast::<RootSlot>().add(index)
-        })
+        Some(unsafe { block.byte_add(mem::offset_of!(Block, slots)).cast::<RootSlot>().add(index) })
     }
 
     /// # Safety
@@ -225,14 +309,14 @@ impl RootCursor {
     #[cold]
     unsafe fn find_slot(&self, table: &RootTable) -> NonNull<RootSlot> {
         loop {
-            // SAFETY: the block is of this table, which keeps it.
-            let block = self.block.get().map(|block| unsafe { block.as_ref() });
+            let block = self.block.get();
             if block.is_some() && self.next.get() < SLOTS {
                 self.next.update(|next| next + 1);
                 self.skipped.update(|skipped| skipped + 1);
             } else {
                 if block.is_none() || SLOTS - self.skipped.get() < WORTH_FILLING {
-                    self.block.set(Some(table.exchange(block)));
+                    // SAFETY: the block is from this table, and the cursor gives it up.
+                    self.block.set(Some(unsafe { table.exchange(block) }));
                 }
                 self.next.set(0);
                 self.skipped.set(0);
@@ -270,12 +354,17 @@ impl RawRoot {
         OpenSlot::mutable(self.word())
     }
 
+    /// The block that the slot is in: blocks are aligned, and no larger than their alignment.
+    #[inline(always)]
+    fn block(&self) -> *const Block {
+        self.0.as_ptr().map_addr(|address| address & !(BLOCK - 1)).cast()
+    }
+
     /// The number of the heap that made the root.
     #[inline(always)]
     pub(crate) fn heap(&self) -> u64 {
-        let block = self.0.as_ptr().map_addr(|address| address & !(BLOCK - 1)).cast::<RootBlock>();
-        // SAFETY: blocks are aligned to their size, and are not freed while a slot is counted.
-        unsafe { ptr::read(&raw const (*block).heap) }
+        // SAFETY: a block is not freed while one of its slots is counted.
+        unsafe { ptr::read(&raw const (*self.block()).heap) }
     }
 
     /// Changes whether old marking starts from this root.
@@ -301,11 +390,17 @@ impl Clone for RawRoot {
 impl Drop for RawRoot {
     #[inline(always)]
     fn drop(&mut self) {
-        // Nobody can clone the only reference while it is being dropped.
-        if self.count().load(Acquire) & !WEAK == 1 {
-            self.count().store(0, Release);
-        } else {
-            self.count().fetch_sub(1, AcqRel);
+        // Nobody can clone the only reference while it is being dropped. The last one must know
+        // that it is, since the block may be freed as soon as the count is 0.
+        let release = |count| (count & !WEAK != 1).then(|| count - 1);
+        let Err(count) = self.count().try_update(Release, Acquire, release) else { return };
+        if count == 1 && !Word(self.word().load(Relaxed)).is_young() {
+            // Scans pass over such a slot, but it still holds the block. So whoever sees the flag
+            // finds the root gone.
+            self.count().store(WEAK, Release);
+            // SAFETY: a block is not freed while one of its counts is not 0.
+            unsafe { &(*self.block()).dropped }.store(true, Release);
         }
+        self.count().store(0, Release);
     }
 }

@@ -3,7 +3,7 @@
 use super::mutator::{Mutator, Seat};
 use crate::barrier::{Access, HeapState, Workspace};
 use crate::memory::Page;
-use crate::phase::{Evacuation, Marking, Phase, Queue, Tenuring};
+use crate::phase::{Evacuation, Marking, Phase, Queue, RootBlock, Tenuring};
 use crate::runtime::events::Tag;
 use crate::runtime::monitor::Monitor;
 use std::sync::Arc;
@@ -21,8 +21,8 @@ pub struct World<'a> {
 pub struct Condemned {
     pub pages: Vec<&'static Page>,
     pub remembered: Queue,
-    /// The numbers of the root blocks that may lead to young objects.
-    pub roots: Vec<usize>,
+    /// The root blocks that may lead to young objects.
+    pub roots: Vec<RootBlock>,
     /// What its objects were thought to own.
     pub owned: usize,
 }
