@@ -2,7 +2,7 @@
 
 use super::heap_state::HeapState;
 use super::workspace::Workspace;
-use crate::memory::Page;
+use crate::memory::{Page, identify};
 use crate::object::{GoodWord, Object};
 use crate::phase::{Phase, Queue};
 use std::ops::Deref;
@@ -105,7 +105,8 @@ fn new_id(object: Object<'_>) -> u64 {
     if !heap.has_new_ids() {
         heap.identified.store(true, Relaxed);
     }
-    if object.identify(heap.last_id.fetch_add(1, Relaxed) + 1) {
+    // SAFETY: the ledger and the counter are those of the object's heap.
+    if unsafe { identify(object, heap.last_id.fetch_add(1, Relaxed) + 1, heap.ledger()) } {
         // SAFETY: the object is present, and no scope takes its memory back once `identified` is set.
         unsafe { page.require_burial(object.address()) };
     }

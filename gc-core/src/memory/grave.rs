@@ -74,7 +74,7 @@ impl Graveyard {
         let present = unsafe { Object::at(object) };
         let (info, layout) = (present.info(), present.layout());
         // SAFETY: this is the object's one burial, and its header is not followed again.
-        unsafe { header.free_identity() };
+        unsafe { super::identities::release(header) };
         let Some(drop) = info.drop else { return };
         let grave = match self.0.last_mut().filter(|grave| grave.corpses.len() < CAPACITY) {
             Some(grave) => grave,

@@ -30,6 +30,9 @@ const POINTER: usize = (1 << AGE_SHIFT) - 8;
 pub(super) struct Identity {
     pub(super) info: &'static TypeInfo,
     pub(super) id: u64,
+    /// The exposed address of the ledger that counts it. This layer only stores it, in room that
+    /// the smallest block of glibc's `malloc` has anyway.
+    pub(super) ledger: usize,
 }
 
 /// The contents of a header.
@@ -119,13 +122,13 @@ impl Header {
         info.drop.is_some() || self.0 & INFLATED != 0
     }
 
+    /// Returns the address of the ledger that counts the identity, if there was one.
+    ///
     /// # Safety
     /// Its object is being buried, which happens once.
-    pub(crate) unsafe fn free_identity(self) {
-        if let Some(identity) = self.identity() {
-            // SAFETY: `Object::identify` made the box, and only the dead object's header leads to it.
-            drop(unsafe { Box::from_raw(identity) });
-        }
+    pub(crate) unsafe fn free_identity(self) -> Option<usize> {
+        // SAFETY: `Object::identify` made the box, and only the dead object's header leads to it.
+        self.identity().map(|identity| unsafe { Box::from_raw(identity) }.ledger)
     }
 }
 

@@ -68,8 +68,8 @@ impl Object<'_> {
 
     /// Gives the object this id, unless it has one. Returns whether it did, and then the object
     /// needs burial.
-    pub(crate) fn identify(self, id: u64) -> bool {
-        let identity = Box::into_raw(Box::new(Identity { info: self.info(), id }));
+    pub(crate) fn identify(self, id: u64, ledger: usize) -> bool {
+        let identity = Box::into_raw(Box::new(Identity { info: self.info(), id, ledger }));
         // SAFETY: a present object's memory is not reused.
         let cell = unsafe { self.0.header_cell() };
         let inflate = |header| {
