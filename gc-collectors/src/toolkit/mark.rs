@@ -11,6 +11,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// Objects wait in a queue of this length for their memory to arrive in the cache.
 const PREFETCHED: usize = 16;
+/// References on a stack that has more parts than this do not wait for its slots to run out.
+const MANY_PARTS: usize = 1024;
 
 pub(super) struct Marker {
     pub(super) pages: Vec<&'static Page>,
@@ -133,12 +135,25 @@ impl<'w> Session<'_, 'w> {
                     return true;
                 }
             }
+            self.thin_out_references(locks);
             if self.worker.should_stop() {
                 return false;
             }
             if !self.worker.is_alone() {
                 stack::offer(&mut self.stack, self.queue);
             }
+        }
+    }
+
+    /// A part is as large as a reference. In a tree the slots run out only at the end, so without this
+    /// the stack would come to hold a part for every reference in it.
+    #[inline]
+    fn thin_out_references(&mut self, locks: &mut LockScan) {
+        for _ in 0..self.stack.parts.len().saturating_sub(MANY_PARTS).min(STRIDE) {
+            let is_reference = |part: &mut Part| part.kind == PartKind::Reference;
+            let Some(part) = self.stack.parts.pop_if(is_reference) else { return };
+            // SAFETY: the part is from the stack.
+            unsafe { self.visit_part(part, locks) };
         }
     }
 
@@ -160,10 +175,12 @@ impl<'w> Session<'_, 'w> {
                 self.stack.owned += scanned.owned;
             }
             // SAFETY: the reference is a marked object, so it is in place and its slots are reachable.
+            // Whoever has the first of a chain has the rest.
             PartKind::Reference => unsafe {
                 let reference = Reference::of(part);
+                self.stack.parts.extend(reference.unlink());
                 let key = self.heal(reference.key());
-                if self.marker.waiting.keeps(part, reference.grip, key, self.phase) {
+                if self.marker.waiting.keeps(part, key, self.worker.access()) {
                     self.visit(reference.key());
                     self.visit(reference.value());
                 }
@@ -257,7 +274,7 @@ impl<'w> Session<'_, 'w> {
         self.tally[page.index()] += object.list(&mut self.stack);
         if page.is(Flag::Keys) {
             // SAFETY: the references go on this marking's stack.
-            unsafe { self.marker.waiting.wake(object, &mut self.stack.parts) };
+            self.stack.parts.extend(unsafe { self.marker.waiting.wake(object) });
         }
     }
 }

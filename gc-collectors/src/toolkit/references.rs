@@ -40,10 +40,11 @@ async unsafe fn clear(waiting: &Waiting, cycle: &mut Cycle<'_>) {
     // SAFETY: the job below clears each, or queues it for the marking.
     let clearing = consume(unsafe { waiting.take() }, |keys, worker| {
         let mut undecided = Batch::default();
-        for &part in keys.references() {
+        // SAFETY: nothing old has moved or died since marking, and the loop takes them all.
+        for part in unsafe { keys.into_references() } {
             // SAFETY: marking found the reference, and nothing old has moved or died since.
             let reference = unsafe { Reference::of(part) };
-            if reference.grip == Grip::Interned && worker.access().phase().is_finalizing() {
+            if reference.grip() == Grip::Interned && worker.access().phase().is_finalizing() {
                 undecided.parts.push(part);
             } else {
                 for slot in [reference.key(), reference.value()] {
@@ -90,12 +91,12 @@ async unsafe fn finalize(marker: &Arc<Marker>, cycle: &mut Cycle<'_>) {
 }
 
 /// [`each`] by value, so that freeing the items is part of the shared work.
-fn consume<T: Default + Send + 'static>(
+fn consume<T: Send + 'static>(
     items: impl IntoIterator<Item = T>,
     visit: impl Fn(T, &mut Worker) + Send + Sync + 'static,
 ) -> Arc<dyn Job> {
-    each(items.into_iter().map(Mutex::new).collect(), move |item, worker| {
-        visit(mem::take(&mut *item.lock()), worker)
+    each(items.into_iter().map(|item| Mutex::new(Some(item))).collect(), move |item, worker| {
+        visit(item.lock().take().expect("each item is visited once"), worker)
     })
 }
 

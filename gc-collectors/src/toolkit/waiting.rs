@@ -1,38 +1,62 @@
-//! The references that marking has set aside, because their keys are not marked yet. One is taken
-//! up again if its key is marked later, so a chain of ephemerons costs one visit each.
+//! The references that marking has set aside, because their keys are not marked yet.
+//!
+//! They are chained through their own links, so they take no memory but the heads of the chains. A
+//! page has one chain for the keys in each [`BUCKET`]. When one of those keys is marked, the marker
+//! takes the whole chain as one part, and sets aside again those that wait for another. A bucket has
+//! room for few keys, so that happens a bounded number of times to each reference, in any order.
 
-use chromagc_core::internal::{Address, Flag, Grip, Mutex, Object, PAGE, Page, Part, Phase};
-use rustc_hash::FxHashMap;
-use std::collections::hash_map::Entry;
-use std::mem;
+use chromagc_core::internal::*;
 use std::sync::OnceLock;
+use std::{iter, mem};
 
-/// Tables that one page's keys are spread over, so that none takes long to grow.
-const TABLES: usize = 16;
+/// The bytes of a page that share a chain. The heads take 3% as much as a page that has any.
+const BUCKET: usize = 256;
+/// A head is the address of the first reference, and above it one bit for each part of the bucket
+/// that has a key. So marking an object that is no key seldom disturbs the chain.
+const KEY_BITS: usize = 16;
+const ADDRESS: usize = usize::MAX >> KEY_BITS;
 
-/// For each key, the references that wait for it. Nearly always there is one.
-type Table = FxHashMap<Address, (Part, Vec<Part>)>;
+type Heads = [usize; PAGE / BUCKET];
 
 /// The references to the keys in one page. They are a unit of the work of clearing.
-#[derive(Default)]
-pub(super) struct PageKeys(Vec<Table>);
+pub(super) struct PageKeys {
+    heads: Box<Heads>,
+    _charge: Charge,
+}
 
 impl PageKeys {
-    fn table(&mut self, key: Address) -> &mut Table {
-        self.0.resize_with(TABLES, Table::default);
-        &mut self.0[key.get() % PAGE * TABLES / PAGE]
+    fn new(heap: &HeapState) -> Self {
+        let _charge = Charge::new(&heap.space.ledger, Table::References, size_of::<Heads>());
+        Self { heads: Box::new([0; _]), _charge }
     }
 
-    pub(super) fn references(&self) -> impl Iterator<Item = &Part> {
-        self.0.iter().flat_map(Table::values).flat_map(|(first, rest)| rest.iter().chain([first]))
+    /// The head of the key's chain, and the key's bit in it.
+    fn head(&mut self, key: Object) -> (&mut usize, usize) {
+        let offset = key.address().get() % PAGE;
+        (&mut self.heads[offset / BUCKET], (ADDRESS + 1) << (offset % BUCKET * KEY_BITS / BUCKET))
+    }
+
+    /// Unlinks each reference as it gives it.
+    ///
+    /// # Safety
+    /// No old object has moved or been buried since they were set aside, and the caller takes them all.
+    pub(super) unsafe fn into_references(self) -> impl Iterator<Item = Part> {
+        // SAFETY: the references are in place, and whoever has the heads has the chains.
+        let chain = |head: usize| unsafe {
+            let mut next = Reference::part_at(head & ADDRESS);
+            iter::from_fn(move || next.take().inspect(|&part| next = Reference::of(part).unlink()))
+        };
+        (0..self.heads.len()).flat_map(move |bucket| chain(self.heads[bucket]))
     }
 }
+
+type Entry = Mutex<Option<PageKeys>>;
 
 pub(super) struct Waiting {
     clears_soft: bool,
     page_count: usize,
     /// By page index.
-    pages: OnceLock<Box<[Mutex<PageKeys>]>>,
+    pages: OnceLock<(Box<[Entry]>, Charge)>,
 }
 
 impl Waiting {
@@ -40,9 +64,12 @@ impl Waiting {
         Self { clears_soft, page_count, pages: OnceLock::new() }
     }
 
-    fn keys_in(&self, page: &Page) -> &Mutex<PageKeys> {
-        let all =
-            self.pages.get_or_init(|| (0..self.page_count).map(|_| Mutex::default()).collect());
+    fn keys_in(&self, page: &Page, heap: &HeapState) -> &Entry {
+        let (all, _) = self.pages.get_or_init(|| {
+            let all: Box<[_]> = (0..self.page_count).map(|_| Entry::default()).collect();
+            let charge = Charge::new(&heap.space.ledger, Table::References, size_of_val(&*all));
+            (all, charge)
+        });
         &all[page.index()]
     }
 
@@ -50,43 +77,40 @@ impl Waiting {
     /// is old.
     ///
     /// # Safety
-    /// The part is a reference that the running marking has reached, and the other arguments are its.
-    pub(super) unsafe fn keeps(
-        &self,
-        part: Part,
-        grip: Grip,
-        key: Option<Object>,
-        phase: &Phase,
-    ) -> bool {
-        let may_clear = self.clears_soft || grip != Grip::Soft;
+    /// The part is a reference that the running marking has reached, and that is in no chain. The key
+    /// and the heap are its.
+    pub(super) unsafe fn keeps(&self, part: Part, key: Option<Object>, access: Access) -> bool {
+        // SAFETY: the reference is a marked object, so it is in place.
+        let (reference, phase) = (unsafe { Reference::of(part) }, access.phase());
+        let may_clear = self.clears_soft || reference.grip() != Grip::Soft;
         let Some(key) = key.filter(|&key| may_clear && phase.is_unmarked(key)) else {
             return true;
         };
         let page = Page::of(key);
-        let mut keys = self.keys_in(page).lock();
+        let mut keys = self.keys_in(page, &access).lock();
         // Whoever marks the key after the look below sees the flag, and then waits for the lock.
         // SAFETY: a reference is about to wait for an object of the page.
         unsafe { page.set(Flag::Keys) };
         !phase.is_unmarked(key) || {
-            match keys.table(key.address()).entry(key.address()) {
-                Entry::Occupied(mut others) => others.get_mut().1.push(part),
-                Entry::Vacant(vacant) => _ = vacant.insert((part, Vec::new())),
-            }
+            let (head, bit) = keys.get_or_insert_with(|| PageKeys::new(&access)).head(key);
+            // SAFETY: the lock gives this thread the chain, which is woken or cleared before the sweep.
+            unsafe { reference.link(*head & ADDRESS) };
+            *head = *head & !ADDRESS | bit | part.address;
             false
         }
     }
 
-    /// Gives back the references that were waiting for `key`, which has been marked.
+    /// Gives back the chain of the references that may be waiting for `key`, which has been marked.
     ///
     /// # Safety
-    /// The running marking visits them again.
+    /// The running marking visits each of them again.
     #[cold]
-    pub(super) unsafe fn wake(&self, key: Object, parts: &mut Vec<Part>) {
-        let mut keys = self.keys_in(Page::of(key)).lock();
-        if let Some((first, others)) = keys.table(key.address()).remove(&key.address()) {
-            parts.push(first);
-            parts.extend(others);
-        }
+    pub(super) unsafe fn wake(&self, key: Object) -> Option<Part> {
+        let mut keys = self.pages.get()?.0[Page::of(key).index()].lock();
+        let (head, bit) = keys.as_mut()?.head(key);
+        let first = if *head & bit == 0 { 0 } else { mem::take(head) & ADDRESS };
+        // SAFETY: nothing old moves or dies while marking runs.
+        unsafe { Reference::part_at(first) }
     }
 
     /// Takes the references that are still waiting.
@@ -94,7 +118,6 @@ impl Waiting {
     /// # Safety
     /// The caller clears each of them, or has the marking visit it again.
     pub(super) unsafe fn take(&self) -> impl Iterator<Item = PageKeys> {
-        let pages = self.pages.get().into_iter().flatten().map(|it| mem::take(&mut *it.lock()));
-        pages.filter(|keys| !keys.0.is_empty())
+        self.pages.get().into_iter().flat_map(|(all, _)| all).filter_map(|it| it.lock().take())
     }
 }

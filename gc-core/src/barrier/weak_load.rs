@@ -48,7 +48,7 @@ impl ThreadBarriers {
         let phase = self.access().phase();
         // SAFETY: the slot is in a reachable object. Its target is not buried before it is cleared.
         let key = unsafe { load_mutable(&reference.key) }?;
-        let revives = phase.is_finalizing() && reference.grip == Grip::Interned;
+        let revives = phase.is_finalizing() && reference.grip() == Grip::Interned;
         // SAFETY: the reference is an object of this heap.
         if phase.is_weak_blocked() && !revives && unsafe { is_doomed(reference, key, phase) } {
             return None;

@@ -5,6 +5,11 @@ use crate::object::{
     GoodWord, Listing, OpenSlot, Part, PartKind, Slot, Trace, Tracer, Word, WorkItem,
 };
 use std::ptr;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// The bits of a reference's link that hold its grip.
+const GRIP: usize = 3;
 
 /// How long a reference holds on to its key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,7 +28,9 @@ pub enum Grip {
 pub struct Reference {
     pub(crate) key: AtomicU64,
     pub(crate) value: AtomicU64,
-    pub grip: Grip,
+    /// The grip, and the address of the next reference while marking has this one in a chain. Only
+    /// the thread that has the chain writes it.
+    link: AtomicUsize,
 }
 
 impl Reference {
@@ -32,7 +39,7 @@ impl Reference {
     pub(crate) unsafe fn new(key: GoodWord<'_>, value: Option<GoodWord<'_>>, grip: Grip) -> Self {
         let words = [key.word(), value.map_or(Word::NULL, GoodWord::word)];
         let [key, value] = words.map(|word| AtomicU64::new(word.0));
-        Self { key, value, grip }
+        Self { key, value, link: AtomicUsize::new(grip as usize) }
     }
 
     /// # Safety
@@ -40,6 +47,45 @@ impl Reference {
     pub unsafe fn of<'a>(part: Part) -> &'a Self {
         // SAFETY: tracing exposed the reference's address, and it is still there.
         unsafe { &*ptr::with_exposed_provenance(part.address) }
+    }
+
+    /// The part for the reference at an address that another part had, unless that is 0.
+    ///
+    /// # Safety
+    /// The reference is still there.
+    pub unsafe fn part_at(address: usize) -> Option<Part> {
+        let this = ptr::with_exposed_provenance::<Self>(address);
+        // SAFETY: `list` takes the address of a reference, which this is.
+        (address != 0).then(|| unsafe { Part::new(PartKind::Reference, this, 0, Self::list) })
+    }
+
+    #[inline]
+    pub fn grip(&self) -> Grip {
+        match self.link.load(Relaxed) & GRIP {
+            grip if grip == Grip::Weak as usize => Grip::Weak,
+            grip if grip == Grip::Soft as usize => Grip::Soft,
+            _ => Grip::Interned,
+        }
+    }
+
+    /// Puts the reference in front of the chain that starts at the address `next`, or 0 for none.
+    ///
+    /// # Safety
+    /// The running marking has reached both, and the caller has both to itself. This one is in no
+    /// chain, and is [unlinked](Self::unlink) before any old object moves or is buried.
+    pub unsafe fn link(&self, next: usize) {
+        self.link.store(self.grip() as usize | next, Relaxed);
+    }
+
+    /// Takes the reference off the front of its chain, and returns the rest of that.
+    ///
+    /// # Safety
+    /// The caller has the chain to itself, and takes over the rest.
+    #[inline]
+    pub unsafe fn unlink(&self) -> Option<Part> {
+        let link = self.link.load(Relaxed);
+        // SAFETY: no reference in a chain has moved or been buried.
+        unsafe { Self::part_at(link & !GRIP) }.inspect(|_| self.link.store(link & GRIP, Relaxed))
     }
 
     pub fn key(&self) -> OpenSlot<'_> {
@@ -59,7 +105,7 @@ impl Reference {
     }
 }
 
-// SAFETY: it is listed in place, as a part, and only the collector changes its slots.
+// SAFETY: it is listed in place, as a part, and only the collector changes it.
 unsafe impl<'gc> Trace<'gc> for Reference {
     fn trace_pointers(&self, tracer: &mut Tracer<'gc>) {
         if tracer.listing().wants_slots() {

@@ -196,7 +196,7 @@ impl<'w> Graph<'w> {
         {
             return;
         }
-        let (name, retention) = if reference.grip == Grip::Soft {
+        let (name, retention) = if reference.grip() == Grip::Soft {
             ("(soft)", Retention::Always)
         } else {
             ("(weak)", Retention::Never)
