@@ -42,6 +42,7 @@ pub mod internal {
     pub use crate::object::{Address, Colors, GoodWord, MAX_AGE, MAX_INLINE, Object, Word};
     pub use crate::object::{Listing, OpenSlot, Part, PartKind, Slot, SlotState, Visit, WorkItem};
     pub use crate::phase::{Batch, Charge, Epoch, Evacuation, Marking, Phase, Queue, Tenuring};
+    pub use crate::phase::{FinalInbox, QueueId, WatchList};
     pub use crate::phase::{Grip, Reference, RootBlock, RootTable, Strength, Watch};
     pub use crate::runtime::{Condemned, Core, Driver, LateScope, Shift, World};
     pub use crate::runtime::{Monitor, Sink, Span, Tag};

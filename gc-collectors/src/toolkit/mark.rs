@@ -1,6 +1,7 @@
 //! The job of finding the live old objects. On its way it heals every word that the last relocation
 //! left stale.
 
+use super::owned_queues::OwnedQueues;
 use super::stack::{self, STRIDE};
 use super::waiting::Waiting;
 use crate::engine::{Cursor, Job, Worker};
@@ -19,6 +20,7 @@ pub(super) struct Marker {
     /// What the objects in those pages were thought to own.
     pub(super) owned: usize,
     pub(super) waiting: Waiting,
+    pub(super) queues: OwnedQueues,
     roots: Cursor,
     /// Live bytes by page index. Each thread at work has one of these.
     tallies: Mutex<Vec<Vec<usize>>>,
@@ -37,6 +39,7 @@ impl Marker {
     ) -> Arc<Self> {
         Arc::new(Self {
             waiting: Waiting::new(pages.len(), clears_soft),
+            queues: OwnedQueues::default(),
             pages,
             owned,
             roots: Cursor::new(root_blocks),
@@ -273,8 +276,11 @@ impl<'w> Session<'_, 'w> {
     unsafe fn list(&mut self, object: Object, page: &Page) {
         self.tally[page.index()] += object.list(&mut self.stack);
         if page.is(Flag::Keys) {
-            // SAFETY: the references go on this marking's stack.
-            self.stack.parts.extend(unsafe { self.marker.waiting.wake(object) });
+            // SAFETY: all that was waiting for the object goes on this marking's stack.
+            unsafe {
+                self.stack.parts.extend(self.marker.waiting.wake(object));
+                self.marker.queues.wake(object, &mut self.stack.items);
+            }
         }
     }
 }

@@ -4,6 +4,7 @@
 //! then are live as a whole.
 
 use super::mark::Marker;
+use super::owned_queues;
 use super::references;
 use super::scavenge::{Occasion, Survivors, Tracking};
 use super::sweep::Marked;
@@ -54,7 +55,11 @@ impl BegunMarking {
             unsafe { page.set_index(index) };
         }
         cycle.breakpoint(Breakpoint::MarkStarted).await;
+        // SAFETY: the marker has not run yet. A heap with a queue has references, so `conclude` resumes.
+        unsafe { owned_queues::suspend(&self.0, cycle) }.await;
         cycle.run(self.0.clone()).await;
+        // SAFETY: the marking has not ended.
+        unsafe { owned_queues::find_owners(&self.0, cycle) }.await;
         cycle.breakpoint(Breakpoint::MarkEnding).await;
         TracedMarking(self.0)
     }

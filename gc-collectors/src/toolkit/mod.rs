@@ -8,6 +8,7 @@ mod compact;
 mod full;
 mod mark;
 mod marking;
+mod owned_queues;
 mod references;
 mod regions;
 mod relocate;

@@ -5,9 +5,11 @@
 //! 2. A flip ends that, so that no load which saw an old key can find it marked in step 3.
 //! 3. Unmarked objects that have finalizers are marked, with all that they lead to. Steps 1 and 2
 //!    are repeated for the references found there, and for interned strings, which waited for this.
+//!    An object whose queue has an unmarked owner is marked only if that owner comes to be.
 //! 4. Those objects are delivered, and so are the phantoms of what is still unmarked.
 
 use super::mark::Marker;
+use super::owned_queues;
 use super::waiting::Waiting;
 use crate::engine::{Cycle, Job, Worker, each};
 use chromagc_core::internal::*;
@@ -25,10 +27,14 @@ pub(super) async unsafe fn process(marker: &Arc<Marker>, finalizing: bool, cycle
         if finalizing {
             finalize(marker, cycle).await;
         }
+        owned_queues::resume(marker, cycle).await;
     }
     // SAFETY: all marking is over, and delivering a phantom gives the program no object.
-    let phantoms =
-        unsafe { ending(&cycle.core().heap, Strength::Phantom, |ended, _| deliver(ended)) };
+    let phantoms = unsafe {
+        ending(&cycle.core().heap, Strength::Phantom, |mut ended, _| {
+            ended.drain().for_each(|watch| watch.deliver())
+        })
+    };
     cycle.run(phantoms).await;
 }
 
@@ -65,15 +71,15 @@ async unsafe fn clear(waiting: &Waiting, cycle: &mut Cycle<'_>) {
 /// The marker's marking has ended with finalizers to decide on, and its references are cleared.
 async unsafe fn finalize(marker: &Arc<Marker>, cycle: &mut Cycle<'_>) {
     let lists = Arc::new(Mutex::new(Vec::new()));
-    let found = lists.clone();
+    let (found, this) = (lists.clone(), marker.clone());
     // All are chosen before any is marked, so those that lead to each other arrive together.
-    let choose = move |ended: Vec<Watch>, access: Access| {
-        let objects = ended.iter().map(|watch| WorkItem::object(watch.slot().load().address()));
+    let choose = move |ended: WatchList, access: Access| {
+        let items = this.queues.admit(&ended);
         // SAFETY: the objects are old and not buried, and the marker runs next.
-        unsafe { access.to_mark() }.push(Batch { items: objects.collect(), parts: Vec::new() });
+        unsafe { access.to_mark() }.push(Batch { items, parts: Vec::new() });
         found.lock().push(ended);
     };
-    // SAFETY: marking has ended, and the chosen watches are delivered below.
+    // SAFETY: marking has ended, and the chosen watches are delivered or dropped below.
     let choosing = unsafe { ending(&cycle.core().heap, Strength::Final, choose) };
     cycle.run(choosing).await;
     loop {
@@ -86,12 +92,31 @@ async unsafe fn finalize(marker: &Arc<Marker>, cycle: &mut Cycle<'_>) {
     // SAFETY: the flip found no work left, and blocked weak loads.
     unsafe { clear(&marker.waiting, cycle) }.await;
     let lists = mem::take(&mut *lists.lock());
-    // SAFETY: the chosen objects have been marked, with all that they lead to.
-    cycle.run(consume(lists, |ended, _| unsafe { deliver(ended) })).await;
+    let deliver = consume(lists, |mut ended, worker| {
+        let phase = worker.access().phase();
+        // The object of a watch is still unmarked if its queue has died.
+        // SAFETY: marking is over, so an object that is marked has all that it leads to marked.
+        ended.drain().for_each(|watch| unsafe {
+            if !is_dead(watch.slot(), phase) {
+                watch.deliver();
+            }
+        });
+    });
+    cycle.run(deliver).await;
+}
+
+/// Whether the marking has not reached the object of a root.
+///
+/// # Safety
+/// The slot is a root of the heap whose phase this is. A marking has ended, and has buried nothing.
+pub(super) unsafe fn is_dead(slot: OpenSlot, phase: &Phase) -> bool {
+    let word = slot.load();
+    // SAFETY: marking has healed every root, and the object is still present.
+    word.is_old() && phase.is_unmarked(unsafe { Object::at(word.address()) })
 }
 
 /// [`each`] by value, so that freeing the items is part of the shared work.
-fn consume<T: Send + 'static>(
+pub(super) fn consume<T: Send + 'static>(
     items: impl IntoIterator<Item = T>,
     visit: impl Fn(T, &mut Worker) + Send + Sync + 'static,
 ) -> Arc<dyn Job> {
@@ -104,33 +129,21 @@ fn consume<T: Send + 'static>(
 ///
 /// # Safety
 /// A marking of this heap has ended. The job is run before its dead are buried, and each watch that
-/// `end` gets is delivered by then.
+/// `end` gets is delivered or dropped by then.
 unsafe fn ending(
     heap: &HeapState,
     strength: Strength,
-    end: impl Fn(Vec<Watch>, Access) + Send + Sync + 'static,
+    end: impl Fn(WatchList, Access) + Send + Sync + 'static,
 ) -> Arc<dyn Job> {
     // SAFETY: the job drops, puts back or hands on each of them.
     consume(unsafe { heap.watches.take(strength) }, move |mut watches, worker| {
         let access = worker.access();
-        watches.retain(Watch::is_wanted);
-        let has_ended = |watch: &mut Watch| {
-            let word = watch.slot().load();
-            // SAFETY: marking has healed every root, and has buried nothing yet.
-            word.is_old() && access.phase().is_unmarked(unsafe { Object::at(word.address()) })
+        // SAFETY: the list is from this heap's watches of this strength, and their slots are its roots.
+        unsafe {
+            access.watches.sift(strength, &mut watches, |it| is_dead(it.slot(), access.phase()))
         };
-        let ended: Vec<_> = watches.extract_if(.., has_ended).collect();
-        // SAFETY: they came from this list, and their objects live.
-        unsafe { access.watches.extend(strength, watches) };
-        if !ended.is_empty() {
-            end(ended, access);
+        if !watches.is_empty() {
+            end(watches, access);
         }
     })
-}
-
-/// # Safety
-/// The objects of the final watches among these have been marked, with all that they lead to.
-unsafe fn deliver(watches: Vec<Watch>) {
-    // SAFETY: each object that goes back to the program is marked.
-    watches.into_iter().for_each(|watch| unsafe { watch.deliver() });
 }

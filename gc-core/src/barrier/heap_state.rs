@@ -30,7 +30,7 @@ pub struct Config {
 
 pub struct HeapState {
     /// Unique in the process, and never 0.
-    pub(crate) number: u64,
+    pub number: u64,
     pub config: Config,
     pub(super) phase: UnsafeCell<Phase>,
     /// An id has been made since the last flip.
@@ -78,7 +78,7 @@ impl HeapState {
                 config.verify,
             ),
             roots: RootTable::new(number, &ledger),
-            watches: Watches::default(),
+            watches: Watches::new(&ledger),
             gray: Queue::default(),
             to_mark: Queue::default(),
             remembered: Queue::default(),

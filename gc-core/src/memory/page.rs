@@ -29,7 +29,7 @@ pub enum Flag {
     Burials = 4,
     /// It is condemned, but some object has stayed in it.
     Stayers = 8,
-    /// An ephemeron waits for some object in it to be marked.
+    /// A reference or a finalization queue waits for some object in it to be marked.
     Keys = 16,
     /// It is old, and pointers into it are remembered so that it can be evacuated.
     Candidate = 32,
@@ -180,7 +180,7 @@ impl Page {
     }
 
     /// The unmarked objects that have a burial bit.
-    pub(super) fn unmarked_burials(&self) -> impl Iterator<Item = Address> {
+    pub fn unmarked_burials(&self) -> impl Iterator<Item = Address> {
         let words = self.burials().words().zip(self.marks().words());
         let words = words.take(if self.is(Flag::Burials) { bitmap::WORDS } else { 0 });
         let offsets = bitmap::offsets(words.map(|(burials, marks)| burials & !marks));

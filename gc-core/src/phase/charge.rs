@@ -12,6 +12,12 @@ pub(crate) const fn malloc_size(bytes: usize) -> usize {
     }
 }
 
+/// About what a `BTreeMap` with so many entries takes. Its nodes are little more than half full, and
+/// each has a header.
+pub(crate) const fn tree_bytes<K, V>(entries: usize) -> usize {
+    entries * (2 * (size_of::<K>() + size_of::<V>()) + 4)
+}
+
 /// The bytes of one table, which count in a heap's ledger until this is dropped.
 pub struct Charge {
     ledger: Arc<Ledger>,

@@ -2,7 +2,9 @@
 //! roots, the queues of tracing work, the word of a lock, and weak references.
 
 mod charge;
+mod final_inbox;
 mod heap_code;
+mod inbox;
 mod lock_state;
 mod queue;
 mod reference;
@@ -11,8 +13,10 @@ mod state;
 mod watch;
 
 pub use charge::Charge;
-pub(crate) use charge::malloc_size;
+pub(crate) use charge::tree_bytes;
+pub use final_inbox::{FinalInbox, QueueId};
 pub(crate) use heap_code::HeapCode;
+pub(crate) use inbox::Inbox;
 pub(crate) use lock_state::{Blocked, LockState, MAX_HOLDERS};
 pub(crate) use queue::FULL;
 pub use queue::{Batch, Queue};
@@ -20,5 +24,4 @@ pub use reference::{Grip, Reference};
 pub(crate) use root_table::{RawRoot, RootCursor};
 pub use root_table::{RootBlock, RootTable};
 pub use state::{Epoch, Evacuation, Marking, Phase, Tenuring};
-pub(crate) use watch::{Inbox, Notice, Phantom};
-pub use watch::{Strength, Watch, Watches};
+pub use watch::{Strength, Watch, WatchList, Watches};

@@ -28,7 +28,6 @@ leaves!(sync::Barrier, sync::Condvar, sync::Once);
 leaves!(hash::DefaultHasher, hash::RandomState);
 leaf!([H: 'static] hash::BuildHasherDefault<H>);
 leaf!([T: ?Sized + 'static] &'static T);
-leaf!([T: ?Sized + 'static] crate::api::FinalizationQueue<T>);
 leaf!([T: 'static] crate::api::PhantomQueue<T>);
 leaf!([T: ?Sized + 'static] crate::api::Pinned<T>);
 
