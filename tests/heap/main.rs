@@ -32,6 +32,7 @@ mod relocation;
 mod roots;
 mod scopes;
 mod support;
+mod tables;
 mod threads;
 mod time_limits;
 mod tracing_panics;

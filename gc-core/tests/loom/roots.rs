@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use chromagc::Collector::{MarkSweep, Z};
+use chromagc::Collector::{MarkSweep, Z, ZSingle};
+use chromagc::FinalizationQueue;
 
 use super::*;
 
@@ -56,4 +57,41 @@ fn slot_is_free_exactly_when_its_last_clone_has_gone() {
         heap.collect();
         assert_eq!(Arc::strong_count(&token), 1);
     });
+}
+
+#[test]
+fn block_is_freed_only_after_the_last_drop_has_finished_with_it() {
+    check(2, || {
+        let heap = heap(MarkSweep);
+        // The fifth takes a new block, so no thread fills the first.
+        let [last, others @ .., kept] = heap.scope(|s| [0_u64; 5].map(|n| s.root(&s.alloc(n))));
+        drop(others);
+        let full = heap.stats().table_bytes;
+        race(move || drop(last), || heap.collect());
+        heap.collect();
+        assert!(heap.stats().table_bytes < full);
+        assert_eq!(heap.scope(|s| *kept.get(s)), 0);
+    });
+}
+
+#[test]
+fn object_that_is_popped_beside_the_marking_of_its_queue_is_kept() {
+    for collector in [Z, ZSingle] {
+        check(2, move || {
+            let heap = heap(collector);
+            let queue = heap.scope(|s| {
+                let queue = s.alloc(FinalizationQueue::<u64>::new());
+                queue.register(s, &s.alloc(7_u64));
+                s.root(&queue)
+            });
+            heap.collect();
+            run_to(&heap, Breakpoint::MarkStarted);
+            let popped = heap.scope(|s| {
+                let queue = queue.get(s);
+                beside_collector(s, &heap, || queue.pop().unwrap())
+            });
+            finish(&heap);
+            assert_eq!(heap.scope(|s| *popped.get(s)), 7);
+        });
+    }
 }
