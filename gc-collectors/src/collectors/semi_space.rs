@@ -5,7 +5,7 @@
 
 use crate::engine::{Cycle, Plan};
 use crate::policy::{Constraints, Goals, Kind, OneGeneration, Settings};
-use crate::toolkit::{Found, Gaps, Occasion, Tracking, YoungCycle, collect_whole_heap};
+use crate::toolkit::{Found, Gaps, Occasion, Tracking, YoungCycle, collect_whole_heap, shrink_roots};
 use chromagc_core::internal::{Marking, Mutex, Tenuring};
 use std::sync::Arc;
 
@@ -30,6 +30,8 @@ async unsafe fn collect(sizes: &mut OneGeneration, pause: &mut Cycle<'_>) {
         YoungCycle::begin(pause.world(), Tenuring::All, everything, Tracking::Nothing)
     };
     let survivors = copying.finish(pause).await.counts;
+    // SAFETY: the copy has ended, and no other collection is running.
+    unsafe { shrink_roots(pause) }.await;
     let kept = survivors.bytes() + pause.ledger().owned.young();
     sizes.last = Found { reachable: kept - for_finalizers.min(kept), kept }.occupancy(pause);
     if survivors.failed {

@@ -33,7 +33,7 @@ pub struct Config {
 
 pub struct HeapState {
     /// Unique in the process, and never 0.
-    pub(crate) number: u64,
+    pub number: u64,
     pub config: Config,
     pub(super) phase: UnsafeCell<Phase>,
     /// An id has been made since the last flip.
@@ -77,10 +77,10 @@ impl HeapState {
             last_id: AtomicU64::new(0),
             // SAFETY: that is this state's address, and the state owns the space.
             space: unsafe {
-                Space::new(this.as_ptr().expose_provenance(), ledger, config.views, config.verify)
+                Space::new(this.as_ptr().expose_provenance(), ledger.clone(), config.views, config.verify)
             },
-            roots: RootTable::new(number),
-            watches: Watches::default(),
+            roots: RootTable::new(number, &ledger),
+            watches: Watches::new(&ledger),
             crowds: Crowds::default(),
             gray: Queue::default(),
             to_mark: Queue::default(),

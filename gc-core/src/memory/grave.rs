@@ -131,7 +131,7 @@ impl Graveyard {
             unsafe { grave.add(present, info) };
         }
         // SAFETY: this is the object's one burial, and its header is not followed again.
-        unsafe { header.free_identity() };
+        unsafe { super::identities::release(header) };
     }
 
     /// The graves, with `owned` bytes shared out among their values.

@@ -200,7 +200,7 @@ impl<'w> Graph<'w> {
         {
             return;
         }
-        let (name, retention) = if reference.grip == Grip::Soft {
+        let (name, retention) = if reference.grip() == Grip::Soft {
             ("(soft)", Retention::Always)
         } else {
             ("(weak)", Retention::Never)

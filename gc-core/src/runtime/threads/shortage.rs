@@ -5,6 +5,7 @@
 
 use super::mutator::{Mutator, UNREPAID};
 use crate::memory::{Appeal, MAX_SMALL, PAGE, Shortage};
+use crate::phase::Epoch;
 use crate::runtime::out_of_memory::OutOfMemory;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
@@ -34,6 +35,8 @@ pub(super) struct Hearing {
 pub(super) struct Survey {
     live: usize,
     changes: u64,
+    /// The count does not cover roots of young objects, but a collection follows a failure.
+    epoch: Epoch,
     refused: bool,
 }
 
@@ -86,13 +89,13 @@ impl Mutator {
         // goes on failing pays for no more of them.
         let changes = self.rendezvous().changes();
         let still_holds =
-            |last: &Survey| last.refused && last.changes == changes && !self.has_stored();
+            |last: &Survey| last.refused && (last.changes, last.epoch) == (changes, self.epoch()) && !self.has_stored();
         let refusal = last_survey
             .filter(still_holds)
             .map(|last| ask(last.live))
             .filter(|(_, it)| it.room < size);
         let (live, verdict) = refusal.unwrap_or_else(|| ask(self.survey()));
-        *last_survey = Some(Survey { live, changes, refused: verdict.room < size });
+        *last_survey = Some(Survey { live, changes, epoch: self.epoch(), refused: verdict.room < size });
         let allowance = in_scope + verdict.room;
         self.hearing.set(Some(Hearing { live, allowance, shortage: verdict.shortage }));
         self.untidy.set(true);
