@@ -23,7 +23,7 @@ use syn::{DeriveInput, parse_macro_input};
 ///
 /// | Option | On | Meaning |
 /// |---|---|---|
-/// | `#[trace(skip)]` | a field | The field needs no `Trace`. It must be `'static`, so it holds no `Gc`. Memory that it owns is not counted. |
+/// | `#[trace(skip)]` | a field | The field needs no `Trace`. It must be `'static`, so it holds no `Gc`. Memory that it owns is not counted, but its growth starts collections. |
 /// | `#[trace(owns = f)]` | a field | `skip`, but `f` says how many bytes the field [owns](#memory-that-a-foreign-field-owns). It must be `Sync` too. |
 /// | `#[trace(bound = "T: Trace<'gc>")]` | the type | Replaces the inferred bounds. A parameter with no bound that names the scope's lifetime must then be `'static`. A type with no lifetime calls it `'gc`. |
 /// | `#[trace(unsized)]` | a struct | Its last field may be unsized. Needed unless that field is written as a slice, `str`, `dyn` or a `?Sized` parameter. |

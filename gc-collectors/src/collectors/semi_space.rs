@@ -5,7 +5,9 @@
 
 use crate::engine::{Cycle, Plan};
 use crate::policy::{Constraints, Goals, Kind, OneGeneration, Settings};
-use crate::toolkit::{Found, Gaps, Occasion, Tracking, YoungCycle, collect_whole_heap, shrink_roots};
+use crate::toolkit::{
+    Found, Gaps, Occasion, Tracking, YoungCycle, collect_whole_heap, shrink_roots,
+};
 use chromagc_core::internal::{Marking, Mutex, Tenuring};
 use std::sync::Arc;
 

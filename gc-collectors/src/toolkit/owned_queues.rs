@@ -14,7 +14,6 @@
 
 use super::mark::Marker;
 use super::references::{consume, is_dead};
-use super::walk::Walker;
 use crate::engine::{Cycle, Worker, each};
 use chromagc_core::internal::*;
 use rustc_hash::FxHashMap;
@@ -130,7 +129,7 @@ impl OwnedQueues {
         for owner in page.unmarked_burials() {
             // SAFETY: the object is of this heap, and is present until it is buried. Its pointers,
             // which may be stale, are not followed.
-            let list = || unsafe { walker.walk(Object::at(owner), worker.access(), |_, _| {}) };
+            let list = || _ = unsafe { walker.walk(Object::at(owner), worker.access(), |_, _| {}) };
             for queue in QueueId::traced_by(list) {
                 let state = &mut *self.state.lock();
                 let Some(withheld) = state.undecided.get_mut(&queue) else { continue };

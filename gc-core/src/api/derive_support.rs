@@ -30,7 +30,9 @@ impl<'gc> Tracer<'gc> {
         name: &'static str,
         field: &T,
     ) -> impl FieldType + use<'gc, T> {
-        if !T::is_inert() {
+        if T::is_inert() {
+            self.passes_over::<T>();
+        } else {
             self.visit_field(name, field);
         }
         TypeOf::<'gc, T>(PhantomData)
@@ -38,7 +40,9 @@ impl<'gc> Tracer<'gc> {
 
     /// Proves that a field holds no pointer.
     #[inline(always)]
-    pub fn skipped_field<T: ?Sized + 'static>(_: &T) {}
+    pub fn skipped_field<T: ?Sized + 'static>(&mut self, _: &T) {
+        self.passes_over::<T>();
+    }
 
     /// Proves that a field holds no pointer, and counts what the user's function says that it owns.
     ///

@@ -268,6 +268,10 @@ impl<'gc, M> Scope<'gc, M> {
         // knows of that.
         unsafe {
             self.charge(&value)?;
+            if T::is_inert() && mem::needs_drop::<T>() {
+                // Its destructor may free what only a handle or a raw pointer stands for.
+                self.mutator().note_unmeasured();
+            }
             let (object, word) = self.reserve(info, 0)?;
             object.value().cast::<T>().write(value);
             Ok(word)
@@ -320,7 +324,7 @@ impl<'gc, M> Scope<'gc, M> {
         if mem::needs_drop::<T>() {
             // SAFETY: the borrow is exclusive, so no guard borrows from the value. If it is in the
             // heap, it is under a lock that this thread is writing, which keeps the collector out.
-            self.mutator().check_room(unsafe { Listing::measure_unshared::<T>(value) })
+            self.mutator().check_room(unsafe { Listing::measure_unshared::<T>(value) }.bytes)
         } else {
             Ok(())
         }

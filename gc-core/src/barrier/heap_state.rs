@@ -77,7 +77,12 @@ impl HeapState {
             last_id: AtomicU64::new(0),
             // SAFETY: that is this state's address, and the state owns the space.
             space: unsafe {
-                Space::new(this.as_ptr().expose_provenance(), ledger.clone(), config.views, config.verify)
+                Space::new(
+                    this.as_ptr().expose_provenance(),
+                    ledger.clone(),
+                    config.views,
+                    config.verify,
+                )
             },
             roots: RootTable::new(number, &ledger),
             watches: Watches::new(&ledger),

@@ -27,7 +27,10 @@ impl ThreadBarriers {
             }
         };
         access.roots.for_each_block(|block| {
-            block.slots().filter(|&(_, weak)| !weak).for_each(|(slot, _)| follow(slot, &mut pending));
+            block
+                .slots()
+                .filter(|&(_, weak)| !weak)
+                .for_each(|(slot, _)| follow(slot, &mut pending));
         });
         while let Some(address) = pending.pop() {
             // SAFETY: the address is from a good word, whose object is present until the scope ends.

@@ -131,8 +131,25 @@ impl<'gc> Tracer<'gc> {
     /// once for each allocation: it adds what the allocator takes beside each.
     #[inline(always)]
     pub fn owns(&mut self, bytes: usize) {
-        let bytes = if self.listing.is_exact { bytes } else { with_overhead(bytes) };
-        self.listing.owned = self.listing.owned.saturating_add(bytes);
+        self.owns_each(1, bytes);
+    }
+
+    /// Counts `count` allocations of `bytes` each.
+    #[inline(always)]
+    pub(crate) fn owns_each(&mut self, count: usize, bytes: usize) {
+        self.listing.owned =
+            self.listing.owned.saturating_add(self.block(bytes).saturating_mul(count));
+    }
+
+    /// Counts one share of an allocation that has so many `owners`.
+    #[inline(always)]
+    pub(crate) fn owns_share(&mut self, bytes: usize, owners: usize) {
+        self.listing.owned = self.listing.owned.saturating_add(self.block(bytes) / owners);
+    }
+
+    #[inline(always)]
+    fn block(&self, bytes: usize) -> usize {
+        if self.listing.is_exact { bytes } else { with_overhead(bytes) }
     }
 
     /// Says that a `T` is not looked into. If it has a destructor it may own memory, so the heap watches
@@ -219,33 +236,39 @@ impl<'gc> Tracer<'gc> {
     #[doc(hidden)]
     #[inline]
     pub fn visit_contents<C>(&mut self, container: &C, contents: fn(&C, &mut Self)) {
-        self.visit_many(container, 1, true, contents);
+        if self.listing.enters(1, true) {
+            self.enter(container, contents);
+        }
     }
 
-    /// [`visit_contents`](Self::visit_contents) for `count` elements. `may_own` says whether their type has
-    /// a destructor.
+    /// [`visit_contents`](Self::visit_contents) for elements of type `T`, which take so many `steps`.
     #[inline]
-    pub(crate) fn visit_many<C>(
+    pub(crate) fn visit_many<C, T: Trace<'gc>>(
         &mut self,
         container: &C,
-        count: usize,
-        may_own: bool,
+        steps: usize,
         contents: fn(&C, &mut Self),
     ) {
+        if T::is_inert() {
+            self.passes_over::<T>();
+        } else if self.listing.enters(steps, mem::needs_drop::<T>()) {
+            self.enter(container, contents);
+        }
+    }
+
+    #[inline]
+    fn enter<C>(&mut self, container: &C, contents: fn(&C, &mut Self)) {
         /// # Safety
         /// A `C` lies at `address`, and `contents` is the address of a function for it.
         unsafe fn list<C>(address: usize, contents: usize, listing: &mut Listing) {
             let contents = ptr::with_exposed_provenance::<()>(contents);
-            // SAFETY: `visit_many` exposed a function pointer of exactly this type.
+            // SAFETY: `enter` exposed a function pointer of exactly this type.
             let contents =
                 unsafe { mem::transmute::<*const (), fn(&C, &mut Tracer<'_>)>(contents) };
             // SAFETY: `Part::list`'s caller keeps the container in place.
             contents(unsafe { &*ptr::with_exposed_provenance(address) }, listing.tracer());
         }
 
-        if !self.listing.enters(count, may_own) {
-            return;
-        }
         if self.listing.wants_slots() && self.listing.depth >= MAX_DEPTH {
             let contents = (contents as *const ()).expose_provenance();
             // SAFETY: `list` takes the addresses of a `C` and of such a function.

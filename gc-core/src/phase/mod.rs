@@ -1,8 +1,8 @@
 //! Layer 4: what the barriers and the collector share. That is the phase with its transitions, the
 //! roots, the queues of tracing work, the word of a lock, and weak references.
 
-mod crowds;
 mod charge;
+mod crowds;
 mod final_inbox;
 mod heap_code;
 mod inbox;
@@ -13,9 +13,9 @@ mod root_table;
 mod state;
 mod watch;
 
-pub(crate) use crowds::Crowds;
 pub use charge::Charge;
 pub(crate) use charge::tree_bytes;
+pub(crate) use crowds::Crowds;
 pub use final_inbox::{FinalInbox, QueueId};
 pub(crate) use heap_code::HeapCode;
 pub(crate) use inbox::Inbox;

@@ -78,7 +78,7 @@ impl Body<'_> {
     fn trace_pointers(&self) -> TokenStream {
         let (tracer, tracer_type) = (tracer_local(), self.tracer_type(Span::call_site()));
         let visit = if self.item.is_packed {
-            quote!(<#tracer_type>::skipped_field(self);)
+            quote!(<#tracer_type>::skipped_field(#tracer, self);)
         } else {
             let arms = self.item.variants.iter().map(|variant| self.arm(variant));
             quote!(match *self { #(#arms)* })
@@ -121,7 +121,7 @@ impl Body<'_> {
             return quote_spanned!(span=> <#tracer_type>::#check::<#function>(&raw const *#local));
         }
         if field.skip {
-            return quote_spanned!(span=> <#tracer_type>::skipped_field(#local));
+            return quote_spanned!(span=> <#tracer_type>::skipped_field(#tracer, #local));
         }
         if self.unsized_tail {
             return quote_spanned!(span=> <#tracer_type>::visit_field(#tracer, #label, #local));

@@ -1,6 +1,6 @@
 //! `Box` and the collections of `std`. They own memory, so none is inert.
 
-use super::{owns_each, table_bytes, visit_elements, visit_entries};
+use super::{table_bytes, visit_elements, visit_entries};
 use crate::object::Tracer;
 use crate::object::{Pointee, Rebrand, Trace};
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
@@ -37,30 +37,30 @@ container!(BinaryHeap<T>, |heap, tracer| {
 });
 
 container!(LinkedList<T>, |list, tracer| {
-    owns_each(tracer, list.len(), size_of::<(T, [usize; 2])>());
-    visit_elements::<Self, T>(list, tracer);
+    tracer.owns_each(list.len(), size_of::<(T, [usize; 2])>());
+    visit_elements::<Self, T>(list, list.len(), tracer);
 });
 
 container!(HashMap<K, V, S>, |map, tracer| {
     tracer.owns(table_bytes::<(K, V)>(map.capacity()));
     tracer.visit(map.hasher());
-    visit_entries::<Self, K, V>(map, tracer);
+    visit_entries::<Self, K, V>(map, map.capacity(), tracer);
 });
 
 container!(HashSet<T, S>, |set, tracer| {
     tracer.owns(table_bytes::<T>(set.capacity()));
     tracer.visit(set.hasher());
-    visit_elements::<Self, T>(set, tracer);
+    visit_elements::<Self, T>(set, set.capacity(), tracer);
 });
 
 container!(BTreeMap<K, V>, |map, tracer| {
     owns_tree::<K, V>(tracer, map.len());
-    visit_entries::<Self, K, V>(map, tracer);
+    visit_entries::<Self, K, V>(map, map.len(), tracer);
 });
 
 container!(BTreeSet<T>, |set, tracer| {
     owns_tree::<T, ()>(tracer, set.len());
-    visit_elements::<Self, T>(set, tracer);
+    visit_elements::<Self, T>(set, set.len(), tracer);
 });
 
 /// Counts the nodes of a B-tree, which tells only its length. It is taken to be as sparse as
@@ -79,6 +79,6 @@ fn owns_tree<K, V>(tracer: &mut Tracer<'_>, len: usize) {
     let fields =
         size_of::<usize>() + 2 * size_of::<u16>() + ROOM * (size_of::<K>() + size_of::<V>());
     let leaf = fields.next_multiple_of(align_of::<(usize, K, V)>());
-    owns_each(tracer, leaves, leaf);
-    owns_each(tracer, branches, leaf + (ROOM + 1) * size_of::<usize>());
+    tracer.owns_each(leaves, leaf);
+    tracer.owns_each(branches, leaf + (ROOM + 1) * size_of::<usize>());
 }

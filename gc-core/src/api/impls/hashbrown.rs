@@ -11,16 +11,16 @@ leaves!(DefaultHashBuilder);
 container!(HashMap<K, V, S>, |map, tracer| {
     tracer.owns(table_bytes::<(K, V)>(map.capacity()));
     tracer.visit(map.hasher());
-    visit_entries::<Self, K, V>(map, tracer);
+    visit_entries::<Self, K, V>(map, map.capacity(), tracer);
 });
 
 container!(HashSet<T, S>, |set, tracer| {
     tracer.owns(table_bytes::<T>(set.capacity()));
     tracer.visit(set.hasher());
-    visit_elements::<Self, T>(set, tracer);
+    visit_elements::<Self, T>(set, set.capacity(), tracer);
 });
 
 container!(HashTable<T>, |table, tracer| {
     tracer.owns(table.allocation_size());
-    visit_elements::<Self, T>(table, tracer);
+    visit_elements::<Self, T>(table, table.capacity(), tracer);
 });

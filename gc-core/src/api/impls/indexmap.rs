@@ -7,13 +7,13 @@ use indexmap::{IndexMap, IndexSet};
 container!(IndexMap<K, V, S>, |map, tracer| {
     owns_table::<(K, V)>(tracer, map.len(), map.capacity());
     tracer.visit(map.hasher());
-    visit_entries::<Self, K, V>(map, tracer);
+    visit_entries::<Self, K, V>(map, map.len(), tracer);
 });
 
 container!(IndexSet<T, S>, |set, tracer| {
     owns_table::<T>(tracer, set.len(), set.capacity());
     tracer.visit(set.hasher());
-    visit_elements::<Self, T>(set, tracer);
+    visit_elements::<Self, T>(set, set.len(), tracer);
 });
 
 /// Counts a vector of entries with their hashes, and a table of positions in it.

@@ -21,7 +21,9 @@ macro_rules! leaf {
     };
     (@methods) => {
         #[inline(always)]
-        fn trace_pointers(&self, _: &mut $crate::object::Tracer<'gc>) {}
+        fn trace_pointers(&self, tracer: &mut $crate::object::Tracer<'gc>) {
+            tracer.passes_over::<Self>();
+        }
 
         #[inline(always)]
         fn is_inert() -> bool {
@@ -95,37 +97,32 @@ mod smallvec;
 use crate::object::Trace;
 use crate::object::Tracer;
 
-/// Visits the elements that iterating over `set` lends.
+/// Visits the elements that iterating over `set` lends, which takes so many `steps`.
 #[inline]
-fn visit_elements<'gc, C, T: Trace<'gc>>(set: &C, tracer: &mut Tracer<'gc>)
+fn visit_elements<'gc, C, T: Trace<'gc>>(set: &C, steps: usize, tracer: &mut Tracer<'gc>)
 where
     for<'a> &'a C: IntoIterator<Item = &'a T>,
 {
-    if !T::is_inert() {
-        tracer.visit_contents(set, |set, tracer| set.into_iter().for_each(|e| tracer.visit(e)));
-    }
+    tracer.visit_many::<C, T>(set, steps, |set, tracer| {
+        set.into_iter().for_each(|it| tracer.visit(it))
+    });
 }
 
-/// Visits the keys and values that iterating over `map` lends.
+/// The same for the keys and values of a map.
 #[inline]
-fn visit_entries<'gc, C, K: Trace<'gc>, V: Trace<'gc>>(map: &C, tracer: &mut Tracer<'gc>)
-where
+fn visit_entries<'gc, C, K: Trace<'gc>, V: Trace<'gc>>(
+    map: &C,
+    steps: usize,
+    tracer: &mut Tracer<'gc>,
+) where
     for<'a> &'a C: IntoIterator<Item = (&'a K, &'a V)>,
 {
-    if !(K::is_inert() && V::is_inert()) {
-        tracer.visit_contents(map, |map, tracer| {
-            for (key, value) in map {
-                tracer.visit(key);
-                tracer.visit(value);
-            }
-        });
-    }
-}
-
-/// Counts `count` allocations of `bytes` each, in constant time.
-#[inline]
-fn owns_each(tracer: &mut Tracer<'_>, count: usize, bytes: usize) {
-    tracer.owns(count * bytes);
+    tracer.visit_many::<C, (K, V)>(map, steps, |map, tracer| {
+        for (key, value) in map {
+            tracer.visit(key);
+            tracer.visit(value);
+        }
+    });
 }
 
 /// The buckets of a hash table that reports `capacity`. Their number is a power of two, of which it

@@ -2,17 +2,25 @@
 //! object, so they must be `'static`, and tracing never looks inside.
 
 use crate::api::derive_support::Opaque;
-use crate::object::{Rebrand, Trace};
+use crate::object::{Rebrand, Trace, Tracer};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::{self, Rc};
 use std::sync::{self, Arc, Mutex, OnceLock, RwLock, atomic::AtomicPtr, mpsc};
 use std::thread::JoinHandle;
 
 macro_rules! opaque {
-    ($($ty:ty $(: ?$sized:ident)? $(, |$this:ident| $bytes:expr)?;)*) => {$(
+    (@methods) => { leaf!(@methods); };
+    (@methods $this:ident $tracer:ident $visit:expr) => {
+        #[inline]
+        fn trace_pointers(&self, $tracer: &mut Tracer<'gc>) {
+            let $this = self;
+            $visit
+        }
+    };
+    ($($ty:ty $(: ?$sized:ident)? $(, |$this:ident, $tracer:ident| $visit:expr)?;)*) => {$(
         // SAFETY: the contents are `'static`, so they hold no pointer, and they are not read.
         unsafe impl<'gc, T: 'static $(+ ?$sized)?> Trace<'gc> for $ty {
-            leaf!(@methods $($this $bytes)?);
+            opaque!(@methods $($this $tracer $visit)?);
         }
 
         // SAFETY: the type is `Trace` in every scope, so it has no brand.
@@ -33,7 +41,10 @@ opaque! {
     OnceLock<T>;
     AtomicPtr<T>;
     // Each owner counts its share. An `Rc` cannot, as another thread must not read its count.
-    Arc<T>: ?Sized, |shared| arc_bytes::<T>(shared) / Arc::strong_count(shared);
+    Arc<T>: ?Sized, |shared, tracer| {
+        tracer.owns_share(arc_bytes::<T>(shared), Arc::strong_count(shared));
+        tracer.passes_over::<T>();
+    };
     Rc<T>: ?Sized;
     sync::Weak<T>: ?Sized;
     rc::Weak<T>: ?Sized;

@@ -25,11 +25,9 @@ macro_rules! slot_maps {
             fn trace_pointers(&self, tracer: &mut Tracer<'gc>) {
                 let $capacity = self.capacity();
                 $(tracer.owns($bytes);)+
-                if !V::is_inert() {
-                    tracer.visit_contents(self, |map, tracer| {
-                        map.values().for_each(|value| tracer.visit(value));
-                    });
-                }
+                tracer.visit_many::<Self, V>(self, $capacity, |map, tracer| {
+                    map.values().for_each(|value| tracer.visit(value));
+                });
             }
         }
 

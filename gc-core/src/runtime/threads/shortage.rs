@@ -88,14 +88,18 @@ impl Mutator {
         // If nothing can have died since the last survey, at least as much lives now. So a program that
         // goes on failing pays for no more of them.
         let changes = self.rendezvous().changes();
-        let still_holds =
-            |last: &Survey| last.refused && (last.changes, last.epoch) == (changes, self.epoch()) && !self.has_stored();
+        let still_holds = |last: &Survey| {
+            last.refused
+                && (last.changes, last.epoch) == (changes, self.epoch())
+                && !self.has_stored()
+        };
         let refusal = last_survey
             .filter(still_holds)
             .map(|last| ask(last.live))
             .filter(|(_, it)| it.room < size);
         let (live, verdict) = refusal.unwrap_or_else(|| ask(self.survey()));
-        *last_survey = Some(Survey { live, changes, epoch: self.epoch(), refused: verdict.room < size });
+        *last_survey =
+            Some(Survey { live, changes, epoch: self.epoch(), refused: verdict.room < size });
         let allowance = in_scope + verdict.room;
         self.hearing.set(Some(Hearing { live, allowance, shortage: verdict.shortage }));
         self.untidy.set(true);
