@@ -404,3 +404,39 @@ impl Drop for RawRoot {
         self.count().store(0, Release);
     }
 }
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+    use crate::object::{Address, Colors};
+
+    /// A root whose word is never followed, in a block that no thread is filling.
+    fn root(table: &RootTable, color: Colors) -> RawRoot {
+        let cursor = RootCursor::default();
+        // SAFETY: the cursor is new, and is used with no other table.
+        let root = RawRoot(unsafe { cursor.find_slot(table) });
+        root.word().store(Word::new(Address::new(8), color).0, Relaxed);
+        root.count().store(1, Relaxed);
+        // SAFETY: the root keeps its block.
+        unsafe { &(*root.block()).taken }.store(false, Relaxed);
+        root
+    }
+
+    #[test]
+    fn only_the_last_reference_to_a_strong_old_root_is_reported_and_only_once() {
+        let table = RootTable::new(1, &Arc::new(Ledger::new(usize::MAX, false)));
+        let (old, mut weak) = (root(&table, Colors::MARKED0), root(&table, Colors::MARKED0));
+        // SAFETY: the root has no clone, and is not read.
+        unsafe { weak.set_weak(true) };
+        drop((old.clone(), weak, root(&table, Colors::YOUNG0)));
+        assert!(!table.take_dropped());
+        drop(old);
+        assert_eq!([table.take_dropped(), table.take_dropped()], [true, false]);
+
+        drop(root(&table, Colors::MARKED0));
+        // SAFETY: no collection runs.
+        unsafe { table.free_if_empty(0) };
+        assert_eq!(table.block_count(), 0);
+        assert_eq!([table.take_dropped(), table.take_dropped()], [true, false]);
+    }
+}
