@@ -1,19 +1,13 @@
 //! Many guards at once, guards that are forgotten, and threads that could wait for themselves.
 
 use std::fmt::{self, Write};
-use std::sync::mpsc;
+use std::sync::{Barrier, mpsc};
 use std::time::Duration;
 use std::{mem, thread};
 
-use chromagc::{Collector, GcLock, Link};
+use chromagc::{GcLock, Link, Scope};
 
 use crate::support::{MIB, assert_mentions, churn, collectors, heap, panic_message};
-
-/// For tests that mostly wait.
-fn side_by_side(test: impl Fn(Collector) + Sync) {
-    let test = &test;
-    thread::scope(|threads| collectors::all().for_each(|it| _ = threads.spawn(move || test(it))));
-}
 
 /// A cost that grew with the guards that are held would make this take hours.
 #[test]
@@ -69,7 +63,7 @@ fn reading_a_lock_while_printing_it_passes_a_waiting_writer() {
         }
     }
 
-    side_by_side(|collector| {
+    collectors::side_by_side(collectors::all(), |collector| {
         let heap = heap(collector);
         let root = heap.scope(|s| s.root(&s.alloc(GcLock::new(1))));
         thread::scope(|threads| {
@@ -92,7 +86,7 @@ fn reading_a_lock_while_printing_it_passes_a_waiting_writer() {
 
 #[test]
 fn forgotten_guard_does_not_fail_the_wait_for_another_lock() {
-    side_by_side(|collector| {
+    collectors::side_by_side(collectors::all(), |collector| {
         let (heap, (held, is_held)) = (heap(collector), mpsc::channel());
         let locks = heap.scope(|s| s.root(&s.alloc([0, 0].map(GcLock::new))));
         thread::scope(|threads| {
@@ -115,7 +109,7 @@ fn forgotten_guard_does_not_fail_the_wait_for_another_lock() {
 
 #[test]
 fn waiting_for_a_lock_that_moved_after_its_guard_was_forgotten_is_a_panic() {
-    side_by_side(|collector| {
+    collectors::side_by_side(collectors::all(), |collector| {
         let heap = heap(collector);
         heap.scope(|s| {
             let forget = || {
@@ -130,4 +124,36 @@ fn waiting_for_a_lock_that_moved_after_its_guard_was_forgotten_is_a_panic() {
             assert_eq!(*lock.read(s), 1);
         });
     });
+}
+
+#[test]
+fn forgotten_read_guard_lends_no_hold_to_the_next_lock_in_its_place() {
+    for collector in collectors::all() {
+        let (heap, turn) = (heap(collector), Barrier::new(2));
+        let root = heap.scope(|s| s.root(&s.alloc(GcLock::new(GcLock::new(0)))));
+        let crowd = |s: Scope<'_>| {
+            turn.wait();
+            let outer = root.get(s);
+            let inner = outer.read(s);
+            let guards: Vec<_> = (0..40_000).map(|_| inner.read(s)).collect();
+            _ = (turn.wait(), turn.wait());
+            drop(guards);
+            let is_free = inner.try_write(s).is_some();
+            turn.wait();
+            is_free
+        };
+        thread::scope(|threads| {
+            let other = threads.spawn(|| heap.scope(crowd));
+            heap.scope(|s| {
+                let outer = root.get(s);
+                mem::forget(outer.read(s).read(s));
+                *outer.write(s) = GcLock::new(1);
+                _ = (turn.wait(), turn.wait());
+                let inner = outer.read(s);
+                let _reader = inner.read(s);
+                _ = (turn.wait(), turn.wait());
+            });
+            assert!(!other.join().unwrap());
+        });
+    }
 }

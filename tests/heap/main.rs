@@ -20,6 +20,7 @@ mod hosts;
 mod idioms;
 mod inspection;
 mod limits;
+mod memory;
 mod model;
 mod options;
 mod outputs;

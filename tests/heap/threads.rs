@@ -45,7 +45,7 @@ fn thread_asleep_in_a_scope_delays_collection_but_not_other_threads() {
 
 #[test]
 fn holder_of_a_mutex_is_not_deadlocked_by_a_scope_that_waits_for_it() {
-    for collector in collectors::freeing() {
+    collectors::side_by_side(collectors::freeing(), |collector| {
         let (heap, mutex) = (verified(collector, 16 * MIB), Mutex::new(()));
         thread::scope(|threads| {
             let held = mutex.lock().unwrap();
@@ -69,7 +69,7 @@ fn holder_of_a_mutex_is_not_deadlocked_by_a_scope_that_waits_for_it() {
             heap.scope(|s| litter(s, MIB)).unwrap();
         }
         assert!(heap.collect_timeout(Duration::from_secs(60)));
-    }
+    });
 }
 
 #[test]

@@ -55,12 +55,17 @@ impl Z {
             (state.eden, state.director.last.live)
         };
         let (cause, may_be_held) = (cycle.cause, matches!(occasion, Occasion::Alone));
+        let budget = cycle.prune_budget();
         let start = move |world: &mut World| {
             let used = world.access().ledger().balance().eden;
             let tenuring =
                 if cause == Cause::Allocation { eden.tenuring(used, live) } else { Tenuring::All };
-            // SAFETY: the heap heals and every survivor is promoted, so the cycle may outlast the flip.
-            let young = unsafe { YoungCycle::begin(world, tenuring, occasion, Tracking::Nothing) };
+            // SAFETY: the heap heals and every survivor is promoted, so the cycle may outlast the flip. It
+            // has no regions.
+            let young = unsafe {
+                YoungCycle::begin(world, tenuring, occasion, Tracking::Nothing)
+                    .pruning(world, budget)
+            };
             (young, change(world))
         };
         let (young, result) = cycle.flip(name, start).await;

@@ -4,7 +4,7 @@ use super::breakpoints::Breakpoint;
 use super::job::{Job, Task};
 use super::report::{Report, Stage};
 use super::runner::Runner;
-use crate::policy::Kind;
+use crate::policy::{Kind, Survival};
 use chromagc_core::internal::{Core, Ledger, Mutex, World};
 use chromagc_core::{Cause, EventKind};
 use std::future::poll_fn;
@@ -87,6 +87,18 @@ impl<'w> Cycle<'w> {
             self.stage_name = name;
             self.stage = self.report.begin_stage(&self.runner.core, &self.runner.reports, name);
         }
+    }
+
+    /// How far this young cycle may trace to find dead old objects, if it should. It may not while an old
+    /// cycle is under way, and none gets to its first flip before this young one has ended.
+    pub fn prune_budget(&self) -> Option<usize> {
+        let budget = self.runner.governor.nepotism.lock().budget(self.world.is_some());
+        budget.filter(|_| !self.runner.old.is_busy())
+    }
+
+    /// Tells the policy how a young cycle went, and whether it had a [budget](Self::prune_budget).
+    pub fn note_survival(&self, survival: &Survival, tried_pruning: bool) {
+        self.runner.governor.nepotism.lock().end_young(survival, tried_pruning);
     }
 
     /// Counts the bytes that a young collection has promoted, and those that it has left young.

@@ -1,7 +1,7 @@
 //! Putting a heap's figures before the policy.
 
 use crate::policy::{
-    Decision, Goals, History, Kind, Process, Snapshot, Traits, decide, eden_size, judge,
+    Decision, Goals, History, Kind, Nepotism, Process, Snapshot, Traits, decide, eden_size, judge,
 };
 use chromagc_core::Cause;
 use chromagc_core::internal::{Core, Judge, Ledger, Mutex, resident_bytes};
@@ -16,8 +16,9 @@ struct Books {
 
 pub(super) struct Governor {
     traits: Traits,
-    /// A cycle is enqueued under this lock, so a lane's queue must never be locked around it.
+    /// Its holder may lock a lane's queue, and may wait for a flip. So no flip takes it.
     books: Arc<Mutex<Books>>,
+    pub nepotism: Mutex<Nepotism>,
     ask_plan: Box<dyn Fn() -> Goals + Send + Sync>,
 }
 
@@ -28,7 +29,7 @@ impl Governor {
         ask_plan: impl Fn() -> Goals + Send + Sync + 'static,
     ) -> Self {
         let books = Arc::new(Mutex::new(Books { goals: ask_plan(), history: History::new(limit) }));
-        Self { traits, books, ask_plan: Box::new(ask_plan) }
+        Self { traits, books, nepotism: Mutex::default(), ask_plan: Box::new(ask_plan) }
     }
 
     /// What hears the appeals of threads that have run out of memory.
@@ -106,6 +107,10 @@ impl Governor {
         let (ledger, new_goals) = (core.ledger(), (self.ask_plan)());
         {
             let Books { goals, history } = &mut *self.books.lock();
+            // A young cycle may have turned into a full one, which only the new occupancy shows.
+            if kind != Kind::Young || new_goals.last != goals.last {
+                self.nepotism.lock().end_marking(new_goals);
+            }
             *goals = new_goals;
             let heap = self.observe(core, history, Snapshot::default(), false);
             history.end_cycle(kind, cause, &heap, goals);

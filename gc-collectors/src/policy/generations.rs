@@ -10,6 +10,8 @@ use chromagc_core::internal::{Balance, PAGE, Tenuring};
 const EDEN_PER_SURVIVOR: usize = 32;
 /// It does so up to this size.
 const MAX_FLOOR: usize = 256 << 20;
+/// Or up to this one, while nearly all survive.
+const BLIND_FLOOR: usize = 96 << 20;
 
 pub(crate) struct Generations {
     pub settings: Settings,
@@ -108,7 +110,10 @@ impl Generations {
 
     /// Copying costs by the survivor, so a bigger eden pays while many survive.
     fn fit_floor(&mut self, survivors: &Survival) {
-        let (least, most) = (self.settings.floor(), MAX_FLOOR.min(self.settings.limit()));
+        // When all survive, as objects with finalizers do, nothing suggests that more time would help.
+        let most =
+            if survivors.bytes() > survivors.condemned / 10 * 9 { BLIND_FLOOR } else { MAX_FLOOR };
+        let (least, most) = (self.settings.floor(), most.min(self.settings.limit()));
         if self.adapts
             && self.settings.young_size.is_none()
             && survivors.condemned >= self.eden() / 2

@@ -35,7 +35,7 @@ impl Goals {
 }
 
 /// The old generation just after a collection.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Occupancy {
     /// What the program can reach, with what that owns, and the tables. The heap is sized by it.
     pub live: usize,

@@ -12,6 +12,8 @@ pub(crate) struct Survival {
     pub condemned: usize,
     /// Some objects found no room, and had to stay where they were.
     pub failed: bool,
+    /// The remembered set was cleared of dead objects' entries first.
+    pub pruned: bool,
 }
 
 impl Survival {

@@ -9,6 +9,7 @@ mod full;
 mod mark;
 mod marking;
 mod owned_queues;
+mod prune;
 mod references;
 mod regions;
 mod relocate;

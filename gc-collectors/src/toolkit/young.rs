@@ -1,6 +1,7 @@
 //! The course of a young cycle.
 
 use super::burial::Undertaker;
+use super::prune::prune;
 use super::scavenge::{Occasion, Scavenger, Survivors, Tracking};
 use super::verify;
 use crate::engine::{Cycle, Worker, each};
@@ -14,6 +15,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 pub(crate) struct YoungCycle {
     scavenger: Arc<Scavenger>,
     in_place: bool,
+    /// Whether pruning has succeeded, if it was tried.
+    pruned: Option<bool>,
 }
 
 /// In a pause: a whole young cycle.
@@ -25,8 +28,15 @@ pub(crate) async unsafe fn collect_young(
     tenuring: Tenuring,
     tracking: Tracking,
 ) -> Survivors {
-    // SAFETY: no other is running, and this one is finished within the pause.
-    let young = unsafe { YoungCycle::begin(pause.world(), tenuring, Occasion::Alone, tracking) };
+    // The pause of a full collection promotes in place, and finds the dead anyway.
+    let is_plain = matches!(tracking, Tracking::Nothing) && tenuring != Tenuring::InPlace;
+    let budget = pause.prune_budget().filter(|_| is_plain);
+    // SAFETY: no other is running, and this one is finished within the pause. With no tracking, no old
+    // region waits.
+    let young = unsafe {
+        YoungCycle::begin(pause.world(), tenuring, Occasion::Alone, tracking)
+            .pruning(pause.world(), budget)
+    };
     young.finish(pause).await
 }
 
@@ -48,7 +58,18 @@ impl YoungCycle {
             occasion.old_pages().iter().for_each(|page| page.set(Flag::Condemned));
             Scavenger::new(condemned, occasion, tracking, world.access().roots.block_count())
         };
-        Self { scavenger, in_place: tenuring == Tenuring::InPlace }
+        Self { scavenger, in_place: tenuring == Tenuring::InPlace, pruned: None }
+    }
+
+    /// Drops the remembered slots of dead objects, if a trace within `budget` can tell which they are.
+    ///
+    /// # Safety
+    /// The cycle has just begun in this flip. The budget is from [`Cycle::prune_budget`], and no old region
+    /// waits to be evacuated.
+    pub unsafe fn pruning(self, world: &World, budget: Option<usize>) -> Self {
+        // SAFETY: a heap with generations has one view, and a budget means that no old cycle is under way.
+        let try_it = |budget| unsafe { prune(world, &self.scavenger.condemned.remembered, budget) };
+        Self { pruned: budget.map(try_it), ..self }
     }
 
     /// More slots and locks that may lead into the condemned pages.
@@ -61,7 +82,7 @@ impl YoungCycle {
 
     /// Evacuates the survivors, buries the rest, and frees the pages.
     pub async fn finish(self, cycle: &mut Cycle<'_>) -> Survivors {
-        let Self { scavenger, in_place } = self;
+        let Self { scavenger, in_place, pruned } = self;
         cycle.stage("Concurrent Young Evacuate");
         loop {
             cycle.run(scavenger.clone()).await;
@@ -93,6 +114,8 @@ impl YoungCycle {
         let counts = &mut survivors.counts;
         counts.condemned = fates.used.load(Relaxed);
         counts.failed = fates.stayers.load(Relaxed);
+        counts.pruned = pruned == Some(true);
+        cycle.note_survival(counts, pruned.is_some());
         let still_young = counts.bytes() - counts.promoted();
         cycle.count_survivors(
             counts.promoted().saturating_sub(were_old),

@@ -7,7 +7,7 @@ use super::thread::{self, load_mask};
 use super::workspace::Workspace;
 use crate::base::primitive::AtomicU64;
 use crate::memory::Page;
-use crate::object::{GoodWord, Object, OpenSlot, SlotState, Word, WorkItem};
+use crate::object::{GoodWord, Object, OpenSlot, Word, WorkItem};
 use crate::phase::Marking;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
@@ -29,18 +29,16 @@ pub(crate) unsafe fn load_fixed<'gc>(slot: &AtomicU64) -> GoodWord<'gc> {
     unsafe { word.assume_good() }
 }
 
-/// Loads a slot that the program stores to.
+/// Loads a slot that the program stores to. The result is null or good for the scope, and may have a slot's
+/// state. It is no `Option<GoodWord>`, since each caller tests for null in the way that costs it nothing.
 ///
 /// # Safety
-/// The slot is reachable, and some thread has a scope of its heap open for all of `'gc`.
+/// The slot is reachable, and some thread has a scope of its heap open.
 #[inline(always)]
-pub(crate) unsafe fn load_mutable<'gc>(slot: &AtomicU64) -> Option<GoodWord<'gc>> {
+pub(crate) unsafe fn load_mutable(slot: &AtomicU64) -> Word {
     let word = Word(slot.load(Acquire));
     // SAFETY: the word is from this reachable slot, and is not null, since it has a color.
-    let word = if word.has(load_mask()) { unsafe { heal_slot(slot, word) } } else { word };
-    // SAFETY: the mask finds every bad word bad. The target of a good one neither moves nor dies
-    // before the next flip, which waits for the scope to end.
-    (!word.is_null()).then(|| unsafe { word.with_state(SlotState::UNWATCHED).assume_good() })
+    if word.has(load_mask()) { unsafe { heal_slot(slot, word) } } else { word }
 }
 
 /// # Safety

@@ -4,7 +4,7 @@
 use super::load::{load_fixed, load_mutable};
 use super::thread::ThreadBarriers;
 use crate::memory::Page;
-use crate::object::{Address, GoodWord};
+use crate::object::{Address, GoodWord, SlotState};
 use crate::phase::{Grip, Marking, Phase, RawRoot, Reference};
 use std::ptr;
 
@@ -46,15 +46,19 @@ impl ThreadBarriers {
         reference: &Reference,
     ) -> Option<(GoodWord<'_>, Option<GoodWord<'_>>)> {
         let phase = self.access().phase();
-        // SAFETY: the slot is in a reachable object. Its target is not buried before it is cleared.
-        let key = unsafe { load_mutable(&reference.key) }?;
+        // SAFETY: both slots are in a reachable object, and the barrier makes their words good. The key is not
+        // buried before it is cleared, and the value is loaded only if the key lives.
+        let load = |slot| unsafe {
+            let word = load_mutable(slot).with_state(SlotState::UNWATCHED);
+            (!word.is_null()).then(|| word.assume_good())
+        };
+        let key = load(&reference.key)?;
         let revives = phase.is_finalizing() && reference.grip() == Grip::Interned;
         // SAFETY: the reference is an object of this heap.
         if phase.is_weak_blocked() && !revives && unsafe { is_doomed(reference, key, phase) } {
             return None;
         }
-        // SAFETY: the slot is in a reachable object, and its key lives.
-        let value = unsafe { load_mutable(&reference.value) };
+        let value = load(&reference.value);
         if phase.marking() != Marking::Off || revives {
             // The program may store them where marking has already been.
             // SAFETY: marking runs, for the program or for finalizers, and both words are good.

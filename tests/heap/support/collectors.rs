@@ -68,3 +68,9 @@ pub fn moving() -> impl Iterator<Item = Collector> {
 pub fn only(collector: Collector) -> impl Iterator<Item = Collector> {
     matching(move |it| it == collector)
 }
+
+/// Gives each case a thread, for tests that mostly wait.
+pub fn side_by_side<T: Send>(cases: impl Iterator<Item = T>, test: impl Fn(T) + Sync) {
+    let test = &test;
+    std::thread::scope(|threads| cases.for_each(|case| _ = threads.spawn(move || test(case))));
+}

@@ -5,7 +5,7 @@ use super::gc::value_of;
 use crate::api::scope::Scope;
 use crate::barrier::load_mutable;
 use crate::base::primitive::AtomicU64;
-use crate::object::{GoodWord, Pointee, Rebrand, Slot, Trace, Tracer, Word};
+use crate::object::{Pointee, Rebrand, Slot, SlotState, Trace, Tracer, Word};
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::atomic::Ordering::Acquire;
@@ -54,19 +54,21 @@ impl<'gc, T: ?Sized> Link<'gc, T> {
     /// The target, if there is one.
     #[inline(always)]
     pub fn get(&self) -> Option<Gc<'gc, T>> {
-        // SAFETY: only pointers to a `T` of the scope `'gc` are stored.
-        self.load().map(|word| unsafe { Gc::from_word(word) })
+        let word = self.load().with_state(SlotState::UNWATCHED);
+        // SAFETY: the barrier has made the word good, and only pointers to a `T` are stored.
+        (word != Word::NULL).then(|| unsafe { Gc::from_word(word.assume_good()) })
     }
 
     /// The target as a plain reference that lasts for the scope.
     #[inline(always)]
     pub fn get_ref(&self) -> Option<&'gc T> {
-        // SAFETY: only pointers to a `T` are stored, and the target is present for all of `'gc`.
-        self.load().map(|word| unsafe { &*value_of(word.object()) })
+        let word = self.load();
+        // SAFETY: the barrier has made the word good for all of `'gc`, and only pointers to a `T` are stored.
+        (!word.is_null()).then(|| unsafe { &*value_of(word.assume_good().object()) })
     }
 
     #[inline(always)]
-    fn load(&self) -> Option<GoodWord<'gc>> {
+    fn load(&self) -> Word {
         // SAFETY: the program has reached the link, which cannot outlive the scope `'gc`.
         unsafe { load_mutable(&self.word) }
     }

@@ -44,6 +44,8 @@ pub(super) struct Flags {
 /// Like its [`ThreadBarriers`], it is borrowed only by its thread in a scope, or by a flip.
 #[repr(C)]
 pub(crate) struct Mutator {
+    /// It comes first, so that the store barrier needs no second pointer.
+    barriers: ThreadBarriers,
     flags: Flags,
     /// How many scopes are open. No flip touches it.
     depth: Cell<usize>,
@@ -56,7 +58,6 @@ pub(crate) struct Mutator {
     pub(super) asked: Cell<bool>,
     /// Scopes until the thread looks at the clock, for a heap that has no timer.
     pub(super) exits_until_clock: Cell<u32>,
-    barriers: ThreadBarriers,
     pub(super) last_clock: Cell<Duration>,
     pub(super) hearing: Cell<Option<Hearing>>,
     pub(super) eden: RefCell<Eden>,

@@ -1,0 +1,36 @@
+//! At least 80% of the limit is usable.
+
+use std::iter;
+
+use super::buffer;
+use crate::support::{KIB, MIB, builder, collectors, litter};
+
+#[test]
+fn objects_of_any_size_fill_the_limit() {
+    // Each is just too big for some number of them to share a page, or for one to fit in a run.
+    let sizes = [KIB, 33 * KIB, 52 * KIB, 64 * KIB, 86 * KIB, 128 * KIB, 256 * KIB, 520 * KIB, MIB];
+    for (collector, size) in collectors::freeing().flat_map(|it| sizes.map(|size| (it, size))) {
+        let heap = builder(collector, 16 * MIB).build().unwrap();
+        let kept: Vec<_> = iter::from_fn(|| buffer(&heap, size).ok()).collect();
+        assert!(
+            kept.len() * size >= 16 * MIB / 5 * 4,
+            "{collector}: {} of {size} bytes",
+            kept.len()
+        );
+    }
+}
+
+#[test]
+fn small_pinned_buffers_among_garbage_fill_it_too() {
+    for collector in collectors::freeing() {
+        let heap = builder(collector, 8 * MIB).build().unwrap();
+        let connect = || {
+            heap.scope(|s| {
+                litter(s, 16 * KIB)?;
+                s.try_alloc([0_u8; 4 * KIB]).map(|buffer| s.pin(&buffer))
+            })
+        };
+        let pins: Vec<_> = iter::from_fn(|| connect().ok()).collect();
+        assert!(pins.len() * 4 * KIB >= 8 * MIB / 5 * 4, "{collector}: {} pins", pins.len());
+    }
+}
