@@ -54,11 +54,12 @@ impl HeapBuilder {
         self
     }
 
-    /// The limit on the heap and on what its objects own outside it. A heap is sized to its live
+    /// The limit on the heap, its tables, and what its objects own outside it. A heap is sized to its live
     /// data, not to this limit.
     ///
-    /// Memory behind a cell, a mutex or an `Rc` cannot be measured, and does not count. What a
-    /// [`GcLock`](crate::GcLock) holds does.
+    /// A scope may pass it by the garbage that it cannot get at, and the next one waits until that has been
+    /// collected. Memory behind a skipped field, a cell or a mutex does not count, but its growth starts
+    /// collections.
     pub fn max_heap(mut self, bytes: usize) -> Self {
         self.settings.max_heap = Some(bytes);
         self

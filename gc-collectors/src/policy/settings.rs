@@ -98,6 +98,7 @@ impl Settings {
             frees: collector.frees,
             generational: collector.is_generational(),
             compacts: collector.movement != Movement::Never,
+            marks_concurrently: collector.marks_concurrently,
             falls_back: collector.falls_back,
             sizes_itself: self.min_heap.is_none() && self.young_size.is_none(),
         }

@@ -78,7 +78,8 @@ fn fragmentation_ends_in_compaction_after_the_allowed_full_pauses() {
             // There is room for it, but only in small holes.
             let fits = || heap.scope(|s| s.try_alloc_slice((0..MIB).map(|_| 0_u64)).is_ok());
             for pause in 1..=full_pauses {
-                assert!(!fits());
+                // An overdraft serves until a full pause has shown that the holes are there to stay.
+                assert_eq!(fits(), pause == 1);
                 assert_eq!(blocks.addresses(&heap) != places, pause == full_pauses);
             }
             assert!(fits());

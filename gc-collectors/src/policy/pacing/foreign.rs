@@ -17,7 +17,7 @@ const SAMPLE_PERIOD: Duration = Duration::from_millis(2);
 /// Foreign memory may grow this much between young cycles, and as much as is live between old ones.
 const ALLOWANCE: usize = 16 << 20;
 /// With this many allowances used up, threads wait for the cycle and its destructors.
-const OVERRUN: usize = 4;
+const OVERRUN: usize = 3;
 /// Where the system tells nothing, each unmeasured object is taken to own this much.
 const GUESS: usize = 4 << 10;
 /// A quota lasts this long, since the program may go on to objects that own less.

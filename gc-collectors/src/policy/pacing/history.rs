@@ -10,6 +10,7 @@ use super::upkeep::{Activity, TICK};
 use crate::policy::{Goals, Kind};
 use chromagc_core::Cause;
 use chromagc_core::internal::{Appeal, Balance, Verdict};
+use std::mem;
 use std::time::Duration;
 
 /// A cycle that has begun and not ended.
@@ -59,6 +60,8 @@ pub(crate) struct History {
     changes_due: Duration,
     /// What had been allocated when a program thread last looked in, and when that was.
     paced: (usize, Duration),
+    /// When an onlooker last did, who then works on the cycles.
+    pub(super) stepped_at: Option<Duration>,
     /// When the backlog was last seen empty or new, or a destructor was seen to have returned.
     pub(super) destructors_moved: Duration,
     destructors_seen: (u64, usize),
@@ -94,6 +97,7 @@ impl History {
             changes: 0,
             changes_due: TICK,
             paced: (0, never),
+            stepped_at: None,
             destructors_moved: never,
             destructors_seen: (0, 0),
             may_trim_at: never,
@@ -139,18 +143,20 @@ impl History {
         self.activity.observe(heap);
         if heap.visit.since == 0 {
             heap.visit.since = self.stamp;
-            if heap.visit.asker != Asker::Onlooker {
-                let (allocated, at) =
-                    std::mem::replace(&mut self.paced, (heap.memory.allocated, heap.now));
-                // What was allocated before a cycle was due owes it nothing.
-                let allocated = if heap.is_busy() {
-                    heap.memory.allocated.saturating_sub(allocated)
-                } else {
-                    0
-                };
-                heap.visit.owing = Some((allocated, heap.now.saturating_sub(at)));
-            }
+            heap.visit.owing = self.arrive(heap);
         }
+    }
+
+    /// The allocation and the time that the asker has to help for.
+    fn arrive(&mut self, heap: &Snapshot) -> Option<(usize, Duration)> {
+        if heap.visit.asker == Asker::Onlooker {
+            self.stepped_at = Some(heap.now);
+            return None;
+        }
+        let (allocated, at) = mem::replace(&mut self.paced, (heap.memory.allocated, heap.now));
+        let owing = (heap.memory.allocated.saturating_sub(allocated), heap.now.saturating_sub(at));
+        // What came before a cycle was due owes it nothing.
+        Some(if heap.is_busy() { owing } else { (0, Duration::ZERO) })
     }
 
     /// Notes that a decision is being carried out. Returns the visit as it goes on.

@@ -53,9 +53,13 @@ pub(crate) fn judge(memory: &Balance, appeal: &Appeal, history: &History) -> Ver
     let is_full = is_proven_full || lasting > limit - reserve(limit);
     // The survey has found those of the scope's objects that are linked in, so the two are not added.
     let garbage = extent.saturating_sub(lasting.max(appeal.in_scope));
-    let overdraft = if is_full { 0 } else { garbage.min(limit) };
+    // The heap at most doubles. But any number of threads may be in short scopes when it fills, and each
+    // of those must be able to end.
+    let is_short = appeal.in_scope.saturating_add(appeal.size) <= reserve(limit);
+    let most = if is_short { limit.max(extent.saturating_sub(limit) + limit / 8) } else { limit };
+    let overdraft = if is_full { 0 } else { garbage.min(most) };
     // Objects take whole pages.
-    let room = if is_full { 0 } else { (limit + overdraft).saturating_sub(extent + PAGE) };
+    let room = if is_full { 0 } else { (limit + overdraft).saturating_sub(extent) / PAGE * PAGE };
     let fits_alone = lasting.saturating_add(appeal.size).saturating_add(reserve(limit)) <= limit;
     let shortage = match fits_alone && !is_full {
         true => Shortage::LongScope,

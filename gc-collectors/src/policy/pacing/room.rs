@@ -19,7 +19,7 @@ const MAX_BACKLOG: usize = 32 << 20;
 /// A heap in which a full collection frees less than this is full. Going on would take a collection for
 /// every few allocations, and each would cost as much as the whole heap.
 pub(super) fn reserve(limit: usize) -> usize {
-    (limit / 32).max(2 * PAGE)
+    limit / 32
 }
 
 /// What collections have been able to free.
@@ -162,8 +162,9 @@ pub(super) fn short_of_room(facts @ Facts { heap, history, .. }: Facts) -> Optio
     if history.attained.is_full || spare(facts) >= 0 {
         return None;
     }
-    // What is still missing after its own full collection, a thread has to do without.
-    let has_tried_all = history.full_began > heap.visit.since;
+    // What is still missing just after a full collection, a thread has to do without.
+    let is_fresh = heap.memory.allocated < history.allocated_at_full + PAGE / 2;
+    let has_tried_all = history.full_began > heap.visit.since || is_fresh;
     let needs_cycle = !has_tried_all && spare(facts) + heap.memory.backlog.cast_signed() < 0;
     await_destructors(facts).or_else(|| needs_cycle.then(|| make_room(facts, PATIENCE))?)
 }

@@ -3,6 +3,7 @@
 use super::room;
 use super::rules::{Action, Lanes};
 use super::snapshot::Facts;
+use super::upkeep::TICK;
 use crate::policy::Kind;
 use std::time::Duration;
 
@@ -15,9 +16,10 @@ const MIN_RUNWAY: usize = 16 << 20;
 const FIRST_SLICE: Duration = Duration::from_micros(30);
 /// The help that a step owes when the runway is used up.
 const FULL_ASSIST: Duration = Duration::from_micros(120);
-/// With no workers and little allocation, a cycle gets this part of the time that passes, in slices of
-/// at most the next.
+/// With no workers, a cycle also gets this part of the time that passes, so that it ends however little is
+/// allocated. It gets more if the program is at rest, and none if the program calls `step`.
 const TIME_SHARE: u32 = 16;
+const RESTING_SHARE: u32 = 4;
 const LONGEST_SLICE: Duration = Duration::from_millis(50);
 /// A cycle that has used this much of its runway is waited for, so that the heap stays in proportion
 /// to its live set even if the worker is not scheduled.
@@ -60,8 +62,9 @@ pub(super) fn assist(facts @ Facts { heap, history, .. }: Facts) -> Option<Actio
     let pressure = young.max(old);
     let owed = if heap.has_workers { 2.0 * pressure - 1.0 } else { pressure.max(0.25) };
     let mut slice = FULL_ASSIST.mul_f64(owed.clamp(0.0, 2.0) * allocated as f64 / STEP as f64);
-    if !heap.has_workers && !history.activity.is_hungry() {
-        slice += (elapsed / TIME_SHARE).min(LONGEST_SLICE);
+    if !heap.has_workers && history.stepped_at.is_none_or(|at| heap.now >= at + TICK) {
+        let share = if history.activity.is_hungry() { TIME_SHARE } else { RESTING_SHARE };
+        slice += (elapsed / share).min(LONGEST_SLICE);
     }
     let lanes = match slice.is_zero() && heap.has_workers {
         true => heap.visit.started_young.then_some(Lanes::Young)?,

@@ -136,6 +136,7 @@ impl Simulator {
                 frees: true,
                 generational,
                 compacts: true,
+                marks_concurrently: true,
                 falls_back: false,
                 sizes_itself: true,
             },

@@ -12,6 +12,7 @@ pub(crate) struct Traits {
     pub generational: bool,
     /// It can bring scattered survivors together, and so free their pages.
     pub compacts: bool,
+    pub marks_concurrently: bool,
     /// It answers a shortage during an old cycle with a full pause.
     pub falls_back: bool,
     /// The user has left the sizes of the generations to the policy.

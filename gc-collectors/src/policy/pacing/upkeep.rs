@@ -118,6 +118,8 @@ pub(super) fn periodic(facts @ Facts { heap, history, .. }: Facts) -> Option<Act
         true => (Kind::Old, DUTY),
         false => (Kind::Full, RESTING_DUTY),
     };
+    // Slices that the program's threads do are a small part of the time as it is.
+    let duty = if heap.traits.marks_concurrently && !heap.has_workers { 1 } else { duty };
     let is_due = heap.now >= history.marking.began + PERIOD.max(history.marking.took * duty);
     (is_due && may_have_garbage(facts)).then(|| start(facts, kind))?
 }

@@ -267,6 +267,11 @@ impl Rendezvous {
         state.changes
     }
 
+    pub(super) fn is_overdrawn(&self) -> bool {
+        let balance = self.heap.ledger().balance();
+        !balance.refusing && balance.extent() > balance.limit
+    }
+
     /// About how many threads that have used the heap are still running.
     pub fn threads(&self) -> usize {
         self.threads.load(Relaxed)

@@ -157,7 +157,13 @@ fn enter_slowly(seat: &Seat, rendezvous: &Rendezvous, driver: &dyn Driver) {
     Boundary { seat, rendezvous, driver }.answer_signals(true);
     loop {
         flags.active.swap(true, SeqCst);
-        if flags.signal.load(SeqCst) & RENDEZVOUS == 0 {
+        let signal = flags.signal.load(SeqCst);
+        // A thread can wait long on the way in, and others may have overdrawn the heap meanwhile.
+        if signal & (PACE | UNREPAID) == PACE && rendezvous.is_overdrawn() {
+            flags.active.store(false, Release);
+            Boundary { seat, rendezvous, driver }.answer_signals(true);
+            continue;
+        } else if signal & RENDEZVOUS == 0 {
             // What the collector's work on the way in has asked for can wait for the exit.
             if flags.signal.fetch_and(!PACE, Relaxed) & PACE != 0 {
                 flags.signal.fetch_or(PACE_AGAIN, Relaxed);
