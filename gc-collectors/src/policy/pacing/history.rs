@@ -141,7 +141,7 @@ impl History {
         self.attained.largest_scope = self.attained.largest_scope.max(heap.largest_scope);
         self.foreign.observe(heap);
         self.activity.observe(heap);
-        if heap.visit.since == 0 {
+        if heap.visit.since == 0 && heap.visit.asker != Asker::Nobody {
             heap.visit.since = self.stamp;
             heap.visit.owing = self.arrive(heap);
         }

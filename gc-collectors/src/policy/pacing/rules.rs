@@ -16,6 +16,8 @@ const FIRST_EDEN: usize = 2 << 20;
 const FIRST_SIZE: usize = 6 << 20;
 /// Eden grows to its goal as the heap proves busy: it is at most this part of all that was allocated.
 const RAMP: usize = 8;
+/// Or as it proves not to be small: eden may be this many times the old generation.
+const EDEN_PER_OLD: usize = 4;
 
 /// The name of a rule, as the log and `Event::rule` show it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -140,7 +142,9 @@ pub(crate) fn decide(heap: &Snapshot, goals: &Goals, history: &History) -> Decis
 /// How much is allocated between young cycles.
 pub(crate) fn eden_size(heap: &Snapshot, goals: &Goals) -> usize {
     match heap.traits.generational && heap.traits.sizes_itself {
-        true => goals.eden.min((heap.memory.allocated / RAMP).max(FIRST_EDEN)),
+        true => goals.eden.min(
+            (heap.memory.allocated / RAMP).max(heap.memory.old * EDEN_PER_OLD).max(FIRST_EDEN),
+        ),
         false => goals.eden,
     }
 }

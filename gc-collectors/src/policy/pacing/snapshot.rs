@@ -68,8 +68,10 @@ impl Snapshot {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Asker {
-    /// The timer, or a call of `step`. It owes no help, and never waits.
+    /// The snapshot is of a cycle's beginning or end, and nothing is decided on it.
     #[default]
+    Nobody,
+    /// The timer, or a call of `step`. It owes no help, and never waits.
     Onlooker,
     /// A thread that has left a scope. It may hold anything, so it never waits either.
     Leaving,
