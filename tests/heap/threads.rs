@@ -1,5 +1,7 @@
 //! Threads that sleep, block or overlap inside scopes, and heaps with no threads of their own.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
@@ -134,4 +136,25 @@ fn steps_finish_the_cycles_of_a_heap_with_no_threads() {
         assert!(finished_by_steps > 0);
         list.check(&heap);
     }
+}
+
+#[test]
+fn scopes_that_always_overlap_put_off_no_collection_for_ever() {
+    collectors::side_by_side(collectors::freeing(), |collector| {
+        let (heap, is_over) = (verified(collector, 64 * MIB), AtomicBool::new(false));
+        let length = Duration::from_millis(100);
+        thread::scope(|threads| {
+            for _ in 0..2 {
+                threads.spawn(|| {
+                    while !is_over.load(Relaxed) {
+                        heap.scope(|_| thread::sleep(length));
+                    }
+                });
+                thread::sleep(length / 2);
+            }
+            let has_collected = heap.collect_timeout(Duration::from_secs(60));
+            is_over.store(true, Relaxed);
+            assert!(has_collected);
+        });
+    });
 }

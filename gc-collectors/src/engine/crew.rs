@@ -118,6 +118,7 @@ impl Crew {
             Outcome::OutOfTime => *backoff = Backoff::default(),
             Outcome::Idle | Outcome::Blocked => backoff.wait(),
             Outcome::Flip => {
+                runner.core.rendezvous.insist();
                 // A late scope is reported while it is still open.
                 runner.core.monitor.events.attend(deadline);
                 backoff.wait();

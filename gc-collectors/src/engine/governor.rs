@@ -16,7 +16,7 @@ struct Books {
 
 pub(super) struct Governor {
     traits: Traits,
-    /// Its holder may lock a lane's queue, and may wait for a flip. So no flip takes it.
+    /// Its holder may lock a lane's queue or the plan, and may wait for a flip. So no flip takes it.
     books: Arc<Mutex<Books>>,
     pub nepotism: Mutex<Nepotism>,
     ask_plan: Box<dyn Fn() -> Goals + Send + Sync>,
@@ -104,9 +104,11 @@ impl Governor {
     }
 
     pub fn end_cycle(&self, core: &Core, kind: Kind, cause: Cause) {
-        let (ledger, new_goals) = (core.ledger(), (self.ask_plan)());
+        let ledger = core.ledger();
         {
             let Books { goals, history } = &mut *self.books.lock();
+            // Under the lock, or the other lane's end could put older goals back.
+            let new_goals = (self.ask_plan)();
             // A young cycle may have turned into a full one, which only the new occupancy shows.
             if kind != Kind::Young || new_goals.last != goals.last {
                 self.nepotism.lock().end_marking(new_goals);

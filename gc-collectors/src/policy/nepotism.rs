@@ -3,7 +3,7 @@
 use super::sizing::Goals;
 use super::survival::Survival;
 
-/// The objects and slots that the trace may visit. It lengthens a flip by well under a millisecond.
+/// The objects and slots that the trace may visit. It also lists the rest of the object that it gives up in.
 const FLIP_BUDGET: usize = 16 << 10;
 /// In a pause it may visit one for so many bytes of eden, which costs less than copying them would.
 const EDEN_PER_VISIT: usize = 64;

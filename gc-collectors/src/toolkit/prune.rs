@@ -47,11 +47,11 @@ impl Living {
             let visit = |slot: OpenSlot, site| {
                 let place =
                     if let Site::Lock(lock) = site { lock.address } else { slot.slot().address() };
-                if is_old && place.wrapping_sub(address.get()) >= size {
-                    living.places.insert(place);
-                }
                 if budget > 0 {
                     budget -= 1;
+                    if is_old && place.wrapping_sub(address.get()) >= size {
+                        living.places.insert(place);
+                    }
                     follow(slot, &mut pending);
                 }
             };

@@ -21,7 +21,8 @@ use std::sync::Arc;
 /// says. The cycle is of its heap.
 pub(super) async unsafe fn process(marker: &Arc<Marker>, finalizing: bool, cycle: &mut Cycle<'_>) {
     cycle.stage("Concurrent Process Non-Strong References");
-    // SAFETY: marking has ended and weak loads are blocked, and then that has been dealt with.
+    // SAFETY: marking has ended and weak loads are blocked. They are unblocked only once every reference to
+    // an unmarked key has been cleared.
     unsafe {
         clear(&marker.waiting, cycle).await;
         if finalizing {

@@ -27,7 +27,7 @@ pub(super) fn load_mask() -> Colors {
 #[repr(C)]
 pub(crate) struct ThreadBarriers {
     /// The part of the current allocation buffer that the open scope has filled: its start and end.
-    pub(crate) fresh: [Cell<usize>; 2],
+    fresh: [Cell<usize>; 2],
     // Copies from the phase, which save the fast paths a load.
     load_mask: Cell<Colors>,
     epoch: Cell<Epoch>,
@@ -37,7 +37,7 @@ pub(crate) struct ThreadBarriers {
     /// It has replaced a pointer. That is an escape too, and some object may have died of it.
     stored: Cell<bool>,
     /// Leaving the scope takes more than the fast path.
-    pub(crate) untidy: Cell<bool>,
+    untidy: Cell<bool>,
     /// The next of this thread's heaps that have a scope open.
     outer: Cell<*const Self>,
     heap: *const HeapState,
@@ -60,7 +60,7 @@ impl ThreadBarriers {
             slow_store_from: Cell::new(phase.slow_store_from()),
             escaped: Cell::new(false),
             stored: Cell::new(false),
-            untidy: Cell::new(false),
+            untidy: Cell::new(access.config.stress > 0),
             outer: Cell::new(ptr::null()),
             heap: access.heap(),
             heap_number: access.number,
@@ -119,6 +119,30 @@ impl ThreadBarriers {
     #[inline(always)]
     pub(crate) fn has_stored(&self) -> bool {
         self.stored.get()
+    }
+
+    /// # Safety
+    /// Only allocation changes them, and keeps them the bounds of what the scope has filled of its buffer.
+    #[inline(always)]
+    pub(crate) unsafe fn fresh(&self) -> &[Cell<usize>; 2] {
+        &self.fresh
+    }
+
+    /// Has the scope take the slow way out.
+    #[inline(always)]
+    pub(crate) fn make_untidy(&self) {
+        self.untidy.set(true);
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_untidy(&self) -> bool {
+        self.untidy.get()
+    }
+
+    /// # Safety
+    /// The scope is ending, and its gray objects have been flushed.
+    pub(crate) unsafe fn mark_tidy(&self) {
+        self.untidy.set(false);
     }
 
     /// Whether `address` is among what the open scope has allocated in its current buffer.

@@ -16,7 +16,7 @@ impl ThreadBarriers {
     pub(crate) fn load_root(&self, root: &RawRoot) -> GoodWord<'_> {
         assert!(root.heap() == self.heap_number(), "this root belongs to another heap");
         // SAFETY: a counted root slot is reachable and not null, and this scope is of its heap.
-        let word = unsafe { load_fixed(root.word()) };
+        let word = unsafe { load_fixed(root.for_load_barrier()) };
         if self.slow_store_from() == Phase::EVERY_STORE {
             // SAFETY: the word has just been read from a root of this heap.
             unsafe { self.keep_root_target(word) };
@@ -52,13 +52,15 @@ impl ThreadBarriers {
             let word = load_mutable(slot).with_state(SlotState::UNWATCHED);
             (!word.is_null()).then(|| word.assume_good())
         };
-        let key = load(&reference.key)?;
+        // SAFETY: the slots go only to the barrier.
+        let [key, value] = unsafe { reference.for_load_barrier() };
+        let key = load(key)?;
         let revives = phase.is_finalizing() && reference.grip() == Grip::Interned;
         // SAFETY: the reference is an object of this heap.
         if phase.is_weak_blocked() && !revives && unsafe { is_doomed(reference, key, phase) } {
             return None;
         }
-        let value = load(&reference.value);
+        let value = load(value);
         if phase.marking() != Marking::Off || revives {
             // The program may store them where marking has already been.
             // SAFETY: marking runs, for the program or for finalizers, and both words are good.

@@ -4,7 +4,7 @@
 //! short of room, a page that is kept *sheds* such a tail: the system gets it back, and it counts no
 //! longer. So the limit can be filled with objects of any size.
 
-use super::page::{Flag, Page};
+use super::page::Page;
 use crate::base::os;
 use crate::object::Object;
 use std::ops::Range;
@@ -18,10 +18,8 @@ impl Page {
     /// # Safety
     /// Its marked objects are present.
     pub(super) unsafe fn end_of_marked(&self) -> usize {
-        if self.is(Flag::Large) {
-            return self.start() + self.used();
-        }
-        self.marked().last().map_or(self.start(), |last| {
+        // With no mark to go by, nothing is known to be unused.
+        self.marked().last().map_or(self.span().end, |last| {
             // SAFETY: the object is marked.
             last.get() + unsafe { Object::at(self.in_fixed_view(last)) }.layout().after()
         })

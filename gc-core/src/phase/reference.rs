@@ -26,14 +26,22 @@ pub enum Grip {
 /// A key that is not kept alive, and a value that is kept while the key lives. The collector
 /// empties both when the key dies. It is always an object of its own, so it is under no lock.
 pub struct Reference {
-    pub(crate) key: AtomicU64,
-    pub(crate) value: AtomicU64,
+    key: AtomicU64,
+    value: AtomicU64,
     /// The grip, and the address of the next reference while marking has this one in a chain. Only
     /// the thread that has the chain writes it.
     link: AtomicUsize,
 }
 
 impl Reference {
+    /// The slots of the key and the value.
+    ///
+    /// # Safety
+    /// Only the load barrier changes them.
+    pub(crate) unsafe fn for_load_barrier(&self) -> [&AtomicU64; 2] {
+        [&self.key, &self.value]
+    }
+
     /// # Safety
     /// The result is at once made an object of the words' heap, in the scope that they are good in.
     pub(crate) unsafe fn new(key: GoodWord<'_>, value: Option<GoodWord<'_>>, grip: Grip) -> Self {

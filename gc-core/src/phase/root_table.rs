@@ -350,8 +350,15 @@ impl RawRoot {
         unsafe { &(*self.0.as_ptr()).count }
     }
 
+    /// # Safety
+    /// Only the load barrier changes it.
     #[inline(always)]
-    pub(crate) fn word(&self) -> &AtomicU64 {
+    pub(crate) unsafe fn for_load_barrier(&self) -> &AtomicU64 {
+        self.word()
+    }
+
+    #[inline(always)]
+    fn word(&self) -> &AtomicU64 {
         // SAFETY: a block is not freed while one of its slots is counted.
         unsafe { &(*self.0.as_ptr()).word }
     }

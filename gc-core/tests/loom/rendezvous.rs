@@ -51,6 +51,8 @@ fn shift_and_flip_exclude_each_other() {
     check(4, || {
         let config = Config {
             max_heap: MAX_HEAP,
+            judge: None,
+            local: false,
             generational: false,
             heals: false,
             views: Views::One,

@@ -2,6 +2,8 @@
 
 use std::iter;
 
+use chromagc::Trace;
+
 use super::buffer;
 use crate::support::{KIB, MIB, builder, collectors, litter};
 
@@ -32,5 +34,21 @@ fn small_pinned_buffers_among_garbage_fill_it_too() {
         };
         let pins: Vec<_> = iter::from_fn(|| connect().ok()).collect();
         assert!(pins.len() * 4 * KIB >= 8 * MIB / 5 * 4, "{collector}: {} pins", pins.len());
+    }
+}
+
+#[derive(Trace)]
+#[repr(align(16384))]
+struct Aligned([u8; 16 * KIB]);
+
+#[test]
+fn a_page_that_gives_back_its_end_keeps_all_of_its_object() {
+    for collector in collectors::freeing() {
+        let heap = builder(collector, 16 * MIB).build().unwrap();
+        let aligned =
+            heap.scope(|s| s.root(&s.alloc_slice((0..10).map(|_| Aligned([7; 16 * KIB])))));
+        let _filler = buffer(&heap, 9 * MIB).unwrap();
+        (0..3).for_each(|_| heap.collect());
+        heap.scope(|s| assert!(aligned.get(s).iter().all(|it| it.0 == [7; 16 * KIB])));
     }
 }

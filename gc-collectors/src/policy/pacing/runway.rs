@@ -24,7 +24,8 @@ const LONGEST_SLICE: Duration = Duration::from_millis(50);
 /// A cycle that has used this much of its runway is waited for, so that the heap stays in proportion
 /// to its live set even if the worker is not scheduled.
 const OVERRUN: f64 = 1.5;
-/// Memory is not short then, so that wait ends when a scope is this late.
+/// Memory is not short then, so that wait ends when a scope is this late. It lasts longer as the heap grows on,
+/// since the scope may only be waiting for a core that these threads keep busy.
 pub(super) const OVERRUN_PATIENCE: Duration = Duration::from_millis(10);
 
 /// How far the heap may grow while a cycle runs.
@@ -75,6 +76,8 @@ pub(super) fn assist(facts @ Facts { heap, history, .. }: Facts) -> Option<Actio
 }
 
 pub(super) fn overrun(facts: Facts) -> Option<Action> {
-    let is_overrun = pressures(facts).into_iter().any(|pressure| pressure > OVERRUN);
-    (is_overrun && facts.heap.held_up <= OVERRUN_PATIENCE).then_some(Action::AwaitCycles)
+    let [young, old] = pressures(facts);
+    let excess = young.max(old) / OVERRUN;
+    let patience = OVERRUN_PATIENCE.mul_f64((excess * excess).min(100.0));
+    (excess > 1.0 && facts.heap.held_up <= patience).then_some(Action::AwaitCycles)
 }

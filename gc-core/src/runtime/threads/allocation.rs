@@ -45,13 +45,15 @@ impl Mutator {
     /// Where the scope's part of the current buffer starts.
     #[inline(always)]
     fn scope_start(&self) -> &Cell<usize> {
-        &self.fresh[0]
+        // SAFETY: only this module sees the result.
+        unsafe { &self.fresh()[0] }
     }
 
     /// Where the next object goes.
     #[inline(always)]
     fn top(&self) -> &Cell<usize> {
-        &self.fresh[1]
+        // SAFETY: only this module sees the result.
+        unsafe { &self.fresh()[1] }
     }
 
     /// Lends the allocator with the current buffer in it.
@@ -186,7 +188,7 @@ impl Mutator {
 
     fn count_for_scope(&self, bytes: usize) {
         self.eden.borrow_mut().scope_bytes += bytes;
-        self.untidy.set(true);
+        self.make_untidy();
         let ledger = self.access().heap().ledger();
         if ledger.allocated() >= ledger.demand.pace_at.load(Relaxed) {
             self.signal(PACE);
@@ -217,7 +219,7 @@ impl Mutator {
     /// Counts an object or a write that may own more than was measured.
     #[inline]
     pub(crate) fn note_unmeasured(&self) {
-        self.untidy.set(true);
+        self.make_untidy();
         let mut eden = self.eden.borrow_mut();
         eden.unmeasured += 1;
         if eden.unmeasured >= UNMEASURED_BATCH {

@@ -92,7 +92,6 @@ impl Seat {
     pub(super) unsafe fn new(rendezvous: &Rendezvous, access: Access<'_>, number: u64) -> Self {
         // SAFETY: only `mutator` lends it, in a scope or a flip, and flips visit every member.
         let barriers = unsafe { ThreadBarriers::new(access) };
-        barriers.untidy.set(access.config.stress > 0);
         Self(Mutator {
             flags: Flags {
                 active: AtomicBool::new(false),

@@ -26,6 +26,8 @@ use std::{fmt, mem};
 const FIRST_BUDGET: Duration = Duration::from_micros(500);
 /// The longest budget in an empty heap. It doubles for each eighth of the limit that is in use.
 const EMPTY_HEAP_BUDGET: Duration = Duration::from_millis(8);
+/// The longest of all, since a scope may be waiting for a thread that the budget keeps out.
+const LONGEST_BUDGET: Duration = Duration::from_secs(10);
 /// Waking a thread takes about this long, so a shorter wait spins.
 const SPIN: Duration = Duration::from_micros(50);
 /// A thread that leaves its scope can miss the signal, so sleepers look again this often.
@@ -61,7 +63,8 @@ struct State {
     seats: Vec<Arc<Seat>>,
     stage: Stage,
     flips: Vec<Flip>,
-    requested: Instant,
+    /// A thread cannot go on until the waiting flips have run.
+    is_awaited: bool,
     /// When the open scopes were signaled, and how long after that the next report is due.
     armed: (Instant, Duration),
     shifts: usize,
@@ -158,8 +161,13 @@ impl State {
     fn late_scope(&self) -> Option<LateScope> {
         let awaited =
             |member: &&Member| member.is_active() && (member.late || self.stage != Stage::Late);
-        let member = self.members.iter().find(awaited).filter(|_| self.stage != Stage::Idle)?;
-        member.last_scope(self.requested.elapsed())
+        let member = self
+            .members
+            .iter()
+            .find(awaited)
+            .filter(|_| !matches!(self.stage, Stage::Idle | Stage::Draining))?;
+        // No scope begins while the rendezvous is armed, so this one is at least as old as that.
+        member.last_scope(self.armed.0.elapsed())
     }
 
     /// Reports the scope that `leaving` has just ended, or else an open one, if it is late.
@@ -172,7 +180,7 @@ impl State {
             Some(seat) if waited >= REPORTED_FROM => self.members[seat.index()].last_scope(waited),
             None if waited >= due => {
                 self.armed.1 = waited * 10;
-                self.late_scope().map(|late| LateScope { waited, ..late })
+                self.late_scope()
             }
             _ => None,
         };
@@ -191,7 +199,7 @@ impl Rendezvous {
             seats: Vec::new(),
             stage: Stage::Idle,
             flips: Vec::new(),
-            requested: Instant::now(),
+            is_awaited: false,
             armed: (Instant::now(), REPORTED_FROM),
             shifts: 0,
             budget: FIRST_BUDGET,
@@ -283,7 +291,7 @@ impl Rendezvous {
         state.flips.push((name, Box::new(flip)));
         self.pending.store(true, Relaxed);
         if state.stage == Stage::Idle {
-            (state.stage, state.requested) = (Stage::Draining, Instant::now());
+            state.stage = Stage::Draining;
             state.arm_if_drained();
         }
     }
@@ -360,6 +368,11 @@ impl Rendezvous {
         if state.stage == Stage::Late
             && !state.members.iter().any(|member| member.late && member.is_active())
         {
+            // Scopes that overlap for longer than the budget would put the flip off for ever. So once a thread
+            // needs it, the others wait for twice as long as those scopes have just taken to end.
+            if mem::take(&mut state.is_awaited) {
+                state.budget = state.budget.max(2 * state.armed.0.elapsed()).min(LONGEST_BUDGET);
+            }
             state.arm();
         }
         if !matches!(state.stage, Stage::Armed { .. })
@@ -377,7 +390,8 @@ impl Rendezvous {
         state.members.iter_mut().for_each(Member::release);
         self.count_threads(state);
         state.stage = Stage::Idle;
-        state.budget = (state.budget * 7 / 8).max(FIRST_BUDGET);
+        state.budget = (state.budget * 7 / 8).clamp(FIRST_BUDGET, self.usual_limit());
+        state.is_awaited = false;
         // A worker that leaves either sees this, or is seen to have left by this thread.
         self.pending.store(false, SeqCst);
         self.wake(state);
@@ -390,6 +404,18 @@ impl Rendezvous {
         }
     }
 
+    /// The longest budget while no thread needs the flip.
+    fn usual_limit(&self) -> Duration {
+        let eighths = self.heap.ledger().balance().footprint() / (self.heap.ledger().limit / 8);
+        EMPTY_HEAP_BUDGET * (1 << eighths.min(7))
+    }
+
+    /// Says that the caller cannot go on until the waiting flips have run.
+    pub fn insist(&self) {
+        let state = &mut *self.state.lock();
+        state.is_awaited = !state.flips.is_empty();
+    }
+
     /// Lets the waiting threads go on, and leaves the next attempt to the late ones.
     fn give_up(&self, state: &mut State) {
         for member in &mut state.members {
@@ -398,9 +424,8 @@ impl Rendezvous {
                 member.release();
             }
         }
-        let eighths = self.heap.ledger().balance().footprint() / (self.heap.ledger().limit / 8);
         state.stage = Stage::Late;
-        state.budget = (state.budget * 2).min(EMPTY_HEAP_BUDGET * (1 << eighths.min(7)));
+        state.budget = (state.budget * 2).min(self.usual_limit());
         self.wake(state);
     }
 

@@ -124,7 +124,7 @@ impl<'a> OpenScope<'a> {
         }
         // SAFETY: the outermost scope is ending.
         unsafe {
-            match mutator.untidy.get() || !mutator.guards.is_empty() {
+            match mutator.is_untidy() || !mutator.guards.is_empty() {
                 true => mutator.tidy_up(),
                 false => _ = mutator.rewind(),
             }
@@ -242,8 +242,10 @@ impl Mutator {
             self.signal(FORGOT);
         }
         let stress = self.access().config.stress;
-        self.untidy.set(stress > 0);
-        if stress > 0 {
+        if stress == 0 {
+            // SAFETY: the scope is ending, and they were flushed above.
+            unsafe { self.mark_tidy() };
+        } else {
             self.exits_until_stress.update(|exits| exits - 1);
             if self.exits_until_stress.get() == 0 {
                 self.exits_until_stress.set(stress);

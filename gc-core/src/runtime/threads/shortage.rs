@@ -102,7 +102,7 @@ impl Mutator {
             Some(Survey { live, changes, epoch: self.epoch(), refused: verdict.room < size });
         let allowance = in_scope + verdict.room;
         self.hearing.set(Some(Hearing { live, allowance, shortage: verdict.shortage }));
-        self.untidy.set(true);
+        self.make_untidy();
         if verdict.room < size {
             return false;
         }
