@@ -12,9 +12,12 @@ use super::stress::Stress;
 use super::team::Team;
 use crate::policy::{Asker, Kind, Lanes, Rule, Settings};
 use chromagc_core::Cause;
-use chromagc_core::internal::{Admission, Core, Driver};
+use chromagc_core::internal::{Admission, Core, Driver, trim_allocator};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+/// Collecting a heap of this size leaves work lists and tables in the allocator that are worth giving back.
+const BIG: usize = 16 << 20;
 
 /// A heap's core, and what runs its collector.
 pub(crate) struct Engine {
@@ -59,7 +62,11 @@ impl Engine {
 
     /// Gives the system all that is free, after a call of `collect`.
     pub fn give_back(&self) {
+        let was_big = self.core.ledger().balance().committed >= BIG;
         self.core.heap.trim(0);
+        if was_big {
+            trim_allocator();
+        }
         self.pacer.pace(Asker::Onlooker);
     }
 

@@ -63,7 +63,8 @@ pub(super) struct OwnedQueues {
 /// # Safety
 /// The marker is of the cycle's heap, and has not run yet. The other steps follow.
 pub(super) async unsafe fn suspend(marker: &Arc<Marker>, cycle: &mut Cycle<'_>) {
-    let (inboxes, marker) = (cycle.core().heap.watches.stored_queues(), marker.clone());
+    // SAFETY: this module only suspends and resumes them.
+    let (inboxes, marker) = (unsafe { cycle.core().heap.watches.stored_queues() }, marker.clone());
     let suspend = consume(inboxes, move |inbox, worker| {
         let access = worker.access();
         let mut withheld = Withheld::new(&access);

@@ -75,6 +75,12 @@ impl<'a> Workspace<'a> {
         Workspace { access: self.access, buffers: self.buffers }
     }
 
+    /// Room in an old page that is not among the tiny objects.
+    pub(crate) fn allocate_old_aside(&mut self, layout: Layout) -> Option<Address> {
+        // SAFETY: the buffers serve only this heap.
+        unsafe { self.buffers.old.allocate_aside(&self.access.space, layout) }
+    }
+
     /// Room for a small object in an old page.
     #[inline(always)]
     pub(crate) fn allocate_old(&mut self, layout: Layout) -> Option<Address> {

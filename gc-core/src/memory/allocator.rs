@@ -51,13 +51,8 @@ impl Allocator {
     unsafe fn refill(&mut self, space: &Space, layout: Layout) -> Option<Address> {
         let size = layout.padded_size();
         if size > MAX_TINY {
-            return bump(&mut self.aside, layout).or_else(|| {
-                // SAFETY: the rest of the buffer has not been handed out, and is given up here.
-                unsafe { space.give_back(self.area, mem::take(&mut self.aside)) };
-                let spare = self.spare.pop_if(|buffer| buffer.len() >= size);
-                self.aside = spare.or_else(|| space.take_buffer(self.area, size, None))?;
-                bump(&mut self.aside, layout)
-            });
+            // SAFETY: the space is the one that the buffers came from.
+            return unsafe { self.allocate_aside(space, layout) };
         }
         loop {
             self.current = match self.spare.pop() {
@@ -68,6 +63,25 @@ impl Allocator {
                 return Some(object);
             }
         }
+    }
+
+    /// Room that is not among the tiny objects.
+    ///
+    /// # Safety
+    /// This allocator is never used with another space.
+    pub(crate) unsafe fn allocate_aside(
+        &mut self,
+        space: &Space,
+        layout: Layout,
+    ) -> Option<Address> {
+        bump(&mut self.aside, layout).or_else(|| {
+            let size = layout.padded_size();
+            // SAFETY: the rest of the buffer has not been handed out, and is given up here.
+            unsafe { space.give_back(self.area, mem::take(&mut self.aside)) };
+            let spare = self.spare.pop_if(|buffer| buffer.len() >= size);
+            self.aside = spare.or_else(|| space.take_buffer(self.area, size, None))?;
+            bump(&mut self.aside, layout)
+        })
     }
 
     /// Exchanges the current buffer, so that inlined code can bump it from a place of its own.

@@ -86,7 +86,7 @@ impl Watch {
     }
 }
 
-/// At most [`LIST`] watches of one heap and one strength. They count in the ledger wherever they go.
+/// A short list of watches of one heap and one strength. They count in the ledger wherever they go.
 pub struct WatchList {
     watches: Vec<Watch>,
     charge: Charge,
@@ -246,7 +246,10 @@ impl Watches {
     }
 
     /// The finalization queues of this heap that some object may own.
-    pub fn stored_queues(&self) -> Vec<FinalInbox> {
+    ///
+    /// # Safety
+    /// Nothing is popped from them: their owners may be dead, and then so is what waits in them.
+    pub unsafe fn stored_queues(&self) -> Vec<FinalInbox> {
         let queues = &mut *self.queues.lock();
         if !queues.by_id.is_empty() {
             queues.purge();

@@ -13,7 +13,7 @@ const STRIDE: usize = 1 << 20;
 /// A new heap's eden is this big, so that a program can have many small heaps.
 const FIRST_EDEN: usize = 2 << 20;
 /// The same for a heap of one generation.
-const FIRST_SIZE: usize = 6 << 20;
+const FIRST_SIZE: usize = 4 << 20;
 /// Eden grows to its goal as the heap proves busy: it is at most this part of all that was allocated.
 const RAMP: usize = 8;
 /// Or as it proves not to be small: eden may be this many times the old generation.
@@ -139,14 +139,16 @@ pub(crate) fn decide(heap: &Snapshot, goals: &Goals, history: &History) -> Decis
     Decision { rule: Rule("run"), action: Action::Run(next_look(facts, admission)) }
 }
 
+/// The most garbage that a heap has earned room for, by being busy or big.
+pub(super) fn ramp(heap: &Snapshot, goals: &Goals) -> usize {
+    let lasting = if heap.traits.generational { heap.memory.old } else { goals.last.footprint };
+    let earned = (heap.memory.allocated / RAMP).max(lasting * EDEN_PER_OLD);
+    if heap.traits.sizes_itself { earned.max(FIRST_EDEN) } else { usize::MAX }
+}
+
 /// How much is allocated between young cycles.
 pub(crate) fn eden_size(heap: &Snapshot, goals: &Goals) -> usize {
-    match heap.traits.generational && heap.traits.sizes_itself {
-        true => goals.eden.min(
-            (heap.memory.allocated / RAMP).max(heap.memory.old * EDEN_PER_OLD).max(FIRST_EDEN),
-        ),
-        false => goals.eden,
-    }
+    if heap.traits.generational { goals.eden.min(ramp(heap, goals)) } else { goals.eden }
 }
 
 /// The size at which the old generation is collected.

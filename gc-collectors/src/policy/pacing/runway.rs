@@ -1,7 +1,7 @@
 //! Having the program help a cycle that falls behind.
 
 use super::room;
-use super::rules::{Action, Lanes};
+use super::rules::{Action, Lanes, ramp};
 use super::snapshot::Facts;
 use super::upkeep::TICK;
 use crate::policy::Kind;
@@ -9,7 +9,7 @@ use std::time::Duration;
 
 /// While a cycle runs, a thread looks in after allocating this much.
 pub(super) const STEP: usize = 32 << 10;
-/// A cycle may always take as long as the heap needs to grow this much.
+/// A cycle may take as long as the heap needs to grow this much, unless the heap is new and small.
 const MIN_RUNWAY: usize = 16 << 20;
 /// A young cycle that finds little alive ends within this time, which is less than waking a worker
 /// for it would cost.
@@ -41,7 +41,7 @@ impl Runway {
             Kind::Young => goals.eden.saturating_mul(4),
             Kind::Old | Kind::Full => heap.memory.old.min(goals.old_at),
         };
-        let room = room::spare(facts).max(0).cast_unsigned();
+        let room = room::spare(facts).max(0).cast_unsigned().min(ramp(heap, goals));
         Self { start: heap.memory.footprint(), length: allowed.max(MIN_RUNWAY).min(room).max(STEP) }
     }
 }

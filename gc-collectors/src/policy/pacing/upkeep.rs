@@ -27,7 +27,7 @@ const WINDOW: Duration = Duration::from_secs(3);
 /// The least free memory that is kept touched, since the first touch of a huge page can take milliseconds.
 const WARM: usize = 6 * MIB;
 /// A smaller heap keeps none, so that a program can have many.
-const WARMED_FROM: usize = 8 * MIB;
+const WARMED_FROM: usize = 12 * MIB;
 
 /// The peaks of one stretch of time.
 #[derive(Clone, Copy, Debug, Default)]
@@ -68,7 +68,7 @@ impl Activity {
 
     /// A cycle has been run to give memory back, so no peak before it is a reason to keep any.
     pub fn forget_peaks(&mut self) {
-        self.windows.iter_mut().for_each(|window| (window.pages, window.outside) = (0, 0));
+        self.windows = Default::default();
     }
 
     pub fn allocator_trimmed(&mut self) {

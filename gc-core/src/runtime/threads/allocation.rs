@@ -131,8 +131,10 @@ impl Mutator {
     fn find_place(&self, layout: Layout) -> Option<(Address, bool)> {
         let (heap, size) = (self.access(), layout.padded_size());
         let pretenured = size >= heap.config.pretenure_size;
+        // Garbage in front of an object that gets pinned leaves a gap that the next one may not fit in.
+        let goes_aside = size > MAX_INLINE && self.is_crowded_by_pins();
         let (place, end) = layout.place(self.top().get());
-        if !pretenured && size <= MAX_SMALL && end <= self.buffer_end.get() {
+        if !pretenured && !goes_aside && size <= MAX_SMALL && end <= self.buffer_end.get() {
             self.top().set(end);
             return Some((place, false));
         } else if !self.is_admitted() {
@@ -141,23 +143,31 @@ impl Mutator {
             let area = if pretenured { Area::Old } else { Area::Eden };
             return Some((heap.space.allocate_large(area, layout)?, pretenured));
         }
-        let as_old = || {
-            let place = self.with_workspace(|work| work.allocate_old(layout))?;
+        // Eden takes whole pages, and one pin makes a page old for good. So when pins have taken most of the
+        // pages, new objects are made old at once, in the holes around them.
+        let has_generations = heap.ledger().is_generational();
+        if pretenured || has_generations && self.is_crowded_by_pins() {
+            let place = self.with_workspace(|work| match goes_aside {
+                true => work.allocate_old_aside(layout),
+                false => work.allocate_old(layout),
+            })?;
             heap.ledger().count_allocation(size);
             self.count_for_scope(if size > MAX_INLINE { 0 } else { size });
-            Some((place, true))
-        };
-        if pretenured || self.must_use_holes() {
-            return as_old();
+            return Some((place, true));
         }
-        self.take_buffer_for(layout).map(|place| (place, false))
+        let place = match goes_aside {
+            // SAFETY: the allocator serves this one heap.
+            true => self.with_allocator(|it| unsafe { it.allocate_aside(&heap.space, layout) }),
+            false => self.take_buffer_for(layout),
+        };
+        place.map(|place| (place, false))
     }
 
-    /// Eden takes whole pages, and one pin makes a page old for good. So when pins have taken most of the
-    /// pages, new objects are made old at once, in the holes around them.
-    fn must_use_holes(&self) -> bool {
+    /// Whether pages are pinned, and most of the room that is left is in holes.
+    #[inline]
+    fn is_crowded_by_pins(&self) -> bool {
         let heap = self.access();
-        heap.space.has_pins() && heap.ledger().is_generational() && {
+        heap.space.has_pins() && {
             let balance = heap.ledger().balance();
             balance.whole_room() < balance.holes.min(balance.limit / 4)
         }
