@@ -17,7 +17,7 @@ const MIB: usize = 1 << 20;
 const LIMIT: usize = 24 * MIB;
 /// What no account has: the collector's work lists, the descriptions of pages, and the error of estimates.
 const UNCOUNTED: usize = 2 * MIB;
-/// The most that one step allocates.
+/// The most that one step allocates, apart from a rare surprise.
 const STEP: usize = 3 * MIB;
 
 #[derive(Trace)]
@@ -96,6 +96,7 @@ fn run(collector: Collector, seed: u64) {
     let (mut values, mut failures) = (Vec::<Root<Value<'static>>>::new(), 0);
     for step in 0..600 {
         let case = format!("{collector}, seed {seed}, step {step}");
+        let surprise = if random.u8(..16) == 0 { random.usize(..LIMIT / 2) } else { 0 };
         let result = heap.scope(|s| {
             let taken = heap.stats().committed_bytes + held();
             assert!(
@@ -103,6 +104,7 @@ fn run(collector: Collector, seed: u64) {
                 "{case}: {taken} bytes are taken, and {:?}",
                 heap.stats()
             );
+            s.try_alloc(Vec::<u8>::with_capacity(surprise))?;
             if values.is_empty() || random.u8(..4) == 0 {
                 let value = make(s, &mut random)?;
                 if random.u8(..8) == 0 {
@@ -124,7 +126,7 @@ fn run(collector: Collector, seed: u64) {
             );
             if let Err(error) = result {
                 assert!(
-                    stats.used_bytes + outside + STEP > LIMIT / 5 * 4,
+                    stats.used_bytes + outside + STEP + surprise > LIMIT / 5 * 4,
                     "{case}: {error}, with {stats:?}"
                 );
                 failures += 1;

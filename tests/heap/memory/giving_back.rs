@@ -54,11 +54,15 @@ fn objects_that_only_finalizers_keep_do_not_grow_the_heap() {
     for collector in collectors::freeing() {
         let heap = builder(collector, 2048 * MIB).build().unwrap();
         let queue = FinalizationQueue::<[u8; 16 * KIB]>::new();
-        for _ in 0..25_000 {
-            heap.scope(|s| queue.register(s, &s.alloc([1_u8; 16 * KIB])));
-            while queue.pop().is_some() {}
+        // They all survive young cycles, so a young generation grows as far as it may.
+        let bound = if collector.constraints().is_generational() { 200 * MIB } else { 80 * MIB };
+        for _ in 0..250 {
+            for _ in 0..100 {
+                heap.scope(|s| queue.register(s, &s.alloc([1_u8; 16 * KIB])));
+                while queue.pop().is_some() {}
+            }
+            assert!(heap.stats().used_bytes < bound, "{collector}: {:?}", heap.stats());
         }
-        assert!(footprint(&heap) < 200 * MIB, "{collector}: {:?}", heap.stats());
     }
 }
 

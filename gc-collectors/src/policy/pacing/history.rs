@@ -166,7 +166,6 @@ impl History {
         match action {
             Action::Start(kind, _) => {
                 self.full_is_coming |= kind == Kind::Full;
-                visit.started_young |= kind == Kind::Young;
                 if matches!(rule, Rule::UNMEASURED_GROWTH | Rule::UNMEASURED_COUNT) {
                     self.foreign.start(rule, kind, heap);
                 }

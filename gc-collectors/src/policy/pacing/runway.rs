@@ -67,8 +67,12 @@ pub(super) fn assist(facts @ Facts { heap, history, .. }: Facts) -> Option<Actio
         let share = if history.activity.is_hungry() { TIME_SHARE } else { RESTING_SHARE };
         slice += (elapsed / share).min(LONGEST_SLICE);
     }
+    // A cycle has no runway until it has begun, and its worker may be a long time coming.
+    let waits = |kind| heap.is_running(kind) && history.running(kind).is_none();
     let lanes = match slice.is_zero() && heap.has_workers {
-        true => heap.visit.started_young.then_some(Lanes::Young)?,
+        true if allocated > 0 && waits(Kind::Old) => Lanes::Old,
+        true if waits(Kind::Young) => Lanes::Young,
+        true => return None,
         false if old > young => Lanes::OldFirst,
         false => Lanes::YoungFirst,
     };

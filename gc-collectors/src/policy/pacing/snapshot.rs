@@ -93,7 +93,6 @@ pub(crate) struct Visit {
     pub(super) since: u64,
     /// The allocation and the time that it has yet to help the running cycles for.
     pub(super) owing: Option<(usize, Duration)>,
-    pub(super) started_young: bool,
     pub(super) stalled: bool,
 }
 
