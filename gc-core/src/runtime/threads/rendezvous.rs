@@ -7,6 +7,7 @@
 //! | Armed | wait | wait at scope entry | Idle, when no scope is open and the thread that saw so has run the flips; Late, when the budget is spent |
 //! | Late | wait | run | Armed, when the late scopes have ended |
 
+use super::late_scope::LateScope;
 use super::mutator::{PACE, RENDEZVOUS, Seat};
 use super::shortage::Survey;
 use super::world::World;
@@ -15,13 +16,12 @@ use crate::base::primitive::{AtomicBool, AtomicUsize, spin_loop};
 use crate::base::{AbortOnPanic, Condvar, Mutex, MutexGuard};
 use crate::phase::{Epoch, MAX_HOLDERS};
 use crate::runtime::monitor::Monitor;
-use std::panic::Location;
+use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
-use std::{fmt, mem};
 
 const FIRST_BUDGET: Duration = Duration::from_micros(500);
 /// The longest budget in an empty heap. It doubles for each eighth of the limit that is in use.
@@ -105,24 +105,6 @@ impl Drop for Shift<'_> {
         let mut state = self.0.state.lock();
         state.shifts -= 1;
         state.arm_if_drained();
-    }
-}
-
-/// A scope that a flip has been waiting for.
-#[derive(Clone, Debug)]
-pub struct LateScope {
-    pub thread: Thread,
-    pub location: &'static Location<'static>,
-    pub waited: Duration,
-}
-
-impl fmt::Display for LateScope {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.thread.name() {
-            Some(name) => write!(f, "thread {name:?}")?,
-            None => write!(f, "{:?}", self.thread.id())?,
-        }
-        write!(f, " has stayed for {:.0?} in the scope opened at {}", self.waited, self.location)
     }
 }
 

@@ -1,13 +1,15 @@
 //! The pages that a heap has in use.
 
+mod commit;
+
 use super::allocator::Buffer;
 use super::free_lists::{FreeLists, SWEEP_LIMIT};
 use super::ledger::Ledger;
 use super::page::{Flag, PAGE, Page};
-use super::reserve::{self, HUGE_PAGE, Reserve};
+use super::reserve::{self, Reserve};
 use super::views::Views;
 use crate::base::Mutex;
-use crate::base::os::{self, Topology};
+use crate::base::os::Topology;
 use crate::object::{Address, Layout, Object};
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
@@ -18,11 +20,6 @@ use std::{io, mem, ptr};
 /// fill more than an eighth of it.
 const BUFFER: usize = 32 << 10;
 const SMALLEST_BUFFER: usize = 1 << 10;
-/// With this much free memory that is too scattered for a large object, as much as that takes is given
-/// back.
-const SCATTERED: usize = 8 << 20;
-/// Memory is given back in pieces of at most this size, so that the lock is free between them.
-const COOLING_STEP: usize = 16 * HUGE_PAGE;
 /// Fills freed memory under `verify`. It is neither a valid header nor a mapped address.
 const POISON: u8 = 0xde;
 
@@ -188,67 +185,6 @@ impl Space {
                 pages.survivor_room += rest.len();
             }
         }
-    }
-
-    fn take_run(&self, pages: &mut Pages, bytes: usize, node: usize) -> Option<Buffer> {
-        if !self.ledger.has_room_for(bytes) {
-            return None;
-        }
-        let warm = pages.reserve.warm();
-        let run = pages.reserve.take(bytes, node, self.ledger.limit)?;
-        // Runs that are too short for a growing object would otherwise pile up behind it.
-        let passed_over = if warm >= SCATTERED && pages.reserve.warm() == warm { bytes } else { 0 };
-        let excess = self.ledger.excess(pages.reserve.committed());
-        self.cool(pages, excess.max(passed_over));
-        Some(run)
-    }
-
-    /// Gives the system `bytes` of free pages, or as many as there are.
-    fn cool(&self, pages: &mut Pages, mut bytes: usize) {
-        while bytes > 0
-            && let Some(run) = pages.reserve.take_to_cool(bytes.next_multiple_of(PAGE))
-        {
-            bytes = bytes.saturating_sub(run.len());
-            // SAFETY: the run has just been taken out of the reserve, so nothing uses it.
-            unsafe {
-                reserve::decommit(run.clone(), self.views);
-                pages.reserve.give_back(run, false);
-            }
-        }
-        self.ledger.set_committed(pages.reserve.committed());
-    }
-
-    /// Gives back the free pages that no longer fit in the limit, beside what is counted outside them.
-    #[inline]
-    pub fn fit_limit(&self) {
-        let committed = self.ledger.committed();
-        if self.ledger.excess(committed) > 0 && committed > self.ledger.pages.in_use.load(Relaxed) {
-            let pages = &mut *self.pages.lock();
-            self.cool(pages, self.ledger.excess(pages.reserve.committed()));
-        }
-    }
-
-    /// Has a page give back what lies after `end`, if the heap is over half full.
-    ///
-    /// # Safety
-    /// The page is in use in this space, and nothing after `end` is used or will be handed out.
-    unsafe fn shed_tail(&self, pages: &mut Pages, page: &Page, end: impl FnOnce() -> usize) {
-        let is_short = !self.ledger.has_room_for(self.ledger.limit / 2);
-        let Some(tail) = is_short.then(|| page.tail_after(end())).flatten() else { return };
-        pages.reserve.keep_cold(tail.clone(), tail.clone());
-        // SAFETY: the tail is in a chunk, and is unused.
-        unsafe { self.views.decommit(tail.clone()) };
-        self.set_shed(pages, page, page.span().end - tail.start);
-    }
-
-    fn set_shed(&self, pages: &mut Pages, page: &Page, shed: usize) {
-        let more = shed.wrapping_sub(page.shed.swap(shed, Relaxed));
-        self.ledger.pages.in_use.fetch_sub(more, Relaxed);
-        if page.is_old() {
-            self.ledger.pages.old.fetch_sub(more, Relaxed);
-        }
-        pages.reserve.adjust_shed(more.cast_signed());
-        self.ledger.set_committed(pages.reserve.committed());
     }
 
     /// Sizes the buffers for so many threads.
@@ -472,51 +408,6 @@ impl Space {
         // SAFETY: the object is in this space.
         unsafe { Page::at(object) }.pins.fetch_sub(1, Release);
         self.pins.fetch_sub(1, Release);
-    }
-
-    /// Touches some free pages, so that allocation meets no fault. Returns whether it found any.
-    pub fn warm_up(&self) -> bool {
-        let mut pages = self.pages.lock();
-        if self.ledger.excess(pages.reserve.committed() + HUGE_PAGE) > 0 {
-            return false;
-        }
-        let node = pages.reserve.topology.node();
-        let Some(run) = pages.reserve.take_to_warm(node) else { return false };
-        drop(pages);
-        // SAFETY: the run is this space's and is out of the reserve, so nothing else uses it.
-        unsafe {
-            os::touch(run.clone());
-            run.clone().step_by(PAGE).for_each(|at| Page::at(Address::new(at)).marks().touch());
-            self.put_back(run, true);
-        }
-        true
-    }
-
-    /// Gives the system free pages, until at most `keep` bytes of them are left.
-    pub fn trim(&self, keep: usize) {
-        loop {
-            let mut pages = self.pages.lock();
-            let surplus =
-                (pages.reserve.warm().saturating_sub(keep) / PAGE * PAGE).min(COOLING_STEP);
-            let Some(Some(run)) = (surplus > 0).then(|| pages.reserve.take_to_cool(surplus)) else {
-                return;
-            };
-            drop(pages);
-            // SAFETY: the run is out of the reserve, so nothing else uses it.
-            unsafe {
-                reserve::decommit(run.clone(), self.views);
-                self.put_back(run, false);
-            }
-        }
-    }
-
-    /// # Safety
-    /// The run was taken from the reserve, and nothing uses it any more.
-    unsafe fn put_back(&self, run: Buffer, warm: bool) {
-        let reserve = &mut self.pages.lock().reserve;
-        // SAFETY: `give_back` asks the same of the run as this function does.
-        unsafe { reserve.give_back(run, warm) };
-        self.ledger.set_committed(reserve.committed());
     }
 }
 
