@@ -13,7 +13,7 @@ const STRIDE: usize = 1 << 20;
 /// A new heap's eden is this big, so that a program can have many small heaps.
 const FIRST_EDEN: usize = 2 << 20;
 /// The same for a heap of one generation.
-const FIRST_SIZE: usize = 4 << 20;
+const FIRST_SIZE: usize = 6 << 20;
 /// Eden grows to its goal as the heap proves busy: it is at most this part of all that was allocated.
 const RAMP: usize = 8;
 /// Or as it proves not to be small: eden may be this many times the old generation.
@@ -153,7 +153,9 @@ pub(crate) fn eden_size(heap: &Snapshot, goals: &Goals) -> usize {
 
 /// The size at which the old generation is collected.
 fn old_size(Facts { heap, goals, .. }: Facts) -> usize {
-    let ramp = (heap.memory.allocated / RAMP * 2).max(FIRST_SIZE).max(goals.last.footprint * 2);
+    // A concurrent cycle starts early enough for its runway.
+    let first = FIRST_SIZE - if heap.traits.marks_concurrently { FIRST_EDEN } else { 0 };
+    let ramp = (heap.memory.allocated / RAMP * 2).max(first).max(goals.last.footprint * 2);
     match !heap.traits.generational && heap.traits.sizes_itself && heap.traits.frees {
         true => goals.old_at.min(ramp),
         false => goals.old_at,
