@@ -47,8 +47,9 @@ pub mod internal {
     pub use crate::object::{Address, Colors, GoodWord, MAX_AGE, MAX_INLINE, Object, Word};
     pub use crate::object::{Listing, OpenSlot, Part, PartKind, Slot, SlotState, Visit, WorkItem};
     pub use crate::phase::{Batch, Charge, Epoch, Evacuation, Marking, Phase, Queue, Tenuring};
-    pub use crate::phase::{FinalInbox, QueueId, WatchList};
+    pub use crate::phase::{FinalInbox, Progress, QueueId, Subject, WatchList};
     pub use crate::phase::{Grip, Reference, RootBlock, RootTable, Strength, Watch};
     pub use crate::runtime::{Admission, Condemned, Core, Driver, LateScope, Shift, World};
+    pub use crate::runtime::{Grace, Offer};
     pub use crate::runtime::{Monitor, Origin, Sink, Span, Tag};
 }

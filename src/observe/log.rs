@@ -16,7 +16,6 @@ const HOTSPOT_NAMES: &[&str] = &[
     "Pause Remark",
     "Pause Cleanup",
     "Pause Mark Start",
-    "Pause Mark End",
     "Pause Relocate Start",
     "Concurrent Mark",
     "Concurrent Sweep",
@@ -61,10 +60,7 @@ impl Log {
     fn title(&self, event: &Event) -> (&'static str, &'static str) {
         let name = match event.name {
             "Pause Young Start" => "Pause Relocate Start (Young)",
-            "Pause Young End" => "Pause Mark End (Young)",
             "Concurrent Young Evacuate" => "Concurrent Relocate (Young)",
-            "Pause References" | "Pause Finalizers" if self.nests => "Pause Mark End (References)",
-            "Pause References" | "Pause Finalizers" => "Pause Remark (References)",
             name => name,
         };
         let stem = name.split_once(" (").map_or(name, |(stem, _)| stem);

@@ -104,7 +104,7 @@ impl Plan for Cms {
         let occupied = generations.old / 100
             * generations.settings.initiating_occupancy.unwrap_or(92) as usize;
         let old_at = director.trigger(occupied, generations.young);
-        Goals { eden: generations.eden(), old_at, last: director.last }
+        Goals::new(generations.eden(), old_at, director.last)
     }
 
     async unsafe fn run(self: Arc<Self>, kind: Kind, mut cycle: Cycle<'static>) {

@@ -65,6 +65,12 @@ impl Breakpoints {
         self.0[point as usize].holds.fetch_sub(1, SeqCst);
     }
 
+    /// Whether a test waits at a point that only a moving cycle reaches.
+    pub(super) fn need_moving(&self) -> bool {
+        let is_wanted = |point: Breakpoint| self.0[point as usize].holds.load(SeqCst) > 0;
+        is_wanted(Breakpoint::RelocateStarted) || is_wanted(Breakpoint::YoungStarted)
+    }
+
     pub(super) fn is_reached(&self, point: Breakpoint) -> bool {
         self.0[point as usize].reached.load(SeqCst)
     }

@@ -14,12 +14,14 @@ use std::time::{Duration, Instant};
 const SLICE: Duration = Duration::from_micros(500);
 /// After this long it lets other heaps have a turn.
 const TURN: Duration = Duration::from_millis(20);
-/// It waits this long for a flip. Whoever runs the flip later calls it back.
+/// It waits this long for a flip or a grace. The thread that was awaited calls it back.
 const FLIP_WAIT: Duration = Duration::from_millis(1);
 /// A waiting thread looks this often whether it still has to.
 pub(super) const WAITING_SLICE: Duration = Duration::from_micros(200);
 /// A stalled thread that has no core to help on sleeps this long for each that has stalled before it.
 const QUEUEING: Duration = Duration::from_micros(50);
+/// A yield that lasts this long has let another thread do some work.
+const TAKEN_AFTER: Duration = Duration::from_micros(100);
 
 pub(super) struct Crew {
     pub scheduler: Scheduler,
@@ -99,16 +101,21 @@ impl Crew {
             let warmed = self.needs_warming() && runner.core.heap.space.warm_up();
             match runner.work(Lanes::YoungFirst, Instant::now() + SLICE, FLIP_WAIT) {
                 Outcome::OutOfTime => backoff = Backoff::default(),
-                Outcome::Blocked if !runner.breakpoints.hold_a_cycle() => backoff.wait(),
+                Outcome::Blocked if !self.is_held_for_long() => backoff.wait(),
                 _ if warmed => {}
                 Outcome::Idle | Outcome::Flip | Outcome::Blocked => break,
             }
         }
         self.serving.fetch_sub(1, SeqCst);
         // Whoever made more work meanwhile may have counted on this worker.
-        if !runner.core.rendezvous.is_pending() && !runner.breakpoints.hold_a_cycle() {
+        if !runner.core.rendezvous.is_pending() && !self.is_held_for_long() {
             self.call();
         }
+    }
+
+    fn is_held_for_long(&self) -> bool {
+        let runner = self.runner();
+        runner.breakpoints.hold_a_cycle() || runner.grace_wait() >= Some(FLIP_WAIT)
     }
 
     /// Has this thread help the running cycles for a moment. Listeners are served until `deadline`.
@@ -116,8 +123,9 @@ impl Crew {
         let runner = self.runner();
         match runner.work(Lanes::YoungFirst, Instant::now() + WAITING_SLICE, WAITING_SLICE) {
             Outcome::OutOfTime => *backoff = Backoff::default(),
-            Outcome::Idle | Outcome::Blocked => backoff.wait(),
-            Outcome::Flip => {
+            Outcome::Idle => backoff.wait(),
+            Outcome::Blocked if runner.grace_wait().is_none() => backoff.wait(),
+            Outcome::Flip | Outcome::Blocked => {
                 runner.core.rendezvous.insist();
                 // A late scope is reported while it is still open.
                 runner.core.monitor.events.attend(deadline);
@@ -143,6 +151,18 @@ impl Crew {
         };
         self.call();
         in_time
+    }
+
+    /// Offers this thread's core to the scopes that a grace waits for. Returns whether any thread took it.
+    /// A scope that sleeps takes none, and then waiting for it would gain nothing.
+    pub fn give_way(&self) -> bool {
+        let mut was_taken = true;
+        self.wait_in_turn(|| {
+            let since = Instant::now();
+            thread::yield_now();
+            was_taken = since.elapsed() >= TAKEN_AFTER;
+        });
+        was_taken
     }
 
     /// One moment of a stall. A thousand threads that all polled would leave no core to the scopes and

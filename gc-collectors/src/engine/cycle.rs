@@ -4,8 +4,8 @@ use super::breakpoints::Breakpoint;
 use super::job::{Job, Task};
 use super::report::{Report, Stage};
 use super::runner::Runner;
-use crate::policy::{Kind, Survival};
-use chromagc_core::internal::{Core, Ledger, Mutex, World};
+use crate::policy::{Kind, Rule, Survival};
+use chromagc_core::internal::{Access, Core, Ledger, Mutex, Offer, World};
 use chromagc_core::{Cause, EventKind};
 use std::future::poll_fn;
 use std::pin::pin;
@@ -17,6 +17,7 @@ pub(crate) struct Cycle<'w> {
     runner: Arc<Runner>,
     kind: Kind,
     pub cause: Cause,
+    rule: Rule,
     /// Set inside a pause.
     world: Option<World<'w>>,
     report: Report,
@@ -34,8 +35,14 @@ impl<R> Mailbox<R> {
         (Self(shared.clone()), move |result| *shared.lock() = Some(result))
     }
 
+    /// There is no result if the sender is dropped unused.
+    async fn try_receive(self) -> Option<R> {
+        until(|| Arc::strong_count(&self.0) == 1).await;
+        self.0.lock().take()
+    }
+
     async fn receive(self) -> R {
-        poll_fn(|_| self.0.lock().take().map_or(Poll::Pending, Poll::Ready)).await
+        self.try_receive().await.expect("only an offered flip is dropped while its cycle goes on")
     }
 }
 
@@ -44,11 +51,17 @@ async fn until(mut condition: impl FnMut() -> bool) {
 }
 
 impl<'w> Cycle<'w> {
-    pub(super) fn new(runner: Arc<Runner>, kind: Kind, cause: Cause, report: Report) -> Self {
+    pub(super) fn new(
+        runner: Arc<Runner>,
+        kind: Kind,
+        (cause, rule): (Cause, Rule),
+        report: Report,
+    ) -> Self {
         Self {
             runner,
             kind,
             cause,
+            rule,
             world: None,
             report,
             stage_name: "Concurrent Work",
@@ -57,7 +70,7 @@ impl<'w> Cycle<'w> {
     }
 
     fn part(&self, kind: Kind) -> Cycle<'static> {
-        Cycle::new(self.runner.clone(), kind, self.cause, self.report.clone())
+        Cycle::new(self.runner.clone(), kind, (self.cause, self.rule), self.report.clone())
     }
 
     pub fn core(&self) -> &Core {
@@ -118,17 +131,51 @@ impl<'w> Cycle<'w> {
         R: Send + 'static,
         F: FnOnce(&mut World) -> R + Send + 'static,
     {
+        self.offer(name, None, change).await.expect("a flip with no terms is never withdrawn")
+    }
+
+    /// The same, unless there is an `offer` and overlapping scopes leave no rendezvous on its terms.
+    pub async fn offer<R, F>(
+        &mut self,
+        name: &'static str,
+        offer: Option<Offer>,
+        change: F,
+    ) -> Option<R>
+    where
+        R: Send + 'static,
+        F: FnOnce(&mut World) -> R + Send + 'static,
+    {
         if let Some(world) = &mut self.world {
-            return change(world);
+            return Some(change(world));
+        }
+        let offer = offer.filter(|_| !self.runner.breakpoints.need_moving());
+        if offer.is_some() && self.rule == Rule::STRESS && self.runner.feigns_overlap() {
+            return None;
         }
         self.stage = None;
         let (mailbox, send) = Mailbox::new();
         let tag = self.report.tag();
-        self.core().rendezvous.request(name, move |world| {
+        self.core().rendezvous.offer(name, offer, move |world| {
             world.tag = tag;
             send(change(world));
         });
-        mailbox.receive().await
+        mailbox.try_receive().await
+    }
+
+    /// Lends the heap for a step that takes no flip.
+    pub fn with_access<R>(&self, step: impl FnOnce(Access<'_>) -> R) -> R {
+        // SAFETY: a cycle is polled only in a shift or in its own pause, and `step` cannot await.
+        step(unsafe { Access::new(&self.core().heap) })
+    }
+
+    /// Returns when every scope that is open now has ended, and every thread has caught up.
+    pub async fn grace(&mut self) {
+        if self.world.is_none() {
+            let rendezvous = &self.runner.core.rendezvous;
+            let mut grace = rendezvous.begin_grace();
+            // SAFETY: the grace is this heap's, and a cycle is polled only in a shift.
+            until(|| unsafe { rendezvous.poll_grace(&mut grace) }).await;
+        }
     }
 
     /// Runs `body` while no scope is open. Its jobs run on the threads for pauses.

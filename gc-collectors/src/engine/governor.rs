@@ -55,7 +55,13 @@ impl Governor {
     }
 
     /// Completes `heap` with the core's figures, and has the history take it in.
-    fn observe(&self, core: &Core, history: &mut History, heap: Snapshot, marks: bool) -> Snapshot {
+    fn observe(
+        &self,
+        core: &Core,
+        Books { goals, history }: &mut Books,
+        heap: Snapshot,
+        marks: bool,
+    ) -> Snapshot {
         let (ledger, demand) = (core.ledger(), &core.ledger().demand);
         let mut heap = Snapshot {
             now: core.monitor.uptime(),
@@ -67,6 +73,9 @@ impl Governor {
             unmeasured: demand.unmeasured.load(Relaxed),
             ..heap
         };
+        if goals.overlapping {
+            heap.merge_generations();
+        }
         heap.changes = (marks || history.wants_changes(&heap)).then(|| core.rendezvous.changes());
         heap.process = history.wants_process(&heap).then(|| Process {
             resident: resident_bytes(),
@@ -84,8 +93,9 @@ impl Governor {
         lanes: impl FnOnce() -> Snapshot,
         enqueue: impl FnOnce(Decision),
     ) -> (Decision, Snapshot) {
-        let Books { goals, history } = &mut *self.books.lock();
-        let mut heap = self.observe(core, history, lanes(), false);
+        let books = &mut *self.books.lock();
+        let mut heap = self.observe(core, books, lanes(), false);
+        let Books { goals, history } = books;
         let decision = decide(&heap, goals, history);
         heap.visit = history.note(decision, &heap);
         enqueue(decision);
@@ -93,30 +103,30 @@ impl Governor {
     }
 
     pub fn begin_cycle(&self, core: &Core, kind: Kind) {
-        let Books { goals, history } = &mut *self.books.lock();
+        let books = &mut *self.books.lock();
         let busy = Snapshot {
             young_busy: kind == Kind::Young,
             old_busy: kind != Kind::Young,
             ..Snapshot::default()
         };
-        let heap = self.observe(core, history, busy, kind != Kind::Young);
-        history.begin_cycle(kind, &heap, goals);
+        let heap = self.observe(core, books, busy, kind != Kind::Young);
+        books.history.begin_cycle(kind, &heap, &books.goals);
     }
 
     pub fn end_cycle(&self, core: &Core, kind: Kind, cause: Cause) {
         let ledger = core.ledger();
         {
-            let Books { goals, history } = &mut *self.books.lock();
+            let books = &mut *self.books.lock();
             // Under the lock, or the other lane's end could put older goals back.
             let new_goals = (self.ask_plan)();
             // A young cycle may have turned into a full one, which only the new occupancy shows.
-            if kind != Kind::Young || new_goals.last != goals.last {
+            if kind != Kind::Young || new_goals.last != books.goals.last {
                 self.nepotism.lock().end_marking(new_goals);
             }
-            *goals = new_goals;
-            let heap = self.observe(core, history, Snapshot::default(), false);
-            history.end_cycle(kind, cause, &heap, goals);
-            ledger.set_refusing(self.traits.frees && history.is_full());
+            books.goals = new_goals;
+            let heap = self.observe(core, books, Snapshot::default(), false);
+            books.history.end_cycle(kind, cause, &heap, &new_goals);
+            ledger.set_refusing(self.traits.frees && books.history.is_full());
         }
         // Its garbage is gone, so a scope that needs an overdraft again has to appeal again.
         ledger.set_overdraft(0);

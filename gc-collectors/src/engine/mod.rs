@@ -1,6 +1,6 @@
 //! Layer 2: running cycles, on whichever threads have time.
 //!
-//! A cycle is an `async fn` that awaits flips and jobs. Any thread can take it a step further: a
+//! A cycle is an `async fn` that awaits flips, graces and jobs. Any thread can take it a step further: a
 //! worker, a thread that allocates, or one that waits in `collect`. So one description of a cycle
 //! serves with workers and without, and nobody ever waits for a thread that has not been scheduled
 //! to start it.

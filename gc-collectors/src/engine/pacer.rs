@@ -54,6 +54,7 @@ impl Pacer {
                 Action::AwaitCycles => {
                     self.crew.wait_in_turn(|| self.crew.help(&mut backoff, None))
                 }
+                Action::GiveWay => visit.has_spare_core = !self.crew.give_way(),
                 Action::AwaitDestructors => {
                     self.crew.wait_in_turn(|| core.destructors.help_or_wait(WAITING_SLICE))
                 }
@@ -82,11 +83,13 @@ impl Pacer {
         let runner = self.crew.runner();
         let held_up =
             if visit.asker == Asker::Entering { runner.held_up() } else { Duration::ZERO };
+        let awaits_grace = runner.grace_wait().is_some();
         let lanes = || Snapshot {
             young_busy: runner.young.is_busy(),
             old_busy: runner.old.is_busy(),
             has_workers: runner.team.has_workers(),
             held_up,
+            awaits_grace,
             visit,
             ..Snapshot::default()
         };

@@ -8,7 +8,13 @@ use super::team::Team;
 use crate::policy::{Kind, Lanes};
 use chromagc_core::internal::{AbortOnPanic, Core};
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
+
+/// Under stress, so many offered flips are made, and then so many are refused. The counts are prime, so the
+/// change falls on each step of a cycle in turn.
+const STRESS_SPELLS: [u32; 2] = [37, 23];
 
 /// The cycles of one heap, and all that they use.
 pub(super) struct Runner {
@@ -19,6 +25,7 @@ pub(super) struct Runner {
     pub governor: Governor,
     pub breakpoints: Breakpoints,
     pub reports: Reports,
+    stress_offers: AtomicU32,
 }
 
 /// Why [`Runner::work`] returned.
@@ -29,14 +36,14 @@ pub(super) enum Outcome {
     OutOfTime,
     /// A flip waits for some scope or shift to end.
     Flip,
-    /// Other threads have all the work, or a breakpoint holds it.
+    /// Other threads have all the work, or a grace or a breakpoint holds it.
     Blocked,
 }
 
 impl Runner {
     pub fn new(core: Arc<Core>, team: Team, governor: Governor) -> Arc<Self> {
-        let (young, old, breakpoints, reports) = Default::default();
-        Arc::new(Self { core, young, old, team, governor, breakpoints, reports })
+        let (young, old, breakpoints, reports, stress_offers) = Default::default();
+        Arc::new(Self { core, young, old, team, governor, breakpoints, reports, stress_offers })
     }
 
     pub fn lane(&self, kind: Kind) -> &Lane {
@@ -47,13 +54,24 @@ impl Runner {
         self.young.is_busy() || self.old.is_busy()
     }
 
+    /// Under stress: whether the next offered flip is to be refused, as if scopes overlapped.
+    pub fn feigns_overlap(&self) -> bool {
+        let [moving, overlapping] = STRESS_SPELLS;
+        self.stress_offers.fetch_add(1, Relaxed) % (moving + overlapping) >= moving
+    }
+
+    /// How long a grace has waited for a scope, if one is waiting.
+    pub fn grace_wait(&self) -> Option<Duration> {
+        self.core.rendezvous.scope_in_grace().map(|late| late.waited)
+    }
+
     /// How long a cycle has waited for a late scope. One at a breakpoint may wait for ever.
     pub fn held_up(&self) -> Duration {
         let rendezvous = &self.core.rendezvous;
         let late = || rendezvous.is_pending().then(|| rendezvous.late_scope()).flatten();
         match self.breakpoints.hold_a_cycle() {
             true => Duration::MAX,
-            false => late().map_or(Duration::ZERO, |late| late.waited),
+            false => late().map(|late| late.waited).max(self.grace_wait()).unwrap_or_default(),
         }
     }
 

@@ -35,7 +35,8 @@ impl Scheduler {
     fn start(&self, kind: Kind, cause: Cause, rule: Rule) -> BoxedCycle {
         let runner = self.runner.clone();
         let report = Report::new(&runner.core);
-        let cycle = (self.describe)(kind, Cycle::new(runner.clone(), kind, cause, report.clone()));
+        let cycle =
+            (self.describe)(kind, Cycle::new(runner.clone(), kind, (cause, rule), report.clone()));
         Box::pin(async move {
             let Runner { core, governor, reports, .. } = &*runner;
             governor.begin_cycle(core, kind);

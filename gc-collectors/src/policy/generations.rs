@@ -82,11 +82,8 @@ impl Generations {
 
     /// For an old generation that is collected in a pause.
     pub fn goals(&self) -> Goals {
-        Goals {
-            eden: self.eden(),
-            old_at: self.last.trigger(self.settings.limit(), self.old, self.young),
-            last: self.last,
-        }
+        let old_at = self.last.trigger(self.settings.limit(), self.old, self.young);
+        Goals::new(self.eden(), old_at, self.last)
     }
 
     /// The promotion guarantee: whether the old generation is likely to hold what

@@ -26,11 +26,18 @@ pub(crate) struct Goals {
     pub old_at: usize,
     /// What they are based on.
     pub last: Occupancy,
+    /// Overlapping scopes leave no flip to be had. So the heap counts as one generation, and a young cycle
+    /// only tries whether that is still so.
+    pub overlapping: bool,
 }
 
 impl Goals {
+    pub fn new(eden: usize, old_at: usize, last: Occupancy) -> Self {
+        Self { eden, old_at, last, overlapping: false }
+    }
+
     pub fn old_only(old_at: usize, last: Occupancy) -> Self {
-        Self { eden: usize::MAX, old_at, last }
+        Self::new(usize::MAX, old_at, last)
     }
 }
 

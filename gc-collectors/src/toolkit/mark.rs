@@ -1,4 +1,4 @@
-//! The job of finding the live old objects. On its way it heals every word that the last relocation
+//! The job of finding the live old objects, and in a cycle in place the young ones too. On its way it heals every word that the last relocation
 //! left stale.
 
 use super::owned_queues::OwnedQueues;
@@ -73,6 +73,7 @@ impl Job for Marker {
         let mut session = Session {
             marker: self,
             phase: access.phase(),
+            subject: access.phase().subject(),
             queue,
             bad: access.phase().bad(),
             tint: access.phase().tint(),
@@ -86,7 +87,7 @@ impl Job for Marker {
             if let Some(number) = self.roots.take() {
                 for (slot, weak) in access.roots.block(number).slots() {
                     // SAFETY: the slot is a root.
-                    unsafe { if weak { _ = session.heal(slot) } else { session.visit(slot) } }
+                    unsafe { if weak { session.visit_weak(slot) } else { session.visit(slot) } }
                 }
             } else if !stack::refill(&mut session.stack, queue) {
                 break;
@@ -100,11 +101,12 @@ impl Job for Marker {
     }
 }
 
-/// One thread's spell of work. Its stack has only old objects that are not buried, and their slots
-/// and parts that are under no lock. Nothing old moves or dies while marking runs.
+/// One thread's spell of work. Its stack has only objects of the subject that are not buried, and their
+/// slots and parts that are under no lock. None of them moves or dies while marking runs.
 struct Session<'a, 'w> {
     marker: &'a Marker,
     phase: &'w Phase,
+    subject: Subject,
     queue: &'w Queue,
     bad: Colors,
     /// The color that visited words get besides the good one.
@@ -191,14 +193,27 @@ impl<'w> Session<'_, 'w> {
         }
     }
 
-    /// Heals a slot, and returns its target if that is old.
+    /// A spared object may be dead, and lead to ones that are swept. A finalizer must not get it so.
+    ///
+    /// # Safety
+    /// The slot is a root.
+    unsafe fn visit_weak(&mut self, slot: OpenSlot) {
+        // SAFETY: the slot is a root, so its target is of this heap.
+        unsafe {
+            if let Some(object) = self.heal(slot).filter(|&it| !self.subject.sweeps(Page::of(it))) {
+                self.reach(object);
+            }
+        }
+    }
+
+    /// Heals a slot, and returns its target if marking follows it.
     ///
     /// # Safety
     /// The slot is a root, or is in a marked object.
     #[inline(always)]
     unsafe fn heal(&mut self, slot: OpenSlot) -> Option<Object<'w>> {
         let word = slot.load();
-        if !word.is_old() {
+        if !self.subject.follows(word) {
             return None;
         }
         if !word.has(self.bad) && self.tint.is_empty() {
@@ -218,16 +233,16 @@ impl<'w> Session<'_, 'w> {
     /// The slot is a root, or is in a marked object.
     #[inline(always)]
     unsafe fn visit(&mut self, slot: OpenSlot) {
-        // SAFETY: the slot is reachable, so its target is an old object of this heap.
+        // SAFETY: the slot is reachable, so its target is an object of this heap.
         unsafe { self.heal(slot).into_iter().for_each(|object| self.reach(object)) }
     }
 
     /// # Safety
-    /// The object is old, and of this heap.
+    /// The object is of this heap, and of a generation that is marked.
     #[inline(always)]
     unsafe fn reach(&mut self, object: Object<'w>) {
         let page = Page::of(object);
-        if self.phase.is_being_marked(page) {
+        if self.subject.traces(page) {
             object.address().prefetch();
             page.marks().prefetch(object.address());
             let oldest = self.prefetched[self.next % PREFETCHED].replace((object, page));

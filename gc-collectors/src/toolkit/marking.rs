@@ -13,11 +13,11 @@ use super::young::{YoungCycle, collect_young};
 use crate::engine::{Breakpoint, Cycle};
 use crate::policy::Occupancy;
 use chromagc_core::Cause;
-use chromagc_core::internal::{Flag, Marking, Tenuring, World};
+use chromagc_core::internal::{Flag, Marking, Progress, Tenuring, World};
 use std::sync::Arc;
 
 /// A marking that has its pages, and has traced nothing.
-pub(crate) struct BegunMarking(Arc<Marker>);
+pub(crate) struct BegunMarking(pub(super) Arc<Marker>);
 
 /// One that has run out of work once.
 pub(crate) struct TracedMarking(Arc<Marker>);
@@ -25,8 +25,8 @@ pub(crate) struct TracedMarking(Arc<Marker>);
 /// One that has marked all that the program can reach.
 pub(crate) struct EndedMarking {
     marker: Arc<Marker>,
-    has_references: bool,
-    has_finalizers: bool,
+    /// What it has left to decide on.
+    progress: Progress,
 }
 
 impl BegunMarking {
@@ -91,22 +91,17 @@ pub(crate) async unsafe fn begin_snapshot(
 }
 
 impl TracedMarking {
-    /// Marks what the program has logged meanwhile, until a flip finds no more.
+    /// Closes the marking, and marks what the program has logged meanwhile.
     pub async fn end(self, cycle: &mut Cycle<'_>) -> EndedMarking {
-        let try_to_end = |world: &mut World| {
-            // SAFETY: this flip is asked for only when the marker has run out of work.
-            unsafe { world.try_end_marking() }.then(|| {
-                verify::after_marking(world);
-                let phase = world.access().phase();
-                (phase.is_weak_blocked(), phase.is_finalizing())
-            })
-        };
+        // SAFETY: the marker has run out of work, so it has visited every root.
+        for _ in 0..cycle.with_access(|heap| unsafe { heap.close_marking() }) {
+            cycle.grace().await;
+        }
         loop {
             cycle.run(self.0.clone()).await;
-            if let Some((has_references, has_finalizers)) =
-                cycle.flip("Pause Mark End", try_to_end).await
-            {
-                return EndedMarking { marker: self.0, has_references, has_finalizers };
+            // SAFETY: the graces have ended, and the marker has just run out of work. `conclude` has another.
+            if let Some(progress) = cycle.with_access(|heap| unsafe { heap.try_end_marking() }) {
+                return EndedMarking { marker: self.0, progress };
             }
         }
     }
@@ -130,14 +125,19 @@ impl TracedMarking {
 impl EndedMarking {
     /// Decides on references and finalizers, and counts what lives.
     pub async fn conclude(self, cycle: &mut Cycle<'_>) -> Marked {
-        let Self { marker, has_references, has_finalizers } = self;
+        let Self { marker, progress } = self;
+        let has_finalizers = progress.is_finalizing();
         cycle.breakpoint(Breakpoint::MarkEnded).await;
         let reachable = has_finalizers
             .then(|| marker.found_owned() + marker.live_bytes().iter().sum::<usize>());
-        if has_references {
-            // SAFETY: the flip that ended the marking blocked weak loads, and gave both facts.
+        // Either way a grace outlasts the barriers that read a word before marking ended.
+        if progress.is_weak_blocked() {
+            // SAFETY: the end of the marking blocked weak loads, and said whether it is finalizing.
             unsafe { references::process(&marker, has_finalizers, cycle) }.await;
+        } else {
+            cycle.grace().await;
         }
+        verify::after_marking(cycle).await;
         let mut live = marker.found_owned();
         let dead_owned = cycle.ledger().owned.credit_survivors(marker.owned, [live, 0]);
         for (page, bytes) in marker.pages.iter().zip(marker.live_bytes()) {

@@ -6,6 +6,7 @@
 mod burial;
 mod compact;
 mod full;
+mod in_place;
 mod mark;
 mod marking;
 mod owned_queues;
@@ -13,6 +14,7 @@ mod prune;
 mod references;
 mod regions;
 mod relocate;
+mod remember;
 mod roots;
 mod scavenge;
 mod stack;
@@ -22,6 +24,7 @@ mod waiting;
 mod young;
 
 pub(crate) use full::{Gaps, collect_whole_heap};
+pub(crate) use in_place::collect_in_place;
 pub(crate) use marking::{BegunMarking, begin_snapshot};
 pub(crate) use regions::Regions;
 pub(crate) use relocate::RelocationSet;

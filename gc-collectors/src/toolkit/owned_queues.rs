@@ -69,7 +69,7 @@ pub(super) async unsafe fn suspend(marker: &Arc<Marker>, cycle: &mut Cycle<'_>) 
         let access = worker.access();
         let mut withheld = Withheld::new(&access);
         // SAFETY: the roots have not been scanned, and the other steps follow. The word is a root's,
-        // and is old because only old objects are delivered.
+        // and marking follows it: a young one is promoted before an old marking traces.
         unsafe {
             let withhold =
                 |slot: OpenSlot| withheld.add(worker.work.heal(slot.load()).object().address());
@@ -90,14 +90,16 @@ pub(super) async unsafe fn find_owners(marker: &Arc<Marker>, cycle: &mut Cycle<'
     if marker.queues.state.lock().undecided.is_empty() {
         return;
     }
-    let pages = marker.pages.iter().copied().filter(|page| page.is(Flag::Burials)).collect();
+    let subject = cycle.with_access(|heap| heap.phase().subject());
+    let may_have_dead = |page: &&Page| subject.sweeps(page) && page.is(Flag::Burials);
+    let pages = marker.pages.iter().copied().filter(may_have_dead).collect();
     let this = marker.clone();
-    // SAFETY: the pages are this marking's, and the marker does not run meanwhile.
+    // SAFETY: this marking sweeps the pages, and the marker does not run meanwhile.
     cycle.run(each(pages, move |page, worker| unsafe { this.queues.search(page, worker) })).await;
     let unowned: Vec<_> =
         marker.queues.state.lock().undecided.extract_if(|_, it| !it.has_owner).collect();
     let release = consume(unowned, |(_, withheld), worker| {
-        // SAFETY: the objects are old and not buried, and the marker runs next.
+        // SAFETY: marking follows the objects, which are not buried, and the marker runs next.
         unsafe { worker.access().to_mark() }
             .push(Batch { items: withheld.objects, parts: Vec::new() });
     });

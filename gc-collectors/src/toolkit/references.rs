@@ -2,7 +2,7 @@
 //!
 //! 1. The references that still wait for their keys are cleared. Meanwhile the program's loads go by
 //!    the marks.
-//! 2. A flip ends that, so that no load which saw an old key can find it marked in step 3.
+//! 2. That ends after a grace, so that no load which saw an old key can find it marked in step 3.
 //! 3. Unmarked objects that have finalizers are marked, with all that they lead to. Steps 1 and 2
 //!    are repeated for the references found there, and for interned strings, which waited for this.
 //!    An object whose queue has an unmarked owner is marked only if that owner comes to be.
@@ -51,11 +51,13 @@ async unsafe fn clear(waiting: &Waiting, cycle: &mut Cycle<'_>) {
         for part in unsafe { keys.into_references() } {
             // SAFETY: marking found the reference, and nothing old has moved or died since.
             let reference = unsafe { Reference::of(part) };
-            if reference.grip() == Grip::Interned && worker.access().phase().is_finalizing() {
+            if reference.grip() == Grip::Interned
+                && worker.access().phase().progress().is_finalizing()
+            {
                 undecided.parts.push(part);
             } else {
                 for slot in [reference.key(), reference.value()] {
-                    // SAFETY: the program never stores to a reference, which is old and may be null.
+                    // SAFETY: the program never stores to a reference, which may be null.
                     unsafe { slot.store(Word::NULL.with_state(SlotState::WATCHED)) };
                 }
             }
@@ -64,8 +66,9 @@ async unsafe fn clear(waiting: &Waiting, cycle: &mut Cycle<'_>) {
         unsafe { worker.access().to_mark() }.drain_from(&mut undecided);
     });
     cycle.run(clearing).await;
-    // SAFETY: the job has cleared every reference to an unmarked key but those interned strings.
-    cycle.flip("Pause References", |world| unsafe { world.unblock_weak_loads() }).await;
+    cycle.grace().await;
+    // SAFETY: the job has cleared every reference to a doomed key but those interned strings.
+    cycle.with_access(|heap| unsafe { heap.unblock_weak_loads() });
 }
 
 /// # Safety
@@ -76,7 +79,7 @@ async unsafe fn finalize(marker: &Arc<Marker>, cycle: &mut Cycle<'_>) {
     // All are chosen before any is marked, so those that lead to each other arrive together.
     let choose = move |ended: WatchList, access: Access| {
         let items = this.queues.admit(&ended);
-        // SAFETY: the objects are old and not buried, and the marker runs next.
+        // SAFETY: the objects are doomed and not buried, and the marker runs next.
         unsafe { access.to_mark() }.push(Batch { items, parts: Vec::new() });
         found.lock().push(ended);
     };
@@ -86,11 +89,11 @@ async unsafe fn finalize(marker: &Arc<Marker>, cycle: &mut Cycle<'_>) {
     loop {
         cycle.run(marker.clone()).await;
         // SAFETY: the marker has just run out of work.
-        if cycle.flip("Pause Finalizers", |world| unsafe { world.try_end_finalizing() }).await {
+        if cycle.with_access(|heap| unsafe { heap.try_end_finalizing() }) {
             break;
         }
     }
-    // SAFETY: the flip found no work left, and blocked weak loads.
+    // SAFETY: no work is left, and weak loads are blocked.
     unsafe { clear(&marker.waiting, cycle) }.await;
     let lists = mem::take(&mut *lists.lock());
     let deliver = consume(lists, |mut ended, worker| {
@@ -113,7 +116,8 @@ async unsafe fn finalize(marker: &Arc<Marker>, cycle: &mut Cycle<'_>) {
 pub(super) unsafe fn is_dead(slot: OpenSlot, phase: &Phase) -> bool {
     let word = slot.load();
     // SAFETY: marking has healed every root, and the object is still present.
-    word.is_old() && phase.is_unmarked(unsafe { Object::at(word.address()) })
+    phase.subject().follows(word)
+        && phase.subject().is_doomed(unsafe { Object::at(word.address()) })
 }
 
 /// [`each`] by value, so that freeing the items is part of the shared work.

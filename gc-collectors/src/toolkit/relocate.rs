@@ -19,11 +19,8 @@ impl RelocationSet {
     /// no word that needs the old tables.
     pub async unsafe fn select(&mut self, marked: &mut Marked, cycle: &mut Cycle<'_>) {
         cycle.stage("Concurrent Select Relocation Set");
-        // SAFETY: no word needs these tables, and the job that borrowed them has long ended.
-        let retire = |page: &&Page, worker: &mut Worker| unsafe {
-            page.retire_forwarding(Some(worker.core.ledger()))
-        };
-        cycle.run(each(mem::take(&mut self.0), retire)).await;
+        // SAFETY: the marking has healed every word.
+        unsafe { self.retire(cycle) }.await;
         // The emptiest pages come first, since they make room for the rest soonest.
         marked.sort_by_live(PAGE / 16);
         // SAFETY: only cycles of the heap use the set.
@@ -48,6 +45,31 @@ impl RelocationSet {
             page.start_forwarding(worker.core.ledger())
         };
         cycle.run(each(self.0.clone(), start)).await;
+    }
+
+    /// Empties the set, and drops its tables.
+    ///
+    /// # Safety
+    /// The set is this heap's. A marking has healed every word and has concluded, and no relocation has
+    /// begun since.
+    pub(super) async unsafe fn retire(&mut self, cycle: &mut Cycle<'_>) {
+        // SAFETY: no word needs these tables, and the job that borrowed them has long ended.
+        let retire = |page: &&Page, worker: &mut Worker| unsafe {
+            page.retire_forwarding(Some(worker.core.ledger()))
+        };
+        cycle.run(each(mem::take(&mut self.0), retire)).await;
+    }
+
+    /// Gives up the relocation that this set was selected for, since its flip has been refused.
+    ///
+    /// # Safety
+    /// The set was selected from `marked`. A cycle in place follows, before any young cycle.
+    pub async unsafe fn abandon(mut self, marked: Marked, cycle: &mut Cycle<'_>) {
+        // SAFETY: the relocation has not begun, and the cycle in place rebuilds the remembered set.
+        unsafe {
+            self.retire(cycle).await;
+            marked.abandon(cycle).await;
+        }
     }
 
     pub fn is_empty(&self) -> bool {

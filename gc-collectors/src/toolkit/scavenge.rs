@@ -427,7 +427,7 @@ impl Session<'_, '_> {
         let size = unsafe { self.push(young, |stack| object.list(stack)) };
         self.survivors.counts.by_age[usize::from(age & MAX_AGE)] += size;
         // One that was allocated old before marking began is for marking to decide on.
-        if self.lists_promoted && age == 0 && !self.phase.is_being_marked(Page::of(object)) {
+        if self.lists_promoted && age == 0 && !self.phase.subject().traces(Page::of(object)) {
             self.survivors.promoted.push(object.address());
         }
     }

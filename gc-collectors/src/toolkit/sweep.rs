@@ -43,6 +43,32 @@ impl Marked {
         &self.pages
     }
 
+    /// Returns the pages that are `unswept` to the space, with their dead.
+    ///
+    /// # Safety
+    /// Nothing goes by their marks any more. No young cycle or finalizer comes upon one of those dead
+    /// that leads to a swept object.
+    pub(super) async unsafe fn put_back(
+        &mut self,
+        cycle: &mut Cycle<'_>,
+        unswept: impl Fn(&Page) -> bool,
+    ) {
+        let pages = self.pages.extract_if(.., |page| unswept(page)).collect();
+        // SAFETY: this marking took the page, and is done with it.
+        cycle.run(each(pages, |&page, it| unsafe { it.access().space.put_back(page) })).await;
+    }
+
+    /// Sweeps nothing. The dead are left for the next marking.
+    ///
+    /// # Safety
+    /// No page has a forwarding table. No young cycle runs before the remembered set has been rebuilt, since
+    /// marking has not healed the words of the dead.
+    pub(super) async unsafe fn abandon(mut self, cycle: &mut Cycle<'_>) {
+        _ = cycle.ledger().owned.credit_survivors(self.dead_owned, [self.dead_owned, 0]);
+        // SAFETY: the marking has concluded, and nothing is swept.
+        unsafe { self.put_back(cycle, |_| true) }.await;
+    }
+
     /// Has the sweep take the emptiest pages first.
     pub(super) fn sort_by_live(&mut self, granularity: usize) {
         self.pages.sort_by_key(|page| page.live() / granularity);

@@ -3,11 +3,21 @@
 use crate::engine::Cycle;
 use chromagc_core::internal::*;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::time::Duration;
 
-/// In the flip that ends marking: all that the program can reach is marked, and no word is stale.
-pub(super) fn after_marking(world: &World) {
-    if world.access().config.verify {
-        Verifier::new(world, true).trace();
+/// A check is left out if overlapping scopes leave no flip on these terms.
+const OFFER: Option<Offer> = Some(Offer { budget: Duration::from_micros(500), attempts: 2 });
+
+/// When all marking is over: nothing that the program can reach is doomed, and no word is stale.
+pub(super) async fn after_marking(cycle: &mut Cycle<'_>) {
+    if !cycle.core().heap.config.verify {
+        return;
+    }
+    let check = |access: Access| Verifier::new(access, true, None).trace();
+    match cycle.with_access(|heap| heap.phase().progress().is_in_place()) {
+        // Nothing moves, so the program can go on. A flip would hide the races that this looks for.
+        true => cycle.with_access(check),
+        false => _ = cycle.offer("Pause Verify", OFFER, move |world| check(world.access())).await,
     }
 }
 
@@ -15,15 +25,31 @@ pub(super) fn after_marking(world: &World) {
 /// may lead to a young object is watched or remembered.
 pub(super) async fn after_collection(cycle: &mut Cycle<'_>) {
     if cycle.core().heap.config.verify {
-        cycle.flip("Pause Verify", |world| Verifier::new(world, false).trace()).await;
+        let check =
+            |world: &mut World| Verifier::new(world.access(), false, remembered(world)).trace();
+        cycle.offer("Pause Verify", OFFER, check).await;
     }
+}
+
+/// Slots, locks and objects, by address. They are not known in the middle of a young cycle or of one in place.
+fn remembered(world: &World) -> Option<FxHashSet<usize>> {
+    let (access, phase) = (world.access(), world.access().phase());
+    let is_known = phase.stale_young().is_empty() && !phase.progress().is_in_place();
+    (phase.is_generational() && is_known).then(|| {
+        let mut addresses = FxHashSet::default();
+        // SAFETY: the set is only read.
+        unsafe { access.remembered() }.for_each(|batch| {
+            addresses.extend(batch.items.iter().map(|item| item.address()));
+            addresses.extend(batch.parts.iter().map(|lock| lock.address));
+        });
+        addresses
+    })
 }
 
 struct Verifier<'a> {
     access: Access<'a>,
     phase: &'a Phase,
     checks_marks: bool,
-    /// Slots, locks and objects, by address. Not known in the middle of a young cycle.
     remembered: Option<FxHashSet<usize>>,
     /// One bit for each header, by `address / 512`.
     seen: FxHashMap<usize, u64>,
@@ -32,17 +58,8 @@ struct Verifier<'a> {
 }
 
 impl<'a> Verifier<'a> {
-    fn new(world: &'a World, checks_marks: bool) -> Self {
-        let (access, phase) = (world.access(), world.access().phase());
-        let remembered = (phase.is_generational() && phase.stale_young().is_empty()).then(|| {
-            let mut addresses = FxHashSet::default();
-            // SAFETY: the set is only read.
-            unsafe { access.remembered() }.for_each(|batch| {
-                addresses.extend(batch.items.iter().map(|item| item.address()));
-                addresses.extend(batch.parts.iter().map(|lock| lock.address));
-            });
-            addresses
-        });
+    fn new(access: Access<'a>, checks_marks: bool, remembered: Option<FxHashSet<usize>>) -> Self {
+        let phase = access.phase();
         Self {
             access,
             phase,
@@ -56,12 +73,8 @@ impl<'a> Verifier<'a> {
     fn trace(mut self) {
         let roots = &self.access.heap().roots;
         for block in (0..roots.block_count()).map(|number| roots.block(number)) {
-            let skips_weak = self.checks_marks;
-            block
-                .slots()
-                .filter(|&(_, weak)| !(weak && skips_weak))
-                // SAFETY: the word is from a root.
-                .for_each(|(slot, _)| unsafe { self.follow(slot.load()) });
+            // SAFETY: the word is from a root.
+            block.slots().for_each(|(slot, _)| unsafe { self.follow(slot.load()) });
         }
         let mut walker = Walker::default();
         while let Some((owner, old)) = self.stack.pop() {
@@ -71,9 +84,7 @@ impl<'a> Verifier<'a> {
                     self.check_remembered(owner, slot, site);
                 }
                 // A reference's slots may lead to the dead while marking is being concluded.
-                if !matches!(site, Site::Reference)
-                    || !(self.checks_marks || self.phase.is_weak_blocked())
-                {
+                if !matches!(site, Site::Reference) || !self.phase.progress().is_weak_blocked() {
                     // SAFETY: the word is from a reachable object.
                     unsafe { self.follow(slot.load()) };
                 }
@@ -110,7 +121,7 @@ impl<'a> Verifier<'a> {
             !(self.checks_marks && word.has(phase.stale_old())),
             "marking left {word:x?} stale"
         );
-        // SAFETY: this is a flip, and the word is in a root or a reachable object.
+        // SAFETY: this is a flip or nothing moves, and the word is in a root or a reachable object.
         let (object, old) = (unsafe { present_place(word, phase) }, !word.is_young());
         // SAFETY: the place has been found to be in a heap.
         let page = unsafe { Page::at(object) };
@@ -130,7 +141,9 @@ impl<'a> Verifier<'a> {
             "{word:x?} is young, but its page is old"
         );
         assert!(
-            !(self.checks_marks && old && phase.is_unmarked(object)),
+            !(self.checks_marks
+                && phase.subject().follows(word)
+                && phase.subject().is_doomed(object)),
             "{word:x?} is reachable, but unmarked"
         );
         self.stack.push((object, old));

@@ -73,17 +73,17 @@ impl Waiting {
         &all[page.index()]
     }
 
-    /// Whether the reference is to be traced now. If not, it is set aside. `key` is its key, if that
-    /// is old.
+    /// Whether the reference is to be traced now. If not, it is set aside. `key` is its key, if marking
+    /// follows that.
     ///
     /// # Safety
     /// The part is a reference that the running marking has reached, and that is in no chain. The key
     /// and the heap are its.
     pub(super) unsafe fn keeps(&self, part: Part, key: Option<Object>, access: Access) -> bool {
         // SAFETY: the reference is a marked object, so it is in place.
-        let (reference, phase) = (unsafe { Reference::of(part) }, access.phase());
+        let (reference, subject) = (unsafe { Reference::of(part) }, access.phase().subject());
         let may_clear = self.clears_soft || reference.grip() != Grip::Soft;
-        let Some(key) = key.filter(|&key| may_clear && phase.is_unmarked(key)) else {
+        let Some(key) = key.filter(|&key| may_clear && subject.is_doomed(key)) else {
             return true;
         };
         let page = Page::of(key);
@@ -91,7 +91,7 @@ impl Waiting {
         // Whoever marks the key after the look below sees the flag, and then waits for the lock.
         // SAFETY: a reference is about to wait for an object of the page.
         unsafe { page.set(Flag::Keys) };
-        !phase.is_unmarked(key) || {
+        !subject.is_doomed(key) || {
             let (head, bit) = keys.get_or_insert_with(|| PageKeys::new(&access)).head(key);
             // SAFETY: the lock gives this thread the chain, which is woken or cleared before the sweep.
             unsafe { reference.link(*head & ADDRESS) };

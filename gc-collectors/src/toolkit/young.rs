@@ -86,8 +86,9 @@ impl YoungCycle {
         cycle.stage("Concurrent Young Evacuate");
         loop {
             cycle.run(scavenger.clone()).await;
-            // SAFETY: the scavenger has just run out of work.
-            if cycle.flip("Pause Young End", |world| unsafe { world.try_end_young() }).await {
+            cycle.grace().await;
+            // SAFETY: the scavenger ran out of work before that grace.
+            if cycle.with_access(|heap| unsafe { heap.try_end_young() }) {
                 break;
             }
         }

@@ -330,11 +330,11 @@ impl<'gc, M> Scope<'gc, M> {
         }
     }
 
-    /// A number that changes only while no scope of the heap is open, and does in each collection.
+    /// A number that changes only while no scope of the heap is open, and does in each moving collection.
     #[doc(hidden)]
     #[inline]
     pub fn __epoch(self) -> u64 {
-        self.mutator().epoch().0
+        self.mutator().access().phase().era().0
     }
 
     /// Keeps the object alive after this scope.

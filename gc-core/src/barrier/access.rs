@@ -1,4 +1,4 @@
-//! The proof that a heap's phase cannot change.
+//! The proof that no flip can happen.
 
 use super::heap_state::HeapState;
 use super::workspace::Workspace;
@@ -8,7 +8,7 @@ use crate::phase::{Phase, Queue};
 use std::ops::Deref;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Proof that the heap's phase does not change during `'a`. A scope, a shift and a flip each lend one.
+/// Proof that no flip changes the heap's phase during `'a`. A scope, a shift and a flip each lend one.
 #[derive(Clone, Copy)]
 pub struct Access<'a>(&'a HeapState);
 
@@ -36,7 +36,7 @@ impl<'a> Access<'a> {
 
     #[inline(always)]
     pub fn phase(self) -> &'a Phase {
-        // SAFETY: only a flip writes the phase, and none does while an `Access` exists.
+        // SAFETY: only a flip writes the plain fields of the phase, and none does while an `Access` exists.
         unsafe { &*self.0.phase.get() }
     }
 
@@ -53,7 +53,7 @@ impl<'a> Access<'a> {
     /// The work of the running old marking.
     ///
     /// # Safety
-    /// The caller works for that marking. It adds only old objects that have not been buried, or
+    /// The caller works for that marking. It adds only objects that it follows and that have not been buried, or
     /// their slots and parts, and does or puts back all that it takes.
     #[inline]
     pub unsafe fn to_mark(self) -> &'a Queue {
@@ -63,7 +63,7 @@ impl<'a> Access<'a> {
     /// The remembered set.
     ///
     /// # Safety
-    /// The caller adds no entry, and takes none unless it begins a young cycle with them.
+    /// The caller adds no entry, and takes none unless it begins a young cycle with them or rebuilds the set.
     #[inline]
     pub unsafe fn remembered(self) -> &'a Queue {
         &self.0.remembered

@@ -57,7 +57,7 @@ pub struct HeapState {
     this: Weak<Self>,
 }
 
-// SAFETY: only a flip writes the phase, and the rendezvous orders that with every `Access`.
+// SAFETY: only a flip writes the plain fields of the phase, and the rendezvous orders that with every `Access`.
 unsafe impl Sync for HeapState {}
 
 impl HeapState {
@@ -121,13 +121,13 @@ impl HeapState {
         &self.space.ledger
     }
 
-    /// A hint, which is exact in a flip.
+    /// A hint, which has all that arrived before the last flip or grace.
     #[inline]
     pub fn has_gray_objects(&self) -> bool {
         !self.gray.is_empty()
     }
 
-    /// A hint, which is exact in a flip.
+    /// A hint, which has all that arrived before the last flip or grace.
     #[inline]
     pub fn has_marking_work(&self) -> bool {
         !self.to_mark.is_empty()

@@ -25,7 +25,7 @@ pub(crate) unsafe fn load_fixed<'gc>(slot: &AtomicU64) -> GoodWord<'gc> {
         slot.store(word.0, Release);
     }
     // SAFETY: the mask finds every bad word bad. The target of a good one neither moves nor dies
-    // before the next flip, which waits for the scope to end.
+    // before the scope ends, which every flip and every grace waits for.
     unsafe { word.assume_good() }
 }
 
@@ -72,7 +72,7 @@ unsafe extern "C" fn heal_anywhere(word: Word) -> Word {
     // SAFETY: the word is from a reachable slot of this heap, and is logged only while marking runs.
     thread::with_any_workspace(access, |work| unsafe {
         let healed = work.heal(word).word();
-        if phase.marking() == Marking::OnLoad {
+        if phase.progress().marking() == Marking::OnLoad {
             work.log(healed);
         }
         healed

@@ -25,6 +25,15 @@ pub struct Scanned {
 }
 
 impl LockScan {
+    /// Whether the next change under a lock will remember it.
+    ///
+    /// # Safety
+    /// The lock is under no other, and its owner stays in place.
+    pub unsafe fn is_watched(lock: Part) -> bool {
+        // SAFETY: the lock's owner stays in place.
+        unsafe { LockState::of(lock) }.is_watched()
+    }
+
     pub fn recounting() -> Self {
         Self { recounts: true, ..Self::default() }
     }

@@ -11,6 +11,7 @@ mod heap_state;
 mod load;
 mod lock_scan;
 mod relocate;
+mod steps;
 mod store;
 mod survey;
 mod thread;

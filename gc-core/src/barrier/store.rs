@@ -4,12 +4,14 @@
 //! slot that lacks it. While it may be doing so, a store to such a slot is a compare-and-swap, so
 //! either the store sees the bit or the collector sees the store. A young cycle never visits an
 //! object that was allocated in eden after it began, so a store to one needs none.
+//!
+//! In a cycle in place every store is a compare-and-swap, since it must log the very word that it replaces.
 
 use super::thread::ThreadBarriers;
-use crate::base::primitive::AtomicU64;
+use crate::base::primitive::{AtomicU64, fence};
 use crate::object::{OpenSlot, Part, SlotState, Word, WorkItem};
 use crate::phase::{LockState, Marking};
-use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use std::time::Instant;
 use std::{hint, ptr};
 
@@ -41,24 +43,36 @@ impl ThreadBarriers {
         // SAFETY: a word that is not null is good.
         let tracked = !new.is_null() && phase.must_remember(unsafe { new.assume_good() });
         let after = |old: Word| if tracked { new } else { new.adding_state(old.state()) };
-        let mut old = open.load();
+        let (mut old, mut progress) = (open.load(), phase.progress());
         let races_scavenger = !phase.stale_young().is_empty()
             && old.state() != SlotState::WATCHED
             && !self.has_just_allocated(ptr::from_ref(slot).addr());
-        // SAFETY: the word is good for the link, and a watched bit that it clears is made up for below.
-        unsafe {
-            match races_scavenger {
-                false => open.store(after(old)),
-                true => {
-                    while !open.replace(old, after(old)) {
-                        old = open.load();
-                    }
+        // SAFETY: the word was in a slot that the program has reached, and a store is an escape.
+        let log = |word| self.with_workspace(|work| unsafe { work.log(word) });
+        loop {
+            if progress.is_closing() {
+                log(old);
+            }
+            // SAFETY: the word is good for the link, and a watched bit that it clears is made up for below.
+            unsafe {
+                if !races_scavenger && !progress.is_in_place() {
+                    break open.store(after(old));
+                } else if open.replace(old, after(old)) {
+                    break;
                 }
             }
+            old = open.load();
         }
-        if phase.marking() == Marking::Snapshot {
-            // SAFETY: marking runs, and the word was in a slot that the program has reached.
-            self.with_workspace(|work| unsafe { work.log(old) });
+        let has_logged = progress.is_closing();
+        if progress.is_in_place() && progress.marking() == Marking::Off {
+            // If Gray has begun meanwhile, one of its scopes may have read the old word.
+            fence(SeqCst);
+            progress = phase.progress();
+        }
+        match progress.marking() {
+            Marking::Snapshot if !has_logged => log(old),
+            Marking::Snapshot => {}
+            _ => self.learn_store_barrier(),
         }
         match old.state() {
             SlotState::WATCHED_UNDER_LOCK if tracked => self.remember_held_locks(),
@@ -93,10 +107,12 @@ impl ThreadBarriers {
     /// The lock is of this scope, and this thread has just locked it for writing.
     pub(crate) unsafe fn prepare_for_write(&self, lock: Part) -> Option<Instant> {
         let (phase, mut visited, mut long_since) = (self.access().phase(), 0, None);
-        let (bad, logs) = (phase.bad(), phase.marking() != Marking::Off);
+        let (bad, logs) = (phase.bad(), phase.progress().marking() != Marking::Off);
         if !phase.heals() && !logs {
             return None;
         }
+        // Even if tracing panics, what has been logged must stay.
+        self.note_escape();
         let listing = &mut *self.listing();
         listing.parts.push(lock);
         while let Some(part) = listing.parts.pop() {

@@ -22,8 +22,8 @@ pub(super) fn load_mask() -> Colors {
     MASK.get()
 }
 
-/// A reference to one is the proof that its thread has a scope open, or that a flip is running on
-/// this thread. It is not `Sync`, and the rendezvous hands it over between the two.
+/// A reference to one is the proof that its thread has a scope open, or that this thread is running a
+/// flip or catching the seat up. It is not `Sync`, and the rendezvous hands it over between them.
 #[repr(C)]
 pub(crate) struct ThreadBarriers {
     /// The part of the current allocation buffer that the open scope has filled: its start and end.
@@ -49,7 +49,7 @@ pub(crate) struct ThreadBarriers {
 
 impl ThreadBarriers {
     /// # Safety
-    /// The result is borrowed only in a scope or a flip of this heap, and each flip flushes its
+    /// The result is borrowed only in a scope, a shift or a flip of this heap, and each flip or grace flushes its
     /// workspace and then calls [`learn_phase`](Self::learn_phase).
     pub(crate) unsafe fn new(access: Access<'_>) -> Self {
         let phase = access.phase();
@@ -70,17 +70,26 @@ impl ThreadBarriers {
         }
     }
 
-    /// Takes the copies of the phase anew.
-    pub(crate) fn learn_phase(&self) {
+    /// Takes the copies of the phase anew. Returns whether the thread must give up its buffers.
+    #[must_use]
+    pub(crate) fn learn_phase(&self) -> bool {
         let phase = self.access().phase();
+        // The epoch comes first, so that all else is at least as new.
+        let last = self.epoch.replace(phase.epoch());
         self.load_mask.set(phase.load_mask());
-        self.slow_store_from.set(phase.slow_store_from());
-        self.epoch.set(phase.epoch());
+        self.learn_store_barrier();
+        phase.outdates_buffers_of(last)
+    }
+
+    /// No grace follows a step that only turns the store barrier off, so its slow path finds that out.
+    #[inline]
+    pub(super) fn learn_store_barrier(&self) {
+        self.slow_store_from.set(self.access().phase().slow_store_from());
     }
 
     #[inline(always)]
     pub(crate) fn access(&self) -> Access<'_> {
-        // SAFETY: `self` is borrowed only in a scope or a flip. Both keep the heap alive, and keep
+        // SAFETY: `self` is borrowed only in a scope, a shift or a flip. Each keeps the heap alive, and keeps
         // other flips out. A flip changes no phase while it borrows a thread's state.
         unsafe { Access::new(&*self.heap) }
     }

@@ -10,7 +10,7 @@ use std::mem;
 /// Where the target of a word is now, though the word may be stale. It moves nothing.
 ///
 /// # Safety
-/// The caller is in a flip, and has read the word from a root or a reachable object. It is not null.
+/// The caller is in a flip, or has access while nothing moves. It has read the word from a root or a reachable object. It is not null.
 pub unsafe fn present_place(word: Word, phase: &Phase) -> Address {
     let object = word.address();
     let moved = if word.has(phase.stale_old()) {

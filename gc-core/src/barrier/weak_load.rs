@@ -3,10 +3,8 @@
 
 use super::load::{load_fixed, load_mutable};
 use super::thread::ThreadBarriers;
-use crate::memory::Page;
-use crate::object::{Address, GoodWord, SlotState};
-use crate::phase::{Grip, Marking, Phase, RawRoot, Reference};
-use std::ptr;
+use crate::object::{GoodWord, SlotState};
+use crate::phase::{Grip, Marking, Phase, Progress, RawRoot, Reference};
 
 impl ThreadBarriers {
     /// # Panics
@@ -30,9 +28,10 @@ impl ThreadBarriers {
     /// The word is of this heap.
     #[inline(never)]
     unsafe fn keep_root_target(&self, word: GoodWord<'_>) {
-        if self.access().phase().marking() == Marking::Snapshot {
-            // SAFETY: marking runs, and a good word is reachable.
-            self.with_workspace(|work| unsafe { work.log(word.word()) });
+        match self.access().phase().progress().marking() {
+            // SAFETY: a good word is reachable, and making the root was an escape.
+            Marking::Snapshot => self.with_workspace(|work| unsafe { work.log(word.word()) }),
+            _ => self.learn_store_barrier(),
         }
     }
 
@@ -45,7 +44,6 @@ impl ThreadBarriers {
         &self,
         reference: &Reference,
     ) -> Option<(GoodWord<'_>, Option<GoodWord<'_>>)> {
-        let phase = self.access().phase();
         // SAFETY: both slots are in a reachable object, and the barrier makes their words good. The key is not
         // buried before it is cleared, and the value is loaded only if the key lives.
         let load = |slot| unsafe {
@@ -55,31 +53,40 @@ impl ThreadBarriers {
         // SAFETY: the slots go only to the barrier.
         let [key, value] = unsafe { reference.for_load_barrier() };
         let key = load(key)?;
-        let revives = phase.is_finalizing() && reference.grip() == Grip::Interned;
-        // SAFETY: the reference is an object of this heap.
-        if phase.is_weak_blocked() && !revives && unsafe { is_doomed(reference, key, phase) } {
-            return None;
+        // Read after the key. No sweep follows a change of this before the scope has ended.
+        if !self.access().phase().progress().concerns_weak_loads() {
+            return Some((key, load(value)));
         }
-        let value = load(value);
-        if phase.marking() != Marking::Off || revives {
-            // The program may store them where marking has already been.
-            // SAFETY: marking runs, for the program or for finalizers, and both words are good.
-            self.with_workspace(|work| unsafe {
-                [key].into_iter().chain(value).for_each(|word| work.log(word.word()))
-            });
-        }
-        Some((key, value))
+        // SAFETY: the key has just been read from that reference.
+        unsafe { self.keep_key(reference, key) }.then(|| {
+            // SAFETY: the value is good, and `keep_key` has noted an escape.
+            let log = |it: &GoodWord| self.with_workspace(|work| unsafe { work.log(it.word()) });
+            (key, load(value).inspect(log))
+        })
     }
-}
 
-/// Between the end of marking and the clearing of references: whether this one will be cleared.
-/// One that is newer than the marking never is, though a revived key may not be marked yet.
-///
-/// # Safety
-/// The reference is an object of the heap whose phase this is.
-#[cold]
-unsafe fn is_doomed(reference: &Reference, key: GoodWord<'_>, phase: &Phase) -> bool {
-    // SAFETY: the reference lies in that heap.
-    let home = unsafe { Page::at(Address::new(ptr::from_ref(reference).addr())) };
-    phase.is_being_marked(home) && key.word().is_old() && phase.is_unmarked(key.object())
+    /// Has the running marking keep a key, since the program may store it where marking has already
+    /// been. Returns false if it is too late for that, so that the reference will be cleared.
+    ///
+    /// Marking can end, and so can that for finalizers, between any two of these steps.
+    ///
+    /// # Safety
+    /// The key has just been read from the reference, which is a reachable object of this heap.
+    #[inline(never)]
+    unsafe fn keep_key(&self, reference: &Reference, key: GoodWord<'_>) -> bool {
+        let (phase, is_interned) = (self.access().phase(), reference.grip() == Grip::Interned);
+        // The scope may have allocated both, and must not take back what the marker will read.
+        self.note_escape();
+        // SAFETY: the key is good, and the escape keeps it.
+        self.with_workspace(|work| unsafe {
+            work.log(key.word());
+            if is_interned && phase.progress().is_finalizing() {
+                work.log_under_gate(key.word(), Progress::is_finalizing);
+            }
+        });
+        let progress = phase.progress();
+        let is_revived = is_interned && progress.is_finalizing();
+        let goes_by_marks = progress.is_weak_blocked() && !is_revived && !reference.is_late();
+        !(goes_by_marks && phase.subject().is_doomed(key.object()))
+    }
 }

@@ -3,11 +3,11 @@
 use super::access::Access;
 use crate::memory::{Allocator, Area, Page};
 use crate::object::{Address, Layout, Object, Part, Word, WorkItem};
-use crate::phase::{Batch, FULL};
+use crate::phase::{Batch, FULL, Marking, Progress};
 use std::mem;
 use std::ops::Range;
 
-/// A flip looks up each logged word, so a thread keeps few.
+/// A flip or a grace looks up each logged word, so a thread keeps few.
 const LOG_FULL: usize = 128;
 /// Under stress, one copy in this many fails.
 const SABOTAGE_PERIOD: u32 = 13;
@@ -20,7 +20,7 @@ pub(crate) struct Buffers {
     pub(super) survivors_full: bool,
     /// Evacuated objects whose slots are yet to be updated.
     pub(super) gray: Batch,
-    /// The SATB log: pointers to old objects that marking must keep. They may be stale.
+    /// The SATB log: pointers to objects that marking must keep. They may be stale.
     log: Vec<Word>,
     remembered: Batch,
     pub(super) moved_bytes: usize,
@@ -49,6 +49,16 @@ impl Buffers {
         self.copies = self.copies.wrapping_add(1);
         self.copies.is_multiple_of(SABOTAGE_PERIOD)
     }
+}
+
+/// Marks an object, and returns the work of tracing it unless it was marked already.
+///
+/// # Safety
+/// The running marking traces the object's page, and gets the result.
+unsafe fn mark(object: Object) -> Option<WorkItem> {
+    // SAFETY: the object is present, and the marker traces it.
+    unsafe { Page::of(object).marks().set(object.address(), false) }
+        .then(|| WorkItem::marked_object(object.address()))
 }
 
 /// Access to a heap, with one thread's buffers for it.
@@ -124,38 +134,63 @@ impl<'a> Workspace<'a> {
         }
     }
 
-    /// Has the running old marking keep the target of `word`.
+    /// Has the running marking, if there is one, keep the target of `word`.
     ///
     /// # Safety
-    /// A marking runs, and the word was read in this phase from a reachable slot of this heap.
+    /// The word was read from a reachable slot of this heap, in the scope or the shift that is open.
+    /// No scope takes its target's memory back.
     #[inline]
     pub unsafe fn log(&mut self, word: Word) {
-        if word.is_old() {
-            self.buffers.log.push(word);
-            if self.buffers.log.len() >= LOG_FULL {
-                self.flush_log();
-            }
+        let progress = self.access.phase().progress();
+        if progress.marking() == Marking::Off || !word.has(progress.followed()) {
+            return;
+        } else if progress.is_closing() {
+            // SAFETY: the word is from a reachable slot, and is not null.
+            return unsafe { self.log_under_gate(word, Progress::is_closing) };
+        }
+        self.buffers.log.push(word);
+        if self.buffers.log.len() >= LOG_FULL {
+            self.flush_log();
+        }
+    }
+
+    /// Hands the marker the target of `word` at once, unless its marking has ceased to be `open`.
+    ///
+    /// # Safety
+    /// As for [`log`](Self::log), and the word is not null.
+    #[inline(never)]
+    pub(super) unsafe fn log_under_gate(&mut self, word: Word, open: fn(Progress) -> bool) {
+        // SAFETY: the word is from a reachable slot.
+        let (phase, object) = (self.access.phase(), unsafe { self.heal(word) }.object());
+        if !phase.subject().is_unmarked(object) {
+            return;
+        }
+        let _gate = phase.gate.lock();
+        let item = match phase.progress() {
+            progress if !open(progress) => None,
+            // The marks decide which references are cleared, so they must not change meanwhile.
+            progress if progress.is_weak_blocked() => Some(WorkItem::object(object.address())),
+            // SAFETY: the item goes to the marker, which cannot end while the gate is held.
+            _ => unsafe { mark(object) },
+        };
+        if let Some(item) = item {
+            self.access.to_mark.drain_from(&mut Batch { items: vec![item], parts: Vec::new() });
         }
     }
 
     /// Marks what is unmarked, and passes only that on. So an object is queued once, and an empty
     /// queue means that marking is done.
     fn flush_log(&mut self) {
-        let (phase, mut log) = (self.access.phase(), mem::take(&mut self.buffers.log));
+        let (subject, mut log) = (self.access.phase().subject(), mem::take(&mut self.buffers.log));
         for address in log.iter().map(|word| word.address()) {
             // SAFETY: logged words lead into this heap.
             unsafe { Page::at(address) }.marks().prefetch(address);
         }
-        let item = |object: Object| match phase.is_weak_blocked() {
-            // The marks decide which references are cleared, so they must not change meanwhile.
-            true => Some(WorkItem::object(object.address())),
-            // SAFETY: the object is present, and goes to the marker, which traces it.
-            false => unsafe { Page::of(object).marks().set(object.address(), false) }
-                .then(|| WorkItem::marked_object(object.address())),
-        };
         // SAFETY: `log` took only words of reachable slots, and every flip empties the log.
         let objects = log.drain(..).map(|word| unsafe { self.heal(word) }.object());
-        let items = objects.filter(|&object| phase.is_unmarked(object)).filter_map(item).collect();
+        let unmarked = objects.filter(|&object| subject.is_unmarked(object));
+        // SAFETY: the items go to the marker, which does not end before a grace has emptied the log.
+        let items = unmarked.filter_map(|object| unsafe { mark(object) }).collect();
         self.access.to_mark.drain_from(&mut Batch { items, parts: Vec::new() });
         self.buffers.log = log;
     }

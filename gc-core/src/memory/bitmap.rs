@@ -3,6 +3,7 @@
 use super::page::PAGE;
 use crate::base::prefetch;
 use crate::object::{Address, HEADER};
+use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::{iter, ptr};
@@ -63,6 +64,19 @@ impl Bitmap {
             return true;
         }
         word.fetch_or(bit, SeqCst) & bit == 0
+    }
+
+    /// Sets the bit of every place in `range`, which is not empty and lies in the bitmap's page.
+    ///
+    /// # Safety
+    /// The bits are cleared before anything takes them for the places of objects.
+    pub(super) unsafe fn fill(&self, range: &Range<usize>) {
+        let ((first, from), (last, to)) = (position(range.start), position(range.end - HEADER));
+        for index in first..=last {
+            let low = if index == first { u64::MAX << from } else { u64::MAX };
+            let high = if index == last { u64::MAX >> (63 - to) } else { u64::MAX };
+            self.0[index].fetch_or(low & high, Relaxed);
+        }
     }
 
     /// # Safety

@@ -2,7 +2,6 @@
 
 use super::allocator::Buffer;
 use super::page::{PAGE, Page};
-use crate::object::Object;
 
 /// Smaller holes are not worth listing.
 const MIN_HOLE: usize = 16;
@@ -52,14 +51,8 @@ impl FreeLists {
     /// The page has just been taken from `unswept`.
     unsafe fn sweep(&mut self, page: &Page) {
         self.bytes -= page.size() - page.live();
-        let mut start = page.start();
-        for address in page.marked() {
-            // SAFETY: `add_page`'s caller keeps the marked objects present.
-            let layout = unsafe { Object::at(page.in_fixed_view(address)) }.layout();
-            self.list(start..address.get() - layout.before());
-            start = address.get() + layout.after();
-        }
-        self.list(start..page.start() + page.size());
+        // SAFETY: `add_page`'s caller keeps the marked objects present.
+        unsafe { page.holes() }.for_each(|hole| self.list(hole));
         // SAFETY: the page was given to this list, and its marks were kept only to find the holes.
         unsafe { page.marks().clear_all() };
     }

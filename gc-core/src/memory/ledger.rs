@@ -41,7 +41,9 @@ pub(super) struct PageCounts {
     /// The pages in use, without the tails that they have shed, and the old ones among them.
     pub(super) in_use: AtomicUsize,
     pub(super) old: AtomicUsize,
+    /// The room in the free lists, which is old, and in gaps, which is for new objects.
     pub(super) holes: AtomicUsize,
+    pub(super) gaps: AtomicUsize,
     /// What has been handed out of those.
     pub(super) used: AtomicUsize,
     pub(super) old_used: AtomicUsize,
@@ -165,9 +167,10 @@ impl Ledger {
 
     pub fn balance(&self) -> Balance {
         let (pages, holes) = (self.pages.in_use.load(Relaxed), self.pages.holes.load(Relaxed));
+        let gaps = self.pages.gaps.load(Relaxed);
         let (old_pages, new_owned) = match self.generational {
             true => (self.pages.old.load(Relaxed), 0),
-            false => (pages, self.owned.young()),
+            false => (pages.saturating_sub(gaps), self.owned.young()),
         };
         let (tables, allocated) = (self.table_total.get(), self.allocated());
         let forwarding = self.tables[Table::Forwarding as usize].get();
@@ -175,7 +178,7 @@ impl Ledger {
         Balance {
             limit: self.limit,
             pages,
-            holes,
+            holes: holes + gaps,
             committed: self.committed(),
             owned: self.owned.total.get(),
             backlog: self.owned.backlog.get(),
@@ -316,6 +319,11 @@ impl Owned {
 
     pub fn adjust_old(&self, bytes: isize) {
         self.total.adjust(self.old.adjust(bytes));
+    }
+
+    /// Moves bytes from the old generation's count to the young one's.
+    pub fn make_young(&self, bytes: usize) {
+        self.young.adjust(-self.old.adjust(-bytes.cast_signed()));
     }
 
     pub fn condemn_young(&self) -> usize {

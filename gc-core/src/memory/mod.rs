@@ -6,6 +6,7 @@ mod appeal;
 mod bitmap;
 mod forwarding;
 mod free_lists;
+mod gaps;
 mod grave;
 mod identities;
 mod ledger;

@@ -7,17 +7,19 @@ use super::views::PageViews;
 use crate::object::{Address, Object};
 use crossbeam_epoch::Atomic;
 use std::ops::Range;
-use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
+use std::{iter, mem, ptr};
 
 /// The size and alignment of a page. It is a multiple of every operating system's page size.
 pub const PAGE: usize = 256 << 10;
 /// A bigger object gets a run of pages to itself, and never moves.
 pub const MAX_SMALL: usize = PAGE / 2;
 
-/// The birth of a page that no old marking decides on: a young or a free one.
-const NOT_OLD: u64 = u64::MAX;
+/// In the birth of a page: it is young.
+const YOUNG: u64 = 1 << 63;
+/// The birth of a free page, which no marking decides on.
+const UNBORN: u64 = u64::MAX;
 
 /// A yes-or-no fact about a page. All are cleared when the page is freed.
 #[derive(Clone, Copy)]
@@ -54,7 +56,8 @@ pub struct Page {
     bitmaps: usize,
     pub(super) views: PageViews,
     pub(super) node: usize,
-    /// The number of old markings that had started when the page became old.
+    /// The number of the last marking that had started when the page came into use, became old or was
+    /// given back by a collection.
     born: AtomicU64,
     flags: AtomicU8,
     pub(super) pins: AtomicUsize,
@@ -87,7 +90,7 @@ impl Page {
             bitmaps,
             views,
             node,
-            born: AtomicU64::new(NOT_OLD),
+            born: AtomicU64::new(UNBORN),
             flags: AtomicU8::new(0),
             pins: AtomicUsize::new(0),
             forwarding: Atomic::null(),
@@ -188,6 +191,22 @@ impl Page {
         bitmap::offsets(self.marks().words()).map(|offset| Address::new(self.start + offset))
     }
 
+    /// The room between its marked objects, some of which may be empty.
+    ///
+    /// # Safety
+    /// Those objects are present while the result is in use.
+    pub(super) unsafe fn holes(&self) -> impl Iterator<Item = Range<usize>> {
+        let objects = self.marked().map(|address| {
+            // SAFETY: the object is marked.
+            let layout = unsafe { Object::at(self.in_fixed_view(address)) }.layout();
+            address.get() - layout.before()..address.get() + layout.after()
+        });
+        let (mut start, end) = (self.start, self.start + self.size());
+        objects
+            .chain(iter::once(end..end))
+            .map(move |it| mem::replace(&mut start, it.end)..it.start)
+    }
+
     /// The unmarked objects that have a burial bit.
     pub fn unmarked_burials(&self) -> impl Iterator<Item = Address> {
         let words = self.burials().words().zip(self.marks().words());
@@ -216,27 +235,28 @@ impl Page {
         self.flags.fetch_and(!(flag as u8), SeqCst);
     }
 
-    /// Whether the page was old when marking number `marking` began. If not, that marking takes all
-    /// of its objects for live.
+    /// Whether the page was there when marking number `marking` began, and was old unless that takes
+    /// `young_too`. If not, that marking takes all of its objects for live.
     #[inline(always)]
-    pub(crate) fn predates(&self, marking: u64) -> bool {
-        self.born.load(Relaxed) < marking
+    pub(crate) fn predates(&self, marking: u64, young_too: bool) -> bool {
+        self.born.load(Relaxed) & if young_too { !YOUNG } else { u64::MAX } < marking
     }
 
     pub fn is_old(&self) -> bool {
-        self.predates(NOT_OLD)
+        self.born.load(Relaxed) < YOUNG
     }
 
     /// # Safety
-    /// The caller has the space's lock, and `markings` have begun so far.
-    pub(super) unsafe fn make_old(&self, markings: u64) {
-        self.born.store(markings, Relaxed);
+    /// The caller has the space's lock, and `markings` have begun so far. Every word that leads into the
+    /// page will be `old`, or none.
+    pub(super) unsafe fn set_birth(&self, markings: u64, old: bool) {
+        self.born.store(markings | if old { 0 } else { YOUNG }, Relaxed);
     }
 
     /// # Safety
     /// The page is being freed.
     pub(super) unsafe fn reset(&self) {
-        self.born.store(NOT_OLD, Relaxed);
+        self.born.store(UNBORN, Relaxed);
         self.flags.store(0, Relaxed);
         self.views.reset();
         self.run.store(1, Relaxed);

@@ -21,6 +21,8 @@
 //! a young target in a watched slot.
 
 use std::ops::BitOr;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 pub(super) const ADDRESS_SHIFT: u32 = 16;
 /// How many bits an address in the heap may have.
@@ -65,6 +67,21 @@ impl BitOr for Colors {
     #[inline(always)]
     fn bitor(self, other: Self) -> Self {
         Self(self.0 | other.0)
+    }
+}
+
+/// Colors that can be emptied beside the program. Graces order that with all that depends on it.
+#[derive(Default)]
+pub(crate) struct SharedColors(AtomicU64);
+
+impl SharedColors {
+    #[inline(always)]
+    pub(crate) fn get(&self) -> Colors {
+        Colors(self.0.load(Relaxed))
+    }
+
+    pub(crate) fn set(&self, colors: Colors) {
+        self.0.store(colors.0, Relaxed);
     }
 }
 

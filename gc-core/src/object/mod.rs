@@ -21,6 +21,7 @@ mod work_item;
 
 pub use address::{Address, HEADER, Layout};
 pub(crate) use color::ADDRESS_BITS;
+pub(crate) use color::SharedColors;
 pub use color::{Colors, SlotState};
 pub use header::{Header, MAX_AGE};
 pub(crate) use listing::{Goal, Measure};

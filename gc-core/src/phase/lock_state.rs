@@ -7,9 +7,9 @@
 //! +-------------+--+----------+-------+--+--+--+--+--+--+--+
 //! ```
 //!
-//! The stamp is the epoch in which the lock was last taken. Every scope has ended since an older
-//! one, so its holders have forgotten their guards, and whoever comes next drops them. While `X` is
-//! set in the current epoch, only the writer changes the word.
+//! The stamp is the epoch in which the lock was last taken. Scopes of the next epoch and of the one before
+//! may be open beside those of the stamp's. Holders from any earlier one have forgotten their guards, and
+//! whoever comes next drops them. Until then, only the writer changes a word that has `X`.
 
 use super::state::Epoch;
 use crate::base::Backoff;
@@ -96,7 +96,21 @@ pub(crate) enum Blocked {
 #[inline(always)]
 fn current(word: u64, epoch: Epoch) -> u64 {
     let stamp = epoch.0 << STAMP_SHIFT;
-    if word & STAMP == stamp { word } else { word & (WATCHED | NESTED | OLD | PEEKS) | stamp }
+    if word & STAMP == stamp { word } else { restamped(word, stamp) }
+}
+
+#[inline]
+fn restamped(word: u64, stamp: u64) -> u64 {
+    const LATER: u64 = 1 << STAMP_SHIFT;
+    const EARLIER: u64 = LATER.wrapping_neg();
+    match (word & STAMP).wrapping_sub(stamp) {
+        LATER | EARLIER if word & WRITER != 0 => word,
+        // A scope of another epoch may now see a pointer that the last writer's preparation has not logged.
+        // The stamp stays, or it could lapse under a reader of the later epoch.
+        LATER => word & !PREPARED,
+        EARLIER => word & !(STAMP | PREPARED) | stamp,
+        _ => word & (WATCHED | NESTED | OLD | PEEKS) | stamp,
+    }
 }
 
 impl LockState {
@@ -151,7 +165,7 @@ impl LockState {
     /// passes the usual count, for a reader that then joins the crowd.
     ///
     /// # Safety
-    /// `epoch` is the present one of the lock's heap: an older or a newer one would drop its holders.
+    /// `epoch` is the present one of the lock's heap, or an open scope's: any other would drop its holders.
     #[inline(always)]
     pub(crate) unsafe fn try_read(
         &self,
@@ -193,7 +207,7 @@ impl LockState {
     /// Takes a lock for writing if that needs nothing else: it is free, prepared and unwatched.
     ///
     /// # Safety
-    /// `epoch` is the present one of the lock's heap: an older or a newer one would drop its holders.
+    /// `epoch` is the present one of the lock's heap, or an open scope's: any other would drop its holders.
     #[inline(always)]
     pub(crate) unsafe fn write_at_once(&self, epoch: Epoch, thread: u64) -> bool {
         let ready = epoch.0 << STAMP_SHIFT | PREPARED | self.word.load(Relaxed) & OLD;
@@ -203,7 +217,7 @@ impl LockState {
     }
 
     /// # Safety
-    /// `epoch` is the present one of the lock's heap: an older or a newer one would drop its holders.
+    /// `epoch` is the present one of the lock's heap, or an open scope's: any other would drop its holders.
     /// The caller remembers a lock that was watched, and prepares one that was not prepared.
     #[inline]
     pub(crate) unsafe fn try_write(&self, epoch: Epoch, thread: u64) -> Result<Taken, Blocked> {
@@ -212,7 +226,7 @@ impl LockState {
             _ if word & HOLDERS != 0 => Err(Blocked::Readers),
             _ if word & PEEKS != 0 => Err(Blocked::Peeks),
             _ if word & SCANNING != 0 => Err(Blocked::Collector),
-            _ => Ok(word & (STAMP | OLD | PREPARED) | WRITER | (thread * HOLDER)),
+            _ => Ok(epoch.0 << STAMP_SHIFT | word & (OLD | PREPARED) | WRITER | (thread * HOLDER)),
         })
     }
 
@@ -227,7 +241,7 @@ impl LockState {
     /// Makes new readers wait for the calling writer, or ends that.
     ///
     /// # Safety
-    /// `epoch` is the present one of the lock's heap: an older or a newer one would drop its holders.
+    /// `epoch` is the present one of the lock's heap, or an open scope's: any other would drop its holders.
     pub(crate) unsafe fn set_queued(&self, epoch: Epoch, queued: bool) {
         _ = self.take(epoch, |word| match word & WRITER {
             0 => Ok(word & !QUEUED | if queued { QUEUED } else { 0 }),
@@ -262,7 +276,7 @@ impl LockState {
     /// asked. An outermost lock with readers is not: they took it as one that needs no remembering.
     ///
     /// # Safety
-    /// `epoch` is the present one of the lock's heap: an older or a newer one would drop its holders.
+    /// `epoch` is the present one of the lock's heap, or an open scope's: any other would drop its holders.
     /// If `watch` is set, the lock is in an old object, and `nested` says whether it is under another.
     #[inline]
     pub(crate) unsafe fn begin_scan(
@@ -298,6 +312,11 @@ impl LockState {
     #[inline]
     pub(crate) unsafe fn end_scan(&self) {
         self.word.fetch_and(!SCANNING, Release);
+    }
+
+    /// Whether the next change under this outermost lock will remember it.
+    pub(crate) fn is_watched(&self) -> bool {
+        Taken(self.word.load(Relaxed)).is_watched()
     }
 
     /// Ends the watch on a lock. Returns whether there was one.

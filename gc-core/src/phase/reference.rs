@@ -1,5 +1,6 @@
 //! The object behind a weak pointer, a soft pointer or an ephemeron.
 
+use super::progress::Progress;
 use crate::base::primitive::AtomicU64;
 use crate::object::{
     GoodWord, Listing, OpenSlot, Part, PartKind, Slot, Trace, Tracer, Word, WorkItem,
@@ -10,6 +11,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// The bits of a reference's link that hold its grip.
 const GRIP: usize = 3;
+/// In the link: it was made while finalizers were being decided on, and no marking has reached it since.
+const LATE: usize = 4;
 
 /// How long a reference holds on to its key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,10 +47,16 @@ impl Reference {
 
     /// # Safety
     /// The result is at once made an object of the words' heap, in the scope that they are good in.
-    pub(crate) unsafe fn new(key: GoodWord<'_>, value: Option<GoodWord<'_>>, grip: Grip) -> Self {
+    pub(crate) unsafe fn new(
+        key: GoodWord<'_>,
+        value: Option<GoodWord<'_>>,
+        grip: Grip,
+        progress: Progress,
+    ) -> Self {
+        let late = if progress.is_finalizing() { LATE } else { 0 };
         let words = [key.word(), value.map_or(Word::NULL, GoodWord::word)];
         let [key, value] = words.map(|word| AtomicU64::new(word.0));
-        Self { key, value, link: AtomicUsize::new(grip as usize) }
+        Self { key, value, link: AtomicUsize::new(grip as usize | late) }
     }
 
     /// # Safety
@@ -76,6 +85,12 @@ impl Reference {
         }
     }
 
+    /// Whether its key may be an interned string that has been revived, and is not marked yet. The
+    /// running marking does not clear such a reference.
+    pub(crate) fn is_late(&self) -> bool {
+        self.link.load(Relaxed) & LATE != 0
+    }
+
     /// Puts the reference in front of the chain that starts at the address `next`, or 0 for none.
     ///
     /// # Safety
@@ -92,8 +107,11 @@ impl Reference {
     #[inline]
     pub unsafe fn unlink(&self) -> Option<Part> {
         let link = self.link.load(Relaxed);
+        if link & !GRIP != 0 {
+            self.link.store(link & GRIP, Relaxed);
+        }
         // SAFETY: no reference in a chain has moved or been buried.
-        unsafe { Self::part_at(link & !GRIP) }.inspect(|_| self.link.store(link & GRIP, Relaxed))
+        unsafe { Self::part_at(link & !(GRIP | LATE)) }
     }
 
     pub fn key(&self) -> OpenSlot<'_> {

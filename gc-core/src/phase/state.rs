@@ -1,20 +1,17 @@
-//! The *phase*: the state of a heap's barriers, which is constant while any scope is open.
+//! The *phase*: the state of a heap's barriers.
 //!
-//! Only the transitions at the end of this file change it, and only in a flip.
-//!
-//! | Transition | Good young color | Good old color | Stale |
-//! |---|---|---|---|
-//! | [`begin_young`](Phase::begin_young) | The other one | | The last young color |
-//! | [`end_young`](Phase::end_young) | | | No young color |
-//! | [`begin_marking`](Phase::begin_marking) on load | | Marked0 and Marked1 in turn | |
-//! | [`begin_relocation`](Phase::begin_relocation) with one generation | | Remapped | The last old color |
-//! | The same with two | | The other of Marked0 and Marked1 | The last old color |
-//! | [`skip_relocation`](Phase::skip_relocation) | | | No old color |
+//! Its plain fields change only in a flip, so they are constant while any scope is open. The atomic
+//! ones change between graces too. `transitions.rs` has every change.
 
+use super::progress::{BOTH_GENERATIONS, Progress, Subject};
+use crate::base::Mutex;
+use crate::base::primitive::{AtomicU8, AtomicU64};
 use crate::memory::{Flag, Page, Views};
-use crate::object::{Address, Colors, GoodWord, Object, SlotState, Word};
+use crate::object::{Address, Colors, GoodWord, Object, SharedColors, SlotState, Word};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-/// Counts the flips after which a lock's contents must be healed and logged again before a write.
+/// Counts the steps after which a lock's contents must be healed and logged again before a write.
+/// The open scopes are of at most two epochs, one after the other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Epoch(pub(crate) u64);
 
@@ -60,29 +57,33 @@ impl Evacuation {
 }
 
 /// What the barriers do.
-#[derive(Debug)]
 pub struct Phase {
     /// Whether new objects are young. If not, every object is old.
-    generational: bool,
+    pub(super) generational: bool,
     /// Whether objects move while scopes are open, so that loads can meet stale words.
     heals: bool,
     views: Views,
     /// The heap's code: none if it never heals, and every bit if no code was free.
-    code: Colors,
-    good_young: Colors,
-    good_old: Colors,
+    pub(super) code: Colors,
+    pub(super) good_young: Colors,
+    pub(super) good_old: Colors,
     /// The color of words that lead into the young pages being evacuated, if any are.
-    stale_young: Colors,
+    pub(super) stale_young: SharedColors,
     /// The color of words that may need a forwarding table, if any exist.
-    stale_old: Colors,
-    epoch: Epoch,
-    /// How many old markings have begun. The last decides on the pages that were old by then.
-    markings: u64,
-    marking: Marking,
-    weak_blocked: bool,
-    finalizing: bool,
-    remembers_candidates: bool,
-    evacuation: Evacuation,
+    pub(super) stale_old: SharedColors,
+    pub(super) epoch: AtomicU64,
+    /// The epoch that the last flip began.
+    pub(super) era: Epoch,
+    /// A buffer of a thread whose epoch is earlier than this may lie in a page that is to be swept.
+    pub(super) buffers_from: AtomicU64,
+    /// As in [`Subject`]. They are written before `progress` says that marking runs.
+    pub(super) traced_before: std::sync::atomic::AtomicU64,
+    pub(super) swept_before: std::sync::atomic::AtomicU64,
+    pub(super) progress: AtomicU8,
+    /// Orders the end of a marking with each thread that gives it more work at the last moment.
+    pub(crate) gate: Mutex<()>,
+    pub(super) remembers_candidates: bool,
+    pub(super) evacuation: Evacuation,
 }
 
 impl Phase {
@@ -98,13 +99,15 @@ impl Phase {
             code: if heals { Colors::ANY_CODE } else { Colors::NONE },
             good_young: Colors::YOUNG0,
             good_old: if generational { Colors::MARKED0 } else { Colors::REMAPPED },
-            stale_young: Colors::NONE,
-            stale_old: Colors::NONE,
-            epoch: Epoch(1),
-            markings: 0,
-            marking: Marking::Off,
-            weak_blocked: false,
-            finalizing: false,
+            stale_young: SharedColors::default(),
+            stale_old: SharedColors::default(),
+            epoch: AtomicU64::new(1),
+            era: Epoch(1),
+            buffers_from: AtomicU64::new(0),
+            traced_before: 0.into(),
+            swept_before: 0.into(),
+            progress: AtomicU8::new(0),
+            gate: Mutex::default(),
             remembers_candidates: false,
             evacuation: Evacuation::default(),
         }
@@ -122,12 +125,34 @@ impl Phase {
 
     #[inline(always)]
     pub fn epoch(&self) -> Epoch {
-        self.epoch
+        Epoch(self.epoch.load(SeqCst))
+    }
+
+    /// The epoch that the last flip began. Every scope of an earlier one has ended.
+    #[inline(always)]
+    pub(crate) fn era(&self) -> Epoch {
+        self.era
+    }
+
+    /// Whether a thread that has had `epoch` until now must give up its buffers.
+    pub(crate) fn outdates_buffers_of(&self, epoch: Epoch) -> bool {
+        epoch.0 < self.buffers_from.load(SeqCst)
     }
 
     #[inline(always)]
-    pub(crate) fn marking(&self) -> Marking {
-        self.marking
+    pub fn progress(&self) -> Progress {
+        Progress(self.progress.load(SeqCst))
+    }
+
+    #[inline]
+    pub fn subject(&self) -> Subject {
+        let progress = self.progress();
+        Subject {
+            followed: progress.followed(),
+            has_young: progress.0 & BOTH_GENERATIONS != 0,
+            traced_before: self.traced_before.load(Relaxed),
+            swept_before: self.swept_before.load(Relaxed),
+        }
     }
 
     #[inline(always)]
@@ -137,25 +162,12 @@ impl Phase {
 
     #[inline(always)]
     pub fn stale_young(&self) -> Colors {
-        self.stale_young
+        self.stale_young.get()
     }
 
     #[inline(always)]
     pub fn stale_old(&self) -> Colors {
-        self.stale_old
-    }
-
-    /// Marking has ended, but weak references to unmarked objects may not be cleared yet. So loads
-    /// of them go by the marks, which must not change meanwhile.
-    #[inline(always)]
-    pub fn is_weak_blocked(&self) -> bool {
-        self.weak_blocked
-    }
-
-    /// All that the program can reach has been marked, and what is marked now is for finalizers.
-    #[inline(always)]
-    pub fn is_finalizing(&self) -> bool {
-        self.finalizing
+        self.stale_old.get()
     }
 
     /// The colors that a word must be healed of. There are none if objects move only in pauses.
@@ -167,12 +179,13 @@ impl Phase {
 
     /// The color that marking adds to the words it visits. It is bad, so that a load takes it off.
     pub fn tint(&self) -> Colors {
-        if self.heals && self.finalizing { Colors::FINALIZABLE } else { Colors::NONE }
+        let tints = self.heals && self.progress().is_finalizing();
+        if tints { Colors::FINALIZABLE } else { Colors::NONE }
     }
 
     /// The colors that a reachable word can have now.
     pub fn possible(&self) -> Colors {
-        let stale = if self.heals { self.stale_young | Colors::ANY_OLD } else { Colors::NONE };
+        let stale = if self.heals { self.stale_young() | Colors::ANY_OLD } else { Colors::NONE };
         self.good_young | self.good_old | stale
     }
 
@@ -191,9 +204,10 @@ impl Phase {
     }
 
     /// A store takes the slow path if the low byte of the word that it writes is at least this.
+    #[inline]
     pub(crate) fn slow_store_from(&self) -> u8 {
-        let always = !self.stale_young.is_empty()
-            || self.marking == Marking::Snapshot
+        let always = !self.stale_young().is_empty()
+            || self.progress().concerns_stores()
             || self.remembers_candidates;
         if always { Self::EVERY_STORE } else { SlotState::WATCHED_AND_YOUNG }
     }
@@ -252,82 +266,5 @@ impl Phase {
     #[inline]
     pub fn in_good_view<'a>(&self, address: usize, page: impl FnOnce() -> &'a Page) -> usize {
         self.views.locate(address, self.good_old, page)
-    }
-
-    /// Whether the last old marking to begin decides on the page's objects.
-    #[inline(always)]
-    pub fn is_being_marked(&self, page: &Page) -> bool {
-        page.predates(self.markings)
-    }
-
-    /// Whether that marking decides on `object`, and has not reached it.
-    #[inline]
-    pub fn is_unmarked(&self, object: Object<'_>) -> bool {
-        let page = Page::of(object);
-        self.is_being_marked(page) && !page.marks().get(object.address())
-    }
-}
-
-/// The transitions. `World` has the methods that call them, and says when each is allowed.
-impl Phase {
-    pub(crate) fn begin_epoch(&mut self) {
-        self.epoch.0 += 1;
-    }
-
-    pub(crate) fn adopt_code(&mut self, code: Colors) {
-        self.code = code;
-    }
-
-    pub(crate) fn begin_young(&mut self, evacuation: Evacuation) {
-        self.stale_young = self.good_young;
-        self.good_young = Colors::ANY_YOUNG.without(self.good_young);
-        self.evacuation = evacuation;
-    }
-
-    pub(crate) fn end_young(&mut self) {
-        self.stale_young = Colors::NONE;
-    }
-
-    /// Returns the marking's number.
-    pub(crate) fn begin_marking(&mut self, barrier: Marking) -> u64 {
-        if barrier == Marking::OnLoad {
-            // Not the last marking's color, which words that still need forwarding have.
-            let was_first = self.stale_old == Colors::MARKED0;
-            self.good_old = if was_first { Colors::MARKED1 } else { Colors::MARKED0 };
-        }
-        self.marking = barrier;
-        self.markings += 1;
-        self.markings
-    }
-
-    pub(crate) fn end_marking(&mut self, has_references: bool, has_finalizers: bool) {
-        self.marking = Marking::Off;
-        self.weak_blocked = has_references;
-        self.finalizing = has_finalizers;
-    }
-
-    pub(crate) fn unblock_weak(&mut self) {
-        self.weak_blocked = false;
-    }
-
-    pub(crate) fn end_finalizing(&mut self) {
-        self.finalizing = false;
-        self.weak_blocked = true;
-    }
-
-    pub(crate) fn begin_relocation(&mut self) {
-        self.stale_old = self.good_old;
-        self.good_old = match self.generational {
-            true => (Colors::MARKED0 | Colors::MARKED1).without(self.good_old),
-            false => Colors::REMAPPED,
-        };
-    }
-
-    pub(crate) fn skip_relocation(&mut self) {
-        self.stale_old = Colors::NONE;
-    }
-
-    pub(crate) fn remember_candidates(&mut self, on: bool) {
-        self.remembers_candidates = on;
     }
 }

@@ -16,4 +16,5 @@ pub use monitor::{Monitor, Span};
 pub use out_of_memory::OutOfMemory;
 pub use stats::{Stats, Times};
 pub use threads::{Admission, Condemned, Driver, LateScope, Shift, World};
+pub use threads::{Grace, Offer};
 pub(crate) use threads::{Mutator, OpenScope, barred_from_heaps};

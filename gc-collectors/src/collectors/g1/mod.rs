@@ -253,7 +253,7 @@ impl Plan for G1 {
         } else {
             director.trigger(goal, generations.young)
         };
-        Goals { eden: generations.eden(), old_at, last: director.last }
+        Goals::new(generations.eden(), old_at, director.last)
     }
 
     async unsafe fn run(self: Arc<Self>, kind: Kind, mut cycle: Cycle<'static>) {

@@ -194,9 +194,9 @@ impl<'w> Graph<'w> {
         let phase = self.access.phase();
         // SAFETY: the slot is in a reachable object, and its key is not buried before it is cleared.
         let Some(key) = (unsafe { self.locate(reference.key()) }) else { return };
-        if phase.is_weak_blocked()
-            && reference.key().load().is_old()
-            && phase.is_unmarked(key.object())
+        if phase.progress().is_weak_blocked()
+            && phase.subject().follows(reference.key().load())
+            && phase.subject().is_doomed(key.object())
         {
             return;
         }

@@ -139,6 +139,7 @@ impl History {
         }
         self.destructors_seen = (heap.destructors_run, heap.memory.backlog);
         self.attained.largest_scope = self.attained.largest_scope.max(heap.largest_scope);
+        self.running.iter_mut().flatten().for_each(|cycle| cycle.runway.observe(heap));
         self.foreign.observe(heap);
         self.activity.observe(heap);
         if heap.visit.since == 0 && heap.visit.asker != Asker::Nobody {
@@ -177,7 +178,7 @@ impl History {
                 self.foreign.reset();
                 self.activity.allocator_trimmed();
             }
-            Action::AwaitCycles | Action::AwaitDestructors | Action::Run(_) => {}
+            Action::AwaitCycles | Action::GiveWay | Action::AwaitDestructors | Action::Run(_) => {}
         }
         visit
     }

@@ -8,7 +8,7 @@ use chromagc_core::internal::{Balance, PAGE};
 use std::time::Duration;
 
 /// A stall ends when a scope is this late, since that scope may be waiting for this very thread.
-const PATIENCE: Duration = Duration::from_secs(1);
+pub(super) const PATIENCE: Duration = Duration::from_secs(1);
 /// A wait for destructors ends when none has returned for this long, for the same reason.
 const DESTRUCTOR_PATIENCE: Duration = Duration::from_millis(100);
 /// Past the limit, the end of either wait makes allocation fail, so it takes much longer.

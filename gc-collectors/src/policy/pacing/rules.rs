@@ -49,6 +49,8 @@ pub(crate) enum Action {
     Assist(Lanes, Duration),
     /// Stall for a moment, and help the running cycles meanwhile.
     AwaitCycles,
+    /// Let other threads have this one's core, if any wants it.
+    GiveWay,
     /// Stall for a moment, and help to run destructors if this thread may.
     AwaitDestructors,
     /// Give the system the free pages beyond this many bytes.
@@ -106,7 +108,7 @@ const STEPS: [(Rule, Test); 11] = [
 ];
 
 /// The rules that have a thread wait before it enters a scope.
-const STALLS: [(Rule, Test); 7] = [
+const STALLS: [(Rule, Test); 8] = [
     (Rule("failed-allocation"), room::failed_allocation),
     (Rule("resource"), room::resource),
     (Rule("over-limit"), room::over_limit),
@@ -114,6 +116,7 @@ const STALLS: [(Rule, Test); 7] = [
     (Rule("destructors-lag"), room::destructors_lag),
     (Rule("unmeasured-overrun"), foreign::overrun),
     (Rule("overrun"), runway::overrun),
+    (Rule("give-way"), runway::give_way),
 ];
 
 /// What the asking thread is to do next.
@@ -174,7 +177,7 @@ fn eden_full(Facts { heap, goals, .. }: Facts) -> Option<Action> {
 
 fn next_look(facts @ Facts { heap, goals, history }: Facts, admission: Admission) -> NextLook {
     let distance = [
-        if heap.is_busy() { runway::STEP } else { STRIDE },
+        if heap.is_busy() { runway::step(heap) } else { STRIDE },
         eden_size(heap, goals).saturating_sub(heap.memory.eden),
         old_size(facts).saturating_sub(heap.memory.old),
         room::spare(facts).max(0).cast_unsigned(),

@@ -1,14 +1,20 @@
 //! Having the program help a cycle that falls behind.
 
+use super::history::Running;
 use super::room;
 use super::rules::{Action, Lanes, ramp};
-use super::snapshot::Facts;
+use super::snapshot::{Facts, Snapshot};
 use super::upkeep::TICK;
 use crate::policy::Kind;
+use std::mem;
 use std::time::Duration;
 
 /// While a cycle runs, a thread looks in after allocating this much.
-pub(super) const STEP: usize = 32 << 10;
+const STEP: usize = 32 << 10;
+/// While it waits for a grace there is nothing to help with, so the thread comes less often.
+const GRACE_STEP: usize = 256 << 10;
+/// Growth during graces is left alone up to this much, so that a busy server's threads keep their cores.
+const GIVE_WAY_FROM: usize = 64 << 20;
 /// A cycle may take as long as the heap needs to grow this much, unless the heap is new and small.
 const MIN_RUNWAY: usize = 16 << 20;
 /// A young cycle that finds little alive ends within this time, which is less than waking a worker
@@ -33,25 +39,50 @@ pub(super) const OVERRUN_PATIENCE: Duration = Duration::from_millis(10);
 pub(super) struct Runway {
     start: usize,
     length: usize,
+    /// The growth while the cycle waited for graces, which no help would have saved.
+    excused: usize,
+    /// The footprint at the last look.
+    seen: usize,
 }
 
 impl Runway {
     pub fn new(kind: Kind, facts @ Facts { heap, goals, .. }: Facts) -> Self {
         let allowed = match kind {
             Kind::Young => goals.eden.saturating_mul(4),
-            Kind::Old | Kind::Full => heap.memory.old.min(goals.old_at),
+            // What only finalizers keep earns none, or each slow cycle would make the next one's longer.
+            Kind::Old | Kind::Full => {
+                let for_finalizers = goals.last.kept.saturating_sub(goals.last.live);
+                heap.memory.old.min(goals.old_at).saturating_sub(2 * for_finalizers)
+            }
         };
         let room = room::spare(facts).max(0).cast_unsigned().min(ramp(heap, goals));
-        Self { start: heap.memory.footprint(), length: allowed.max(MIN_RUNWAY).min(room).max(STEP) }
+        let (start, length) =
+            (heap.memory.footprint(), allowed.max(MIN_RUNWAY).min(room).max(STEP));
+        Self { start, length, excused: 0, seen: start }
     }
+
+    pub fn observe(&mut self, heap: &Snapshot) {
+        let before = mem::replace(&mut self.seen, heap.memory.footprint());
+        if heap.awaits_grace {
+            self.excused += self.seen.saturating_sub(before);
+        }
+    }
+
+    fn growth(&self, heap: &Snapshot) -> usize {
+        heap.memory.footprint().saturating_sub(self.start)
+    }
+}
+
+/// How much a thread allocates before it looks in again, while a cycle runs.
+pub(super) fn step(heap: &Snapshot) -> usize {
+    if heap.awaits_grace { GRACE_STEP } else { STEP }
 }
 
 /// The parts of their runways that the young cycle and the old one have used.
 fn pressures(Facts { heap, history, .. }: Facts) -> [f64; 2] {
     [Kind::Young, Kind::Old].map(|kind| {
-        history.running(kind).map_or(0.0, |cycle| {
-            let Runway { start, length } = cycle.runway;
-            heap.memory.footprint().saturating_sub(start) as f64 / length as f64
+        history.running(kind).map_or(0.0, |Running { runway, .. }| {
+            runway.growth(heap).saturating_sub(runway.excused) as f64 / runway.length as f64
         })
     })
 }
@@ -79,9 +110,24 @@ pub(super) fn assist(facts @ Facts { heap, history, .. }: Facts) -> Option<Actio
     Some(Action::Assist(lanes, slice.max(FIRST_SLICE)))
 }
 
-pub(super) fn overrun(facts: Facts) -> Option<Action> {
+pub(super) fn overrun(facts @ Facts { heap, .. }: Facts) -> Option<Action> {
     let [young, old] = pressures(facts);
     let excess = young.max(old) / OVERRUN;
     let patience = OVERRUN_PATIENCE.mul_f64((excess * excess).min(100.0));
-    (excess > 1.0 && facts.heap.held_up <= patience).then_some(Action::AwaitCycles)
+    (excess > 1.0 && !heap.awaits_grace && heap.held_up <= patience).then_some(Action::AwaitCycles)
+}
+
+/// A grace may be slow only because these threads keep the late ones from a core.
+pub(super) fn give_way(Facts { heap, history, .. }: Facts) -> Option<Action> {
+    let is_far_gone = |Running { runway, .. }: &Running| {
+        runway.growth(heap) as f64 > (runway.length as f64 * OVERRUN).max(GIVE_WAY_FROM as f64)
+    };
+    let is_due = heap.awaits_grace
+        && !heap.visit.has_spare_core
+        && heap.held_up <= room::PATIENCE
+        && [Kind::Young, Kind::Old]
+            .into_iter()
+            .filter_map(|it| history.running(it))
+            .any(is_far_gone);
+    is_due.then_some(Action::GiveWay)
 }

@@ -99,7 +99,7 @@ impl Simulator {
 
     fn goals(design: Design, limit: usize, last: Occupancy) -> Goals {
         let eden = if design.generational { (4 * MIB).min(limit / 8) } else { usize::MAX };
-        Goals { eden, old_at: last.trigger(limit, last.goal(24 * MIB), limit / 4), last }
+        Goals::new(eden, last.trigger(limit, last.goal(24 * MIB), limit / 4), last)
     }
 
     pub fn extent(&self) -> usize {

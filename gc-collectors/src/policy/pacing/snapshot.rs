@@ -44,6 +44,8 @@ pub(crate) struct Snapshot {
     pub largest_scope: usize,
     /// How long a cycle has been waiting for a late scope. At a breakpoint that is for ever.
     pub held_up: Duration,
+    /// A grace is waiting for an open scope.
+    pub awaits_grace: bool,
     /// How many destructors have run.
     pub destructors_run: u64,
     /// How many objects and writes there have been that may own more than could be measured.
@@ -57,6 +59,12 @@ pub(crate) struct Snapshot {
 }
 
 impl Snapshot {
+    /// Shows the heap as a cycle in place sees it.
+    pub fn merge_generations(&mut self) {
+        self.traits.generational = false;
+        self.memory.old = self.memory.footprint().saturating_sub(self.memory.backlog);
+    }
+
     pub fn is_busy(&self) -> bool {
         self.young_busy || self.old_busy
     }
@@ -88,6 +96,8 @@ pub(crate) struct Visit {
     pub starved: bool,
     /// A `Resource` has passed its allowance.
     pub requested: bool,
+    /// It has given way, and no other thread wanted its core.
+    pub has_spare_core: bool,
     // The rest is kept by the history.
     /// The history's stamp when the visit began, or 0 before its first question.
     pub(super) since: u64,

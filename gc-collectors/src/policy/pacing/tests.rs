@@ -40,7 +40,7 @@ impl Case {
             visit,
             ..Snapshot::default()
         };
-        let goals = Goals { eden: 4 * MIB, old_at: usize::MAX, last: Occupancy::default() };
+        let goals = Goals::new(4 * MIB, usize::MAX, Occupancy::default());
         Self { heap, goals, history: History::new(LIMIT) }
     }
 
@@ -100,11 +100,33 @@ fn an_overdraft_is_awaited_longer_than_a_shortage_and_not_for_ever() {
     {
         let mut case = Case::new(Asker::Entering, old * MIB, 0);
         (case.heap.held_up, case.heap.young_busy) = (late * SECOND, true);
+        case.history.begin_cycle(Kind::Young, &case.heap, &case.goals);
         match admission {
             Some(admission) => assert_eq!(case.admission(), admission),
             None => assert_eq!(case.ask(), ("over-limit", Action::AwaitCycles)),
         }
     }
+}
+
+/// An old cycle of a large heap that has grown by 100 MiB since it began, with or without a grace pending.
+fn outrun(awaits_grace: bool) -> Case {
+    let mut case = Case::new(Asker::Entering, 8 * MIB, 0);
+    (case.heap.memory.limit, case.history) = (1024 * MIB, History::new(1024 * MIB));
+    (case.heap.old_busy, case.heap.awaits_grace) = (true, awaits_grace);
+    case.history.begin_cycle(Kind::Old, &case.heap, &case.goals);
+    case.heap.memory.pages += 100 * MIB;
+    case
+}
+
+#[test]
+fn growth_during_a_grace_holds_up_no_thread_that_has_a_core_to_spare() {
+    let mut case = outrun(true);
+    assert_eq!(case.ask(), ("give-way", Action::GiveWay));
+    case.heap.visit.has_spare_core = true;
+    assert_eq!(case.admission(), Admission::Go);
+    case.heap.awaits_grace = false;
+    assert_eq!(case.admission(), Admission::Go);
+    assert_eq!(outrun(false).ask(), ("overrun", Action::AwaitCycles));
 }
 
 #[test]

@@ -58,7 +58,7 @@ impl Wait {
     unsafe fn once(&mut self, state: &LockState, blocked: Blocked, mutator: &Mutator) {
         let rendezvous = mutator.rendezvous();
         let orphaned = matches!(blocked, Blocked::Writer(_) | Blocked::Readers | Blocked::Crowd)
-            && rendezvous.was_guard_forgotten_in(mutator.epoch())
+            && rendezvous.was_guard_forgotten_in(mutator.access().phase().era())
             && !rendezvous.has_guard_of(state.address());
         self.orphaned_since = orphaned.then(|| self.orphaned_since.unwrap_or_else(Instant::now));
         if self.orphaned_since.is_some_and(|since| since.elapsed() >= PATIENCE) {

@@ -14,9 +14,11 @@ fn allocate<'gc, K: ?Sized, V: ?Sized>(
     value: Option<&Gc<'gc, V>>,
     grip: Grip,
 ) -> Result<Gc<'gc, Reference>, OutOfMemory> {
-    scope.mutator().access().watches.note_use();
+    let access = scope.mutator().access();
+    access.watches.note_use();
+    let progress = access.phase().progress();
     // SAFETY: the brand says that both words are good in this scope, which allocates the result.
-    scope.try_alloc(unsafe { Reference::new(Gc::word(key), value.map(Gc::word), grip) })
+    scope.try_alloc(unsafe { Reference::new(Gc::word(key), value.map(Gc::word), grip, progress) })
 }
 
 #[inline]

@@ -94,7 +94,7 @@ impl Space {
         unsafe {
             os::touch(run.clone());
             run.clone().step_by(PAGE).for_each(|at| Page::at(Address::new(at)).marks().touch());
-            self.put_back(run, true);
+            self.return_run(run, true);
         }
         true
     }
@@ -112,14 +112,14 @@ impl Space {
             // SAFETY: the run is out of the reserve, so nothing else uses it.
             unsafe {
                 reserve::decommit(run.clone(), self.views);
-                self.put_back(run, false);
+                self.return_run(run, false);
             }
         }
     }
 
     /// # Safety
     /// The run was taken from the reserve, and nothing uses it any more.
-    unsafe fn put_back(&self, run: Buffer, warm: bool) {
+    unsafe fn return_run(&self, run: Buffer, warm: bool) {
         let reserve = &mut self.pages.lock().reserve;
         // SAFETY: `give_back` asks the same of the run as this function does.
         unsafe { reserve.give_back(run, warm) };

@@ -1,9 +1,11 @@
 //! The pages that a heap has in use.
 
 mod commit;
+mod in_place;
 
 use super::allocator::Buffer;
 use super::free_lists::{FreeLists, SWEEP_LIMIT};
+use super::gaps::Gaps;
 use super::ledger::Ledger;
 use super::page::{Flag, PAGE, Page};
 use super::reserve::{self, Reserve};
@@ -23,6 +25,15 @@ const SMALLEST_BUFFER: usize = 1 << 10;
 /// Fills freed memory under `verify`. It is neither a valid header nor a mapped address.
 const POISON: u8 = 0xde;
 
+/// # Safety
+/// The memory is in a page of a live heap, and nothing uses it.
+unsafe fn poison(memory: Buffer) {
+    // SAFETY: the memory is mapped, and no other thread touches it.
+    unsafe {
+        ptr::with_exposed_provenance_mut::<u8>(memory.start).write_bytes(POISON, memory.len())
+    };
+}
+
 /// Where an object is placed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Area {
@@ -41,9 +52,12 @@ struct Pages {
     young: Vec<&'static Page>,
     old: Vec<&'static Page>,
     holes: FreeLists,
+    gaps: Gaps,
+    /// A cycle in place is tracing, so what is allocated in a gap must count as marked.
+    blackens: bool,
     /// What the running young cycle may still copy to survivor pages.
     survivor_room: usize,
-    /// How many old markings have begun.
+    /// The number of the last marking that has begun.
     markings: u64,
     buffer_size: usize,
 }
@@ -73,6 +87,8 @@ impl Space {
             young: Vec::new(),
             old: Vec::new(),
             holes: FreeLists::default(),
+            gaps: Gaps::default(),
+            blackens: false,
             survivor_room: 0,
             markings: 0,
             buffer_size: BUFFER,
@@ -104,11 +120,17 @@ impl Space {
         &self,
         area: Area,
         min: usize,
-        more: Option<&mut Vec<Buffer>>,
+        mut more: Option<&mut Vec<Buffer>>,
     ) -> Option<Buffer> {
         let pages = &mut *self.pages.lock();
         if area == Area::Survivor && pages.survivor_room < min {
             return None;
+        }
+        if area == Area::Eden
+            && pages.gaps.bytes() > 0
+            && let Some(gap) = self.take_gaps(pages, min, more.as_deref_mut())
+        {
+            return Some(gap);
         }
         let count = |pages: &mut Pages, buffer: &Buffer| {
             // SAFETY: the buffer has just been cut from one of this space's pages.
@@ -205,25 +227,21 @@ impl Space {
         unsafe { page.set(Flag::InUse) };
         page.marks().touch();
         self.ledger.pages.in_use.fetch_add(run.len(), Relaxed);
-        if old {
-            // SAFETY: the page is empty, and in no list.
-            unsafe { self.enlist_old(pages, page) };
-        } else {
-            pages.young.push(page);
-        }
+        // SAFETY: the page is empty, and in no list.
+        unsafe { self.enlist_as(pages, page, old) };
         page
     }
 
     /// # Safety
-    /// The page is this space's, is in no list, and every word that leads into it will be old.
-    unsafe fn enlist_old(&self, pages: &mut Pages, page: &'static Page) {
-        if !page.is_old() {
+    /// The page is this space's, and is in no list. Every word that leads into it will be `old`, or none.
+    unsafe fn enlist_as(&self, pages: &mut Pages, page: &'static Page, old: bool) {
+        if old && !page.is_old() {
             self.ledger.pages.old.fetch_add(page.size(), Relaxed);
             self.ledger.pages.old_used.fetch_add(page.used(), Relaxed);
         }
         // SAFETY: `pages` is the locked state, which counts the markings.
-        unsafe { page.make_old(pages.markings) };
-        pages.old.push(page);
+        unsafe { page.set_birth(pages.markings, old) };
+        if old { &mut pages.old } else { &mut pages.young }.push(page);
     }
 
     /// Room for an object in a run of its own.
@@ -261,6 +279,7 @@ impl Space {
         }
         pages.survivor_room = survivor_room / 8 * 8;
         self.ledger.begin_eden();
+        self.replace_gaps(pages, Gaps::default());
         mem::take(&mut pages.young)
     }
 
@@ -277,6 +296,9 @@ impl Space {
         }
         pages.holes.abandon();
         self.ledger.pages.holes.store(0, Relaxed);
+        if self.is_old(Area::Eden) {
+            self.replace_gaps(pages, Gaps::default());
+        }
         pages.markings = marking;
         mem::take(&mut pages.old)
     }
@@ -303,7 +325,7 @@ impl Space {
             self.shed_tail(pages, page, || page.end_of_marked());
             page.marks().clear_all();
             self.set_used(pages, page, used);
-            self.enlist_old(pages, page);
+            self.enlist_as(pages, page, true);
         }
     }
 
@@ -321,7 +343,7 @@ impl Space {
             }
             self.shed_tail(pages, page, || page.start() + used);
             self.set_used(pages, page, used);
-            self.enlist_old(pages, page);
+            self.enlist_as(pages, page, true);
         }
     }
 
@@ -337,7 +359,7 @@ impl Space {
         unsafe {
             self.shed_tail(pages, page, || page.end_of_marked());
             self.set_used(pages, page, page.live());
-            self.enlist_old(pages, page);
+            self.enlist_as(pages, page, true);
             pages.holes.add_page(page);
         }
         self.ledger.pages.holes.store(pages.holes.bytes(), Relaxed);
@@ -350,9 +372,7 @@ impl Space {
         let (run, is_whole) = (page.span(), page.size() == page.span().len());
         if self.poisons {
             // SAFETY: nothing uses the page, and no more than its size was handed out.
-            unsafe {
-                ptr::with_exposed_provenance_mut::<u8>(run.start).write_bytes(POISON, page.used())
-            };
+            unsafe { poison(run.start..run.start + page.used()) };
         }
         if page.is(Flag::Burials) {
             // SAFETY: the bits that are left belong to objects that have been evacuated.

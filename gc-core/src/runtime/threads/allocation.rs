@@ -130,7 +130,9 @@ impl Mutator {
     #[inline]
     fn find_place(&self, layout: Layout) -> Option<(Address, bool)> {
         let (heap, size) = (self.access(), layout.padded_size());
-        let pretenured = size >= heap.config.pretenure_size;
+        // A cycle in place rebuilds the remembered set from the old objects that it has marked.
+        let may_pretenure = || !heap.phase().progress().is_in_place();
+        let pretenured = size >= heap.config.pretenure_size && may_pretenure();
         // Garbage in front of an object that gets pinned leaves a gap that the next one may not fit in.
         let goes_aside = size > MAX_INLINE && self.is_crowded_by_pins();
         let (place, end) = layout.place(self.top().get());
@@ -146,7 +148,7 @@ impl Mutator {
         // Eden takes whole pages, and one pin makes a page old for good. So when pins have taken most of the
         // pages, new objects are made old at once, in the holes around them.
         let has_generations = heap.ledger().is_generational();
-        if pretenured || has_generations && self.is_crowded_by_pins() {
+        if pretenured || has_generations && self.is_crowded_by_pins() && may_pretenure() {
             let place = self.with_workspace(|work| match goes_aside {
                 true => work.allocate_old_aside(layout),
                 false => work.allocate_old(layout),
@@ -320,11 +322,12 @@ impl Mutator {
         }
     }
 
-    /// Gives up the buffers for new objects.
+    /// Gives up the buffers for new objects and for copies.
     ///
     /// # Safety
-    /// No scope is open.
-    pub(super) unsafe fn retire_eden(&self) {
+    /// The thread has no scope open.
+    pub(super) unsafe fn retire_buffers(&self) {
+        self.with_workspace(|work| work.retire());
         // SAFETY: the allocator serves this one heap.
         self.with_allocator(|allocator| unsafe { allocator.retire(&self.access().space) });
     }

@@ -1,11 +1,11 @@
-//! Naming the scope that holds up a flip.
+//! Naming the scope that holds up a flip or a grace.
 
 use std::fmt;
 use std::panic::Location;
 use std::thread::Thread;
 use std::time::Duration;
 
-/// A scope that a flip has been waiting for.
+/// A scope that a flip or a grace has been waiting for.
 #[derive(Clone, Debug)]
 pub struct LateScope {
     pub thread: Thread,

@@ -1,6 +1,7 @@
-//! The program's threads, and how they all stop for a flip.
+//! The program's threads, and how they all stop for a flip or pass a grace.
 
 mod allocation;
+mod grace;
 mod late_scope;
 mod mutator;
 mod registry;
@@ -9,10 +10,11 @@ mod safepoint;
 mod shortage;
 mod world;
 
+pub use grace::Grace;
 pub use late_scope::LateScope;
 pub(crate) use mutator::Mutator;
 pub(crate) use registry::{assert_not_barred, barred_from_heaps, is_barred};
-pub use rendezvous::{Rendezvous, Shift};
+pub use rendezvous::{Offer, Rendezvous, Shift};
 pub(crate) use safepoint::OpenScope;
 pub use safepoint::{Admission, Driver};
 pub use world::{Condemned, World};

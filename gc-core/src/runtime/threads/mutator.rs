@@ -4,7 +4,8 @@ use super::allocation::Eden;
 use super::rendezvous::Rendezvous;
 use super::shortage::Hearing;
 use crate::barrier::{Access, ThreadBarriers};
-use crate::base::primitive::{AtomicBool, AtomicPtr, AtomicU8};
+use crate::base::Mutex;
+use crate::base::primitive::{AtomicBool, AtomicPtr, AtomicU8, AtomicU64};
 use crate::object::{GoodWord, Word};
 use crate::phase::{RawRoot, RootCursor};
 use std::cell::{Cell, RefCell};
@@ -27,12 +28,18 @@ pub(super) const PACE_AGAIN: u8 = 16;
 /// In `signal`: the open scope began with the heap past its limit, since the wait for a collection could
 /// not go on. It gets no more memory.
 pub(super) const UNREPAID: u8 = 32;
+/// In `signal`: a grace has begun, and the seat has not caught up since.
+pub(super) const GRACE: u8 = 64;
 
 /// What any thread may read and write of another.
 pub(super) struct Flags {
     /// It has a scope open.
     pub(super) active: AtomicBool,
     pub(super) signal: AtomicU8,
+    /// The number of the last grace that the seat has caught up with.
+    pub(super) caught_up: AtomicU64,
+    /// Held by the thread that catches the seat up, be that its own or a collector's.
+    pub(super) catching_up: Mutex<()>,
     /// A thread has this seat. Otherwise the next new thread may take it.
     pub(super) adopted: AtomicBool,
     /// A scope has replaced a pointer since the driver last asked. It is only a hint.
@@ -41,7 +48,7 @@ pub(super) struct Flags {
     pub(super) location: AtomicPtr<Location<'static>>,
 }
 
-/// Like its [`ThreadBarriers`], it is borrowed only by its thread in a scope, or by a flip.
+/// Like its [`ThreadBarriers`], it is borrowed only by its thread in a scope, by a flip, or to catch it up.
 #[repr(C)]
 pub(crate) struct Mutator {
     /// It comes first, so that the store barrier needs no second pointer.
@@ -96,7 +103,9 @@ impl Seat {
             flags: Flags {
                 active: AtomicBool::new(false),
                 // It has missed every signal so far.
-                signal: AtomicU8::new(RENDEZVOUS | PACE),
+                signal: AtomicU8::new(RENDEZVOUS | PACE | GRACE),
+                caught_up: AtomicU64::new(0),
+                catching_up: Mutex::default(),
                 adopted: AtomicBool::new(true),
                 stored: false.into(),
                 location: AtomicPtr::default(),
@@ -149,7 +158,7 @@ impl Seat {
 
     /// # Safety
     /// While the result is in use, the heap is alive, and this thread either has the seat and is
-    /// active, or runs a flip and changes no phase.
+    /// active, or runs a flip and changes no phase, or has a shift and keeps the seat's thread out.
     #[inline(always)]
     pub(super) unsafe fn mutator(&self) -> &Mutator {
         &self.0
@@ -157,8 +166,19 @@ impl Seat {
 }
 
 impl Mutator {
-    pub(super) fn learn_phase(&self) {
-        self.barriers.learn_phase();
+    /// Hands the collector all that the thread has for it.
+    pub(super) fn flush(&self) {
+        self.with_workspace(|work| work.flush());
+        self.flush_owned();
+    }
+
+    /// # Safety
+    /// The thread has no scope open.
+    pub(super) unsafe fn learn_phase(&self) {
+        if self.barriers.learn_phase() {
+            // SAFETY: the thread has no scope open.
+            unsafe { self.retire_buffers() };
+        }
         self.fresh_origin.set(self.access().phase().fresh_origin());
     }
 
@@ -188,7 +208,7 @@ impl Mutator {
     /// scope is no, so a loop that obeys it takes at least one step, whatever other threads do.
     #[inline]
     pub(crate) fn should_yield(&self) -> bool {
-        let is_awaited = self.is_signaled(RENDEZVOUS | PACE);
+        let is_awaited = self.is_signaled(RENDEZVOUS | PACE | GRACE);
         self.asked.replace(true) && is_awaited && self.depth.get() == 1
     }
 

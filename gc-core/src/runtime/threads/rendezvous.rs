@@ -6,9 +6,12 @@
 //! | Draining | end their shifts | run | Armed, when the last has |
 //! | Armed | wait | wait at scope entry | Idle, when no scope is open and the thread that saw so has run the flips; Late, when the budget is spent |
 //! | Late | wait | run | Armed, when the late scopes have ended |
+//!
+//! A flip that was only [offered](Offer) is withdrawn when it has been late too often, which leads back to Idle.
 
+use super::grace::{Grace, Graces};
 use super::late_scope::LateScope;
-use super::mutator::{PACE, RENDEZVOUS, Seat};
+use super::mutator::{GRACE, PACE, RENDEZVOUS, Seat};
 use super::shortage::Survey;
 use super::world::World;
 use crate::barrier::{Access, HeapState};
@@ -34,8 +37,22 @@ const SPIN: Duration = Duration::from_micros(50);
 const POLL: Duration = Duration::from_millis(1);
 /// A scope is reported as late when it has been awaited this long.
 const REPORTED_FROM: Duration = Duration::from_millis(10);
+/// A grace holds up no thread, so it reports only a scope that it has awaited this long.
+const REPORTED_BY_GRACE_FROM: Duration = Duration::from_secs(1);
 
-type Flip = (&'static str, Box<dyn FnOnce(&mut World) + Send>);
+/// The terms of a flip that its cycle can do without.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Offer {
+    /// How long threads wait for it in one attempt.
+    pub budget: Duration,
+    pub attempts: u32,
+}
+
+struct Flip {
+    name: &'static str,
+    run: Box<dyn FnOnce(&mut World) + Send>,
+    offer: Option<Offer>,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
@@ -55,6 +72,8 @@ struct Member {
     thread: Thread,
     /// Its scope has outlasted a rendezvous.
     late: bool,
+    /// When a grace last found it caught up, and how long after that a report is due.
+    signaled: (Instant, Duration),
 }
 
 struct State {
@@ -78,10 +97,11 @@ pub struct Rendezvous {
     heap_number: u64,
     heap: Arc<HeapState>,
     monitor: Arc<Monitor>,
-    /// The last epoch in which a guard was forgotten.
+    /// The last era in which a guard was forgotten.
     forgotten_in: AtomicU64,
     /// Locked by the one thread that surveys the heap.
     pub(super) last_survey: Mutex<Option<Survey>>,
+    pub(super) graces: Graces,
     state: Mutex<State>,
     changed: Condvar,
     /// Some flip has been requested and has not run. Written under the lock.
@@ -119,6 +139,12 @@ impl Member {
         Some(LateScope { thread: self.thread.clone(), location, waited })
     }
 
+    /// Its open scope, if a grace is waiting for that.
+    fn scope_in_grace(&self) -> Option<LateScope> {
+        let is_awaited = self.seat.flags().signal.load(SeqCst) & GRACE != 0 && self.is_active();
+        is_awaited.then(|| self.last_scope(self.signaled.0.elapsed()))?
+    }
+
     fn release(&mut self) {
         self.late = false;
         self.seat.flags().signal.fetch_and(!RENDEZVOUS, SeqCst);
@@ -126,6 +152,16 @@ impl Member {
 }
 
 impl State {
+    fn has_needed_flip(&self) -> bool {
+        self.flips.iter().any(|flip| flip.offer.is_none())
+    }
+
+    /// How long threads wait in this attempt.
+    fn patience(&self) -> Duration {
+        let budget = |flip: &Flip| flip.offer.map_or(self.budget, |offer| offer.budget);
+        self.flips.iter().map(budget).max().unwrap_or_default()
+    }
+
     fn arm_if_drained(&mut self) {
         if self.stage == Stage::Draining && self.shifts == 0 {
             self.arm();
@@ -194,6 +230,7 @@ impl Rendezvous {
             monitor,
             forgotten_in: AtomicU64::new(0),
             last_survey: Mutex::default(),
+            graces: Graces::default(),
             state: Mutex::new(state),
             changed: Condvar::new(),
             pending: AtomicBool::new(false),
@@ -231,7 +268,8 @@ impl Rendezvous {
         // time that it lets go.
         let seat = Arc::new(unsafe { Seat::new(self, Access::new(&self.heap), number) });
         Arc::as_ptr(&seat).expose_provenance();
-        state.members.push(Member { seat: seat.clone(), thread, late: false });
+        let signaled = (Instant::now(), REPORTED_BY_GRACE_FROM);
+        state.members.push(Member { seat: seat.clone(), thread, late: false, signaled });
         state.seats.push(seat.clone());
         self.count_threads(state);
         seat
@@ -269,8 +307,18 @@ impl Rendezvous {
 
     /// Has `flip` run when no scope is open and no shift goes on.
     pub fn request(&self, name: &'static str, flip: impl FnOnce(&mut World) + Send + 'static) {
+        self.offer(name, None, flip);
+    }
+
+    /// The same, but if there is an `offer` and no rendezvous is to be had on its terms, `flip` is dropped.
+    pub fn offer(
+        &self,
+        name: &'static str,
+        offer: Option<Offer>,
+        flip: impl FnOnce(&mut World) + Send + 'static,
+    ) {
         let mut state = self.state.lock();
-        state.flips.push((name, Box::new(flip)));
+        state.flips.push(Flip { name, run: Box::new(flip), offer });
         self.pending.store(true, Relaxed);
         if state.stage == Stage::Idle {
             state.stage = Stage::Draining;
@@ -296,6 +344,44 @@ impl Rendezvous {
         })
     }
 
+    /// Begins a grace, after the change of the phase that all threads are to learn of.
+    pub fn begin_grace(&self) -> Grace {
+        let (state, now) = (&mut *self.state.lock(), Instant::now());
+        let grace = self.graces.begin(state.seats.clone());
+        for member in &mut state.members {
+            if member.seat.flags().signal.fetch_or(GRACE, SeqCst) & GRACE == 0 {
+                member.signaled = (now, REPORTED_BY_GRACE_FROM);
+            }
+        }
+        grace
+    }
+
+    /// Takes a grace as far as the open scopes allow. Returns whether it is over.
+    ///
+    /// # Safety
+    /// The grace is of this heap, and the caller has a shift.
+    pub unsafe fn poll_grace(&self, grace: &mut Grace) -> bool {
+        // SAFETY: the shift keeps flips out.
+        let is_over = unsafe { self.graces.poll(grace, Access::new(&self.heap)) };
+        if !is_over && self.monitor.events.are_heard() {
+            for member in &mut self.state.lock().members {
+                if let Some(late) =
+                    member.scope_in_grace().filter(|it| it.waited >= member.signaled.1)
+                {
+                    member.signaled.1 = late.waited * 10;
+                    self.monitor.report_late_scope(late.thread, late.location, late.waited);
+                }
+            }
+        }
+        is_over
+    }
+
+    /// A scope that a grace is waiting for. Its thread calls the driver as it leaves.
+    pub fn scope_in_grace(&self) -> Option<LateScope> {
+        let find = || self.state.lock().members.iter().find_map(Member::scope_in_grace);
+        self.graces.are_running().then(find)?
+    }
+
     /// Has every thread call the driver at its next scope boundary.
     pub fn signal_all(&self) {
         // A flip holds this lock, and an `owns` function can get here by charging a resource.
@@ -305,14 +391,14 @@ impl Rendezvous {
         }
     }
 
-    /// Asks for the flip that frees the locks whose guards a scope of this epoch has forgotten.
-    pub(super) fn release_locks(&self, epoch: Epoch) {
-        self.forgotten_in.store(epoch.0, Relaxed);
-        self.request("Release Locks", |world| world.begin_epoch());
+    /// Asks for the flip that frees the locks whose guards a scope of this era has forgotten.
+    pub(super) fn release_locks(&self, era: Epoch) {
+        self.forgotten_in.store(era.0, Relaxed);
+        self.request("Release Locks", |world| world.begin_era());
     }
 
-    pub(crate) fn was_guard_forgotten_in(&self, epoch: Epoch) -> bool {
-        self.forgotten_in.load(Relaxed) == epoch.0
+    pub(crate) fn was_guard_forgotten_in(&self, era: Epoch) -> bool {
+        self.forgotten_in.load(Relaxed) == era.0
     }
 
     /// Whether some open scope seems to have a guard of the lock at this address.
@@ -364,20 +450,24 @@ impl Rendezvous {
             return false;
         }
         let _abort = AbortOnPanic::arm();
-        for (name, flip) in state.flips.drain(..) {
+        for Flip { name, run, .. } in state.flips.drain(..) {
             // SAFETY: the rendezvous is armed, so no shift goes on or can begin. No member is active,
             // and each has been signaled, so it waits for the lock that this thread holds.
-            unsafe { World::run(&self.heap, &self.monitor, &state.seats, name, flip) };
+            unsafe { World::run(&self.heap, &self.monitor, &state.seats, name, run) };
         }
+        state.budget = (state.budget * 7 / 8).clamp(FIRST_BUDGET, self.usual_limit());
+        self.disarm(state);
+        true
+    }
+
+    fn disarm(&self, state: &mut State) {
         state.members.iter_mut().for_each(Member::release);
         self.count_threads(state);
         state.stage = Stage::Idle;
-        state.budget = (state.budget * 7 / 8).clamp(FIRST_BUDGET, self.usual_limit());
         state.is_awaited = false;
         // A worker that leaves either sees this, or is seen to have left by this thread.
         self.pending.store(false, SeqCst);
         self.wake(state);
-        true
     }
 
     fn wake(&self, state: &State) {
@@ -395,11 +485,22 @@ impl Rendezvous {
     /// Says that the caller cannot go on until the waiting flips have run.
     pub fn insist(&self) {
         let state = &mut *self.state.lock();
-        state.is_awaited = !state.flips.is_empty();
+        state.is_awaited = state.has_needed_flip();
     }
 
-    /// Lets the waiting threads go on, and leaves the next attempt to the late ones.
-    fn give_up(&self, state: &mut State) {
+    /// Lets the waiting threads go on, and leaves the next attempt to the late ones. Returns whether
+    /// none follows, since every flip has been withdrawn.
+    fn give_up(&self, state: &mut State) -> bool {
+        state.flips.retain_mut(|flip| {
+            flip.offer.as_mut().is_none_or(|offer| {
+                offer.attempts = offer.attempts.saturating_sub(1);
+                offer.attempts > 0
+            })
+        });
+        if state.flips.is_empty() {
+            self.disarm(state);
+            return true;
+        }
         for member in &mut state.members {
             member.late = member.is_active();
             if !member.late {
@@ -407,12 +508,15 @@ impl Rendezvous {
             }
         }
         state.stage = Stage::Late;
-        state.budget = (state.budget * 2).min(self.usual_limit());
+        if state.has_needed_flip() {
+            state.budget = (state.budget * 2).min(self.usual_limit());
+        }
         self.wake(state);
+        false
     }
 
     /// Answers a mutator's signal from outside its scope. If it will `wait`, this returns only when
-    /// it may enter one. Returns whether it ran the flips itself.
+    /// it may enter one. Returns whether it ran the flips itself, or withdrew them.
     pub(super) fn attend(&self, seat: &Seat, wait: bool) -> bool {
         let since = Instant::now();
         let mut state = self.lock_soon(since);
@@ -423,7 +527,7 @@ impl Rendezvous {
             if self.try_flip(&mut state) {
                 return true;
             }
-            let (budget, now) = (state.budget, Instant::now());
+            let (budget, now) = (state.patience(), Instant::now());
             let Stage::Armed { deadline } = &mut state.stage else {
                 state.members[seat.index()].release();
                 return false;
@@ -433,7 +537,8 @@ impl Rendezvous {
             }
             match deadline.get_or_insert(now + budget).checked_duration_since(now) {
                 Some(left) => state = self.pause(state, since, left),
-                None => self.give_up(&mut state),
+                None if self.give_up(&mut state) => return true,
+                None => {}
             }
         }
     }

@@ -1,6 +1,8 @@
 //! Entering and leaving a scope, which are the only safepoints: there a thread meets the collector.
 
-use super::mutator::{FORGOT, Mutator, PACE, PACE_AGAIN, RENDEZVOUS, STRESS, Seat, UNREPAID};
+use super::mutator::{
+    FORGOT, GRACE, Mutator, PACE, PACE_AGAIN, RENDEZVOUS, STRESS, Seat, UNREPAID,
+};
 use super::registry::{self, Lease};
 use super::rendezvous::Rendezvous;
 use crate::barrier::ThreadBarriers;
@@ -71,7 +73,7 @@ impl<'a> OpenScope<'a> {
         // SAFETY: the registry gives only seats that this thread has adopted.
         let depth = unsafe { seat.depth() };
         if depth.get() == 0 {
-            // Either a flip sees this thread active, or this thread sees the flip's signal.
+            // Either a flip or a grace sees this thread active, or this thread sees its signal.
             flags.active.swap(true, SeqCst);
             if flags.signal.load(SeqCst) != 0 {
                 enter_slowly(seat, rendezvous, driver);
@@ -164,6 +166,10 @@ fn enter_slowly(seat: &Seat, rendezvous: &Rendezvous, driver: &dyn Driver) {
             Boundary { seat, rendezvous, driver }.answer_signals(true);
             continue;
         } else if signal & RENDEZVOUS == 0 {
+            if signal & GRACE != 0 {
+                // SAFETY: the thread is active, has seen no flip's signal, and has no scope open yet.
+                unsafe { rendezvous.graces.catch_up_own(seat) };
+            }
             // What the collector's work on the way in has asked for can wait for the exit.
             if flags.signal.fetch_and(!PACE, Relaxed) & PACE != 0 {
                 flags.signal.fetch_or(PACE_AGAIN, Relaxed);
@@ -190,13 +196,15 @@ impl Boundary<'_> {
     fn answer_signals(self, entering: bool) {
         let Self { seat, rendezvous, driver } = self;
         let since = Instant::now();
-        let signal = seat.flags().signal.fetch_and(RENDEZVOUS, Relaxed);
+        let signal = seat.flags().signal.fetch_and(RENDEZVOUS | GRACE, Relaxed);
         let mut flipped = signal & FORGOT != 0 && rendezvous.await_flips(RELEASE_WAIT);
         flipped |= signal & RENDEZVOUS != 0 && rendezvous.attend(seat, entering);
         if signal & STRESS != 0 {
             driver.stress();
         }
-        let paces = flipped || signal & (PACE | PACE_AGAIN) != 0;
+        // The workers may have left a cycle whose grace was waiting for this scope.
+        let was_awaited = !entering && signal & GRACE != 0;
+        let paces = flipped || was_awaited || signal & (PACE | PACE_AGAIN) != 0;
         let admission = if paces { driver.pace(entering) } else { Admission::Go };
         rendezvous.monitor().stats.held_up(since.elapsed());
         if driver.run_callbacks() || admission != Admission::Go {
@@ -238,7 +246,7 @@ impl Mutator {
         self.report_unmeasured();
         self.hearing.set(None);
         if forgot_guard {
-            self.rendezvous().release_locks(self.epoch());
+            self.rendezvous().release_locks(self.access().phase().era());
             self.signal(FORGOT);
         }
         let stress = self.access().config.stress;

@@ -121,8 +121,8 @@ impl Mutator {
     fn out_of_memory(&self, size: usize) -> OutOfMemory {
         let (heap, hearing) = (self.access(), self.hearing.get());
         let balance = heap.ledger().balance();
-        let late =
-            self.rendezvous().late_scope().filter(|it| it.thread.id() != thread::current().id());
+        let late = self.rendezvous().late_scope().or_else(|| self.rendezvous().scope_in_grace());
+        let late = late.filter(|it| it.thread.id() != thread::current().id());
         let in_scope = self.eden.borrow().scope_bytes;
         let refusal = heap.space.refusal();
         let shortage = match hearing {

@@ -1,7 +1,7 @@
 //! What a flip may do, while no scope is open and no worker runs.
 
 use super::mutator::{Mutator, Seat};
-use crate::barrier::{Access, HeapState, Workspace};
+use crate::barrier::{Access, HeapState};
 use crate::memory::Page;
 use crate::object::MAX_AGE;
 use crate::phase::{Evacuation, Marking, Phase, Queue, RootBlock, Tenuring};
@@ -10,7 +10,7 @@ use crate::runtime::monitor::Monitor;
 use std::sync::Arc;
 use std::time::Instant;
 
-/// Sole access to a heap. Its methods are the only way to change the phase.
+/// Sole access to a heap. Its methods are the only way to make words stale.
 pub struct World<'a> {
     heap: &'a HeapState,
     seats: &'a [Arc<Seat>],
@@ -42,13 +42,15 @@ impl<'a> World<'a> {
         let since = Instant::now();
         let mut world = Self { heap, seats, tag: None };
         // A worker's shift or another flip follows, so nothing may stay in a thread's buffers.
-        world.each_workspace(|work| work.flush());
-        world.mutators().for_each(|mutator| _ = mutator.flush_owned());
+        world.mutators().for_each(Mutator::flush);
+        world.access().each_spare_workspace(|mut work| work.flush());
         let span = monitor.begin();
         flip(&mut world);
-        world.mutators().for_each(Mutator::learn_phase);
         // SAFETY: no scope is open.
-        unsafe { heap.forget_new_ids() };
+        unsafe {
+            world.mutators().for_each(|mutator| mutator.learn_phase());
+            heap.forget_new_ids();
+        }
         let time = since.elapsed();
         monitor.stats.flipped(time);
         if let Some(span) = span {
@@ -70,11 +72,6 @@ impl<'a> World<'a> {
         self.seats.iter().map(|seat| unsafe { seat.mutator() })
     }
 
-    fn each_workspace(&self, mut visit: impl FnMut(&mut Workspace<'_>)) {
-        self.mutators().for_each(|mutator| mutator.with_workspace(&mut visit));
-        self.access().each_spare_workspace(|mut work| visit(&mut work));
-    }
-
     /// # Safety
     /// The collector's work so far allows the change that the caller makes.
     unsafe fn phase(&mut self) -> &mut Phase {
@@ -85,16 +82,16 @@ impl<'a> World<'a> {
     /// Makes every thread take new buffers.
     fn retire_buffers(&mut self) {
         // SAFETY: no scope is open.
-        self.mutators().for_each(|mutator| unsafe { mutator.retire_eden() });
-        self.each_workspace(|work| work.retire());
+        self.mutators().for_each(|mutator| unsafe { mutator.retire_buffers() });
+        self.access().each_spare_workspace(|mut work| work.retire());
     }
 
-    /// Starts a new epoch. Locks are prepared again before they are written, and those whose guards
+    /// Starts a new era. Locks are prepared again before they are written, and those whose guards
     /// were forgotten are free.
-    pub(super) fn begin_epoch(&mut self) {
+    pub(super) fn begin_era(&mut self) {
         // SAFETY: with no scope open no lock has a live guard.
         unsafe {
-            self.phase().begin_epoch();
+            self.phase().begin_era();
             self.heap.crowds.clear();
         }
     }
@@ -103,7 +100,7 @@ impl<'a> World<'a> {
     fn begin_phase(&mut self) {
         // A buffer's addresses are in the view of one color, and in pages that may be taken now.
         self.retire_buffers();
-        self.begin_epoch();
+        self.begin_era();
         if let Some(code) = self.heap.claim_code().map(|code| code.colors()) {
             // SAFETY: until now the heap's words have had every code bit, so each is found bad and gets
             // the new code.
@@ -115,7 +112,7 @@ impl<'a> World<'a> {
     ///
     /// # Safety
     /// No young cycle is running. The caller evacuates all that the result leads to before it calls
-    /// [`try_end_young`](Self::try_end_young), within this flip unless the heap heals and every
+    /// [`try_end_young`](Access::try_end_young), within this flip unless the heap heals and every
     /// survivor is promoted. The pages are not used after the heap is dropped.
     pub unsafe fn begin_young(&mut self, tenuring: Tenuring) -> Condemned {
         self.begin_phase();
@@ -144,19 +141,6 @@ impl<'a> World<'a> {
         }
     }
 
-    /// Ends the evacuation, unless the program has found more to do. Returns whether it did.
-    ///
-    /// # Safety
-    /// The young cycle has done all of its own work.
-    pub unsafe fn try_end_young(&mut self) -> bool {
-        let done = !self.heap.has_gray_objects();
-        if done {
-            // SAFETY: every reachable slot has been updated, so no stale young word is left.
-            unsafe { self.phase().end_young() };
-        }
-        done
-    }
-
     /// Takes the old pages for a marking, or for an evacuation of them all. Pages that become old
     /// later are not subject to it. With [`Marking::Off`], it must be done within this flip.
     ///
@@ -173,44 +157,6 @@ impl<'a> World<'a> {
         }
     }
 
-    /// Ends the marking, unless the program has logged more. Returns whether it did.
-    ///
-    /// # Safety
-    /// The marking has visited every root, and has done all of its own work.
-    pub unsafe fn try_end_marking(&mut self) -> bool {
-        let heap = self.heap;
-        let done = !heap.has_marking_work();
-        if done {
-            // SAFETY: all that the program can reach is marked.
-            unsafe { self.phase() }.end_marking(heap.watches.are_needed(), heap.watches.seal());
-        }
-        done
-    }
-
-    /// Lets weak loads trust their references again.
-    ///
-    /// # Safety
-    /// Every reference to an unmarked key has been cleared, but for interned strings while finalizers
-    /// are being decided on.
-    pub unsafe fn unblock_weak_loads(&mut self) {
-        // SAFETY: no reference that a load trusts leads to an object that will be buried.
-        unsafe { self.phase() }.unblock_weak();
-    }
-
-    /// Ends the marking for finalizers, unless the program has revived an interned string, and
-    /// blocks weak loads again. Returns whether it did.
-    ///
-    /// # Safety
-    /// That marking has done all of its own work.
-    pub unsafe fn try_end_finalizing(&mut self) -> bool {
-        let done = !self.heap.has_marking_work();
-        if done {
-            // SAFETY: all that a finalizer can reach is marked.
-            unsafe { self.phase() }.end_finalizing();
-        }
-        done
-    }
-
     /// Makes every old word stale, so that objects can leave the pages that have forwarding tables.
     ///
     /// # Safety
@@ -220,15 +166,6 @@ impl<'a> World<'a> {
         self.begin_phase();
         // SAFETY: no word has the color that becomes good, so every old one is looked up.
         unsafe { self.phase() }.begin_relocation();
-    }
-
-    /// Says that no word needs a forwarding table.
-    ///
-    /// # Safety
-    /// A marking has just healed every word, and no page has a table.
-    pub unsafe fn skip_relocation(&mut self) {
-        // SAFETY: no word has the stale color any more.
-        unsafe { self.phase() }.skip_relocation();
     }
 
     /// Has stores remember pointers into candidate pages, as they do young ones, or ends that.

@@ -4,11 +4,11 @@
 //! not order a store after a compare-and-swap that the storing thread has not seen, so a store is a
 //! swap.
 
-use loom::sync::atomic::{self, Ordering, fence};
+use loom::sync::atomic::{self, Ordering};
 use std::ops::Deref;
 use std::sync::OnceLock;
 
-pub use atomic::AtomicPtr;
+pub use atomic::{AtomicPtr, fence};
 
 fn fenced<T>(result: T, order: Ordering) -> T {
     if order == Ordering::SeqCst {
@@ -61,7 +61,7 @@ macro_rules! eager {
 }
 
 eager!(AtomicBool, bool: store, swap);
-eager!(AtomicU8, u8: fetch_and, fetch_or);
+eager!(AtomicU8, u8: store, fetch_and, fetch_or);
 eager!(AtomicUsize, usize: store);
 
 /// Links and locks are made by `const fn`s, so loom learns of this one at its first use.

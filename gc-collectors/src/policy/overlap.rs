@@ -1,0 +1,87 @@
+//! On what terms a concurrent collector offers its flips, and when it must have one.
+
+use super::sizing::Occupancy;
+use chromagc_core::Cause;
+use chromagc_core::internal::Offer;
+use std::time::Duration;
+
+/// A thread that has lost its core in a short scope gets it back in about this time, once the others wait.
+const BUDGET: Duration = Duration::from_micros(500);
+/// While scopes overlap, an offer only finds out whether they still do. It has the whole budget this often.
+const PROBE: Duration = Duration::from_micros(50);
+const PATIENT_PERIOD: Duration = Duration::from_secs(1);
+/// After a refusal, eden grows by as much again before the next young cycle is offered, within these bounds.
+const BACKOFF: [usize; 2] = [4 << 20, 64 << 20];
+
+/// Whether one heap's scopes overlap, as its last offer showed.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Overlap {
+    /// If they do: the size of eden at which to try a young cycle again.
+    retry_at: Option<usize>,
+    patient_at: Duration,
+}
+
+impl Overlap {
+    /// The terms of an offer at the uptime `now`.
+    pub fn offer(&mut self, now: Duration) -> Offer {
+        if self.retry_at.is_some() && now < self.patient_at + PATIENT_PERIOD {
+            return Offer { budget: PROBE, attempts: 1 };
+        }
+        self.patient_at = now;
+        // One long scope is no overlap, and the second attempt comes when it has ended.
+        Offer { budget: BUDGET, attempts: if self.retry_at.is_some() { 1 } else { 2 } }
+    }
+
+    /// `eden` is what has been allocated since the last young cycle began.
+    pub fn note(&mut self, flipped: bool, eden: usize) {
+        self.retry_at = (!flipped).then(|| eden + eden.clamp(BACKOFF[0], BACKOFF[1]));
+    }
+
+    pub fn retry_at(&self) -> Option<usize> {
+        self.retry_at
+    }
+
+    /// Whether threads must wait for a cycle that moves, after one in place has left `occupancy` and `holes`.
+    pub fn must_compact(cause: Cause, occupancy: Occupancy, holes: usize, limit: usize) -> bool {
+        cause == Cause::Stall
+            && (occupancy.footprint + holes).saturating_sub(occupancy.kept) > limit / 16
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MIB: usize = 1 << 20;
+
+    #[test]
+    fn lasting_overlap_costs_a_thread_under_a_hundredth_of_its_time() {
+        let (mut overlap, mut waited) = (Overlap::default(), Duration::ZERO);
+        // An offer for each 24 MiB, at 1 GiB a second, for ten seconds.
+        for step in 0..400 {
+            let Offer { budget, attempts } = overlap.offer(Duration::from_millis(25) * step);
+            waited += budget * attempts;
+            overlap.note(false, step as usize * 24 * MIB);
+        }
+        assert!(waited < Duration::from_millis(100), "{waited:?}");
+    }
+
+    #[test]
+    fn young_cycles_back_off_until_one_flip_succeeds() {
+        let mut overlap = Overlap::default();
+        for (eden, retry_at) in [(1, 5), (20, 40), (1000, 1064)] {
+            overlap.note(false, eden * MIB);
+            assert_eq!(overlap.retry_at(), Some(retry_at * MIB));
+        }
+        overlap.note(true, 0);
+        assert_eq!((overlap.retry_at(), overlap.offer(Duration::ZERO).attempts), (None, 2));
+    }
+
+    #[test]
+    fn only_a_stall_in_a_fragmented_heap_insists_on_moving() {
+        let dense = Occupancy { live: 50 * MIB, kept: 50 * MIB, footprint: 51 * MIB };
+        let must = |cause, holes| Overlap::must_compact(cause, dense, holes, 100 * MIB);
+        assert!(must(Cause::Stall, 40 * MIB));
+        assert!(!must(Cause::Stall, MIB) && !must(Cause::Allocation, 40 * MIB));
+    }
+}
