@@ -42,7 +42,8 @@ def main() -> None:
 
     cases: dict[str, list[dict[str, Any]]] = {}
     for row in json.loads(options.results.read_text())["results"]:
-        if row["impl"] in options.names and "max_us" in row["median"]:
+        is_lru = row["case"].startswith("lru")
+        if is_lru and row["impl"] in options.names and "max_us" in row["median"]:
             cases.setdefault(row["case"], []).append(row)
     if missing := set(options.names) - {row["impl"] for rows in cases.values() for row in rows}:
         parser.error(f"{options.results} has no latencies for {', '.join(sorted(missing))}")

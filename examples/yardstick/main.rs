@@ -1,4 +1,4 @@
-//! Six deterministic workloads for comparing garbage collectors.
+//! Seven deterministic workloads for comparing garbage collectors.
 //!
 //! ```text
 //! cargo run --release --example yardstick -- WORKLOAD [--size N] [--default-heap]
@@ -14,6 +14,7 @@ mod arithmetic;
 mod cycles;
 mod lru;
 mod measure;
+mod server;
 mod splay;
 mod threads;
 mod trees;
@@ -63,6 +64,7 @@ const WORKLOADS: &[Workload] = &[
         cases: &[(4095, 256), (4_194_303, 480)],
     },
     Workload { name: "threads", run: threads::run, max_size: MAX_ITEMS, cases: &[(65_536, 256)] },
+    Workload { name: "server", run: server::run, max_size: MAX_ITEMS, cases: &[(1 << 19, 256)] },
 ];
 
 fn main() -> ExitCode {

@@ -18,7 +18,7 @@ pub struct Measurement {
     wall: Duration,
     cpu: Duration,
     stats: Stats,
-    /// Nanoseconds, in rising order. Empty unless the workload times its batches.
+    /// Nanoseconds, in rising order. Empty unless the workload times its batches or requests.
     latencies: Vec<u64>,
 }
 
@@ -53,11 +53,16 @@ pub fn measure_batches(
             previous = now;
         }
     });
-    latencies.sort_unstable();
-    Measurement { latencies, ..measurement }
+    measurement.with_latencies(latencies)
 }
 
 impl Measurement {
+    /// Adds samples, in nanoseconds and in any order.
+    pub fn with_latencies(self, mut latencies: Vec<u64>) -> Self {
+        latencies.sort_unstable();
+        Self { latencies, ..self }
+    }
+
     /// The figures of a workload whose set-up began at `launched`.
     pub fn into_json(self, launched: Instant) -> Value {
         let micros = |duration: Duration| duration.as_nanos() as f64 / 1e3;
