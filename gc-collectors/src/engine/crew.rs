@@ -68,7 +68,8 @@ impl Crew {
 
     /// Sees that workers come, if there is work for them.
     pub fn call(self: &Arc<Self>) {
-        if self.runner().is_busy() {
+        // A worker could get no further than the scope that a grace awaits, whose thread calls as it leaves.
+        if self.runner().is_busy() && self.runner().grace_wait().is_none() {
             self.call_workers(usize::MAX);
         }
     }
@@ -96,10 +97,12 @@ impl Crew {
 
     fn serve(self: &Arc<Self>) {
         let (runner, end) = (self.runner(), Instant::now() + TURN);
-        let mut backoff = Backoff::default();
+        let (mut backoff, mut has_work) = (Backoff::default(), false);
         while !self.is_dismissed() && Instant::now() < end {
             let warmed = self.needs_warming() && runner.core.heap.space.warm_up();
-            match runner.work(Lanes::YoungFirst, Instant::now() + SLICE, FLIP_WAIT) {
+            let outcome = runner.work(Lanes::YoungFirst, Instant::now() + SLICE, FLIP_WAIT);
+            has_work = outcome == Outcome::OutOfTime;
+            match outcome {
                 Outcome::OutOfTime => backoff = Backoff::default(),
                 Outcome::Blocked if !self.is_held_for_long() => backoff.wait(),
                 _ if warmed => {}
@@ -108,8 +111,11 @@ impl Crew {
         }
         self.serving.fetch_sub(1, SeqCst);
         // Whoever made more work meanwhile may have counted on this worker.
-        if !runner.core.rendezvous.is_pending() && !self.is_held_for_long() {
-            self.call();
+        if runner.is_busy()
+            && !runner.core.rendezvous.is_pending()
+            && (has_work || !self.is_held_for_long())
+        {
+            self.call_workers(usize::MAX);
         }
     }
 

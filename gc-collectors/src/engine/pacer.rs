@@ -83,13 +83,13 @@ impl Pacer {
         let runner = self.crew.runner();
         let held_up =
             if visit.asker == Asker::Entering { runner.held_up() } else { Duration::ZERO };
-        let awaits_grace = runner.grace_wait().is_some();
+        let awaits_scope = runner.grace_wait().is_some() || runner.core.rendezvous.is_offer_late();
         let lanes = || Snapshot {
             young_busy: runner.young.is_busy(),
             old_busy: runner.old.is_busy(),
             has_workers: runner.team.has_workers(),
             held_up,
-            awaits_grace,
+            awaits_scope,
             visit,
             ..Snapshot::default()
         };

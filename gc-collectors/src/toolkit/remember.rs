@@ -3,9 +3,11 @@
 //! A remembered slot may lie in memory that a dead object owns, and nothing leads from there to the owner.
 //! So the set is discarded, and the live objects say what belongs in it.
 
+use super::stack;
 use super::sweep::Marked;
-use crate::engine::{Cycle, Worker, each};
-use chromagc_core::internal::{Listing, LockScan, Object, Page, PartKind, SlotState};
+use crate::engine::{Cursor, Cycle, Job, Worker};
+use chromagc_core::internal::*;
+use std::sync::Arc;
 
 /// # Safety
 /// A cycle in place has marked the pages, which are all the old ones. Every entry that is not in the
@@ -16,34 +18,67 @@ pub(super) async unsafe fn rebuild(marked: &Marked, cycle: &mut Cycle<'_>) {
         return;
     }
     // SAFETY: only this cycle uses the pages.
-    let pages = unsafe { marked.pages() }.iter().copied().filter(|page| page.is_old()).collect();
-    // SAFETY: the page is old and marked, and is not swept before the job has ended.
-    cycle.run(each(pages, |&page, worker| unsafe { remember_page(page, worker) })).await;
+    let pages: Vec<_> =
+        unsafe { marked.pages() }.iter().copied().filter(|page| page.is_old()).collect();
+    let job = Rebuilding { next: Cursor::new(pages.len()), pages, parts: Queue::default() };
+    cycle.run(Arc::new(job)).await;
+}
+
+/// The pages are old and marked, and are not swept before the job has ended.
+struct Rebuilding {
+    pages: Vec<&'static Page>,
+    next: Cursor,
+    /// What is left of long objects. It is under no lock.
+    parts: Queue,
+}
+
+impl Job for Rebuilding {
+    fn has_work(&self, _: &HeapState) -> bool {
+        self.next.has_more() || !self.parts.is_empty()
+    }
+
+    fn work(&self, worker: &mut Worker) {
+        let mut listing = Listing::default();
+        // SAFETY: marked objects stay in place, and no lock is listed, so every slot and part is under none.
+        unsafe {
+            loop {
+                if let Some(part) = listing.parts.pop() {
+                    match part.kind {
+                        PartKind::Lock if LockScan::is_watched(part) => continue,
+                        PartKind::Lock => worker.work.remember_lock(part),
+                        _ => part.list(&mut listing),
+                    }
+                    remember_slots(&mut listing, worker);
+                } else if stack::refill(&mut listing, &self.parts) {
+                    continue;
+                } else if let Some(index) = self.next.take() {
+                    for object in self.pages[index].marked() {
+                        Object::at(object).list(&mut listing);
+                        remember_slots(&mut listing, worker);
+                    }
+                } else {
+                    return;
+                }
+                if worker.should_stop() {
+                    return stack::put_back(&mut listing, &self.parts);
+                }
+            }
+        }
+    }
 }
 
 /// A store that ends a watch after this has looked remembers the slot itself.
 ///
 /// # Safety
-/// The page is old, and its marked objects stay in place.
-unsafe fn remember_page(page: &Page, worker: &mut Worker) {
-    let mut listing = Listing::default();
-    for object in page.marked() {
-        // SAFETY: the object stays in place, and no lock is listed, so every slot and part is under none.
+/// The listed slots are in old objects that stay in place, and under no lock.
+unsafe fn remember_slots(listing: &mut Listing, worker: &mut Worker) {
+    for item in listing.items.drain(..) {
+        // SAFETY: the slot is in place, old, and under no lock.
         unsafe {
-            Object::at(object).list(&mut listing);
-            loop {
-                for item in listing.items.drain(..) {
-                    let (slot, word) = (item.as_slot(), item.as_slot().open().load());
-                    if word.is_young() || slot.is_mutable() && word.state() != SlotState::WATCHED {
-                        worker.work.remember(item);
-                    }
-                }
-                match listing.parts.pop() {
-                    Some(part) if part.kind != PartKind::Lock => part.list(&mut listing),
-                    Some(lock) if !LockScan::is_watched(lock) => worker.work.remember_lock(lock),
-                    Some(_) => {}
-                    None => break,
-                }
+            let word = item.as_slot().open().load();
+            if word.is_young() || item.as_slot().is_mutable() && word.state() != SlotState::WATCHED
+            {
+                worker.work.remember(item);
             }
         }
     }

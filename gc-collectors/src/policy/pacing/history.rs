@@ -1,5 +1,6 @@
 //! What the policy remembers. Each method is a pure step from one history to the next.
 
+use super::cores::Cores;
 use super::foreign::Foreign;
 use super::judge::Waste;
 use super::room::Attained;
@@ -66,6 +67,7 @@ pub(crate) struct History {
     pub(super) destructors_moved: Duration,
     destructors_seen: (u64, usize),
     pub(super) may_trim_at: Duration,
+    pub(super) cores: Cores,
     pub(super) attained: Attained,
     pub(super) waste: Waste,
     pub(super) foreign: Foreign,
@@ -101,6 +103,7 @@ impl History {
             destructors_moved: never,
             destructors_seen: (0, 0),
             may_trim_at: never,
+            cores: Cores::default(),
             attained: Attained::new(limit),
             waste: Waste::default(),
             foreign: Foreign::default(),
@@ -139,7 +142,8 @@ impl History {
         }
         self.destructors_seen = (heap.destructors_run, heap.memory.backlog);
         self.attained.largest_scope = self.attained.largest_scope.max(heap.largest_scope);
-        self.running.iter_mut().flatten().for_each(|cycle| cycle.runway.observe(heap));
+        let is_excused = heap.awaits_scope && !self.cores.are_short(heap);
+        self.running.iter_mut().flatten().for_each(|cycle| cycle.runway.observe(heap, is_excused));
         self.foreign.observe(heap);
         self.activity.observe(heap);
         if heap.visit.since == 0 && heap.visit.asker != Asker::Nobody {
@@ -178,7 +182,12 @@ impl History {
                 self.foreign.reset();
                 self.activity.allocator_trimmed();
             }
-            Action::AwaitCycles | Action::GiveWay | Action::AwaitDestructors | Action::Run(_) => {}
+            Action::GiveWay => {
+                self.cores.note_giving_way(heap);
+                visit.ways_given += 1;
+            }
+            Action::Run(_) => self.cores.note_running(heap),
+            Action::AwaitCycles | Action::AwaitDestructors => {}
         }
         visit
     }

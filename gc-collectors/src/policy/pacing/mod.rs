@@ -4,6 +4,7 @@
 //! [`Goals`](super::Goals) and the [`History`] so far. The engine carries out its answer, and asks
 //! again until that is [`Action::Run`]. `docs/memory.md` lists the rules and the bounds that they keep.
 
+mod cores;
 mod foreign;
 mod history;
 mod judge;

@@ -8,7 +8,7 @@ use chromagc_core::Cause;
 use chromagc_core::internal::Admission;
 use std::time::Duration;
 
-/// Between cycles, a thread looks in after allocating this much.
+/// A thread looks in after allocating this much at the latest.
 const STRIDE: usize = 1 << 20;
 /// A new heap's eden is this big, so that a program can have many small heaps.
 const FIRST_EDEN: usize = 2 << 20;
@@ -176,10 +176,13 @@ fn eden_full(Facts { heap, goals, .. }: Facts) -> Option<Action> {
 }
 
 fn next_look(facts @ Facts { heap, goals, history }: Facts, admission: Admission) -> NextLook {
+    // The end of a cycle has threads look in, so a trigger does not matter before that.
+    let until = |kind, bytes| if heap.is_running(kind) { usize::MAX } else { bytes };
     let distance = [
-        if heap.is_busy() { runway::step(heap) } else { STRIDE },
-        eden_size(heap, goals).saturating_sub(heap.memory.eden),
-        old_size(facts).saturating_sub(heap.memory.old),
+        STRIDE,
+        runway::distance(facts),
+        until(Kind::Young, eden_size(heap, goals).saturating_sub(heap.memory.eden)),
+        until(Kind::Old, old_size(facts).saturating_sub(heap.memory.old)),
         room::spare(facts).max(0).cast_unsigned(),
     ];
     NextLook {

@@ -9,17 +9,16 @@ use crate::policy::Kind;
 use std::mem;
 use std::time::Duration;
 
-/// While a cycle runs, a thread looks in after allocating this much.
+/// While a cycle needs help, a thread looks in after allocating this much.
 const STEP: usize = 32 << 10;
-/// While it waits for a grace there is nothing to help with, so the thread comes less often.
-const GRACE_STEP: usize = 256 << 10;
-/// Growth during graces is left alone up to this much, so that a busy server's threads keep their cores.
+/// Unless cores have been short, growth during graces is left alone up to this much, so that a busy server's threads keep their cores.
 const GIVE_WAY_FROM: usize = 64 << 20;
 /// A cycle may take as long as the heap needs to grow this much, unless the heap is new and small.
 const MIN_RUNWAY: usize = 16 << 20;
 /// A young cycle that finds little alive ends within this time, which is less than waking a worker
 /// for it would cost.
 const FIRST_SLICE: Duration = Duration::from_micros(30);
+const MOST_OWED: usize = 8 * STEP;
 /// The help that a step owes when the runway is used up.
 const FULL_ASSIST: Duration = Duration::from_micros(120);
 /// With no workers, a cycle also gets this part of the time that passes, so that it ends however little is
@@ -39,7 +38,7 @@ pub(super) const OVERRUN_PATIENCE: Duration = Duration::from_millis(10);
 pub(super) struct Runway {
     start: usize,
     length: usize,
-    /// The growth while the cycle waited for graces, which no help would have saved.
+    /// The growth while the cycle waited for scopes, which no help would have saved.
     excused: usize,
     /// The footprint at the last look.
     seen: usize,
@@ -48,11 +47,14 @@ pub(super) struct Runway {
 impl Runway {
     pub fn new(kind: Kind, facts @ Facts { heap, goals, .. }: Facts) -> Self {
         let allowed = match kind {
+            Kind::Young if goals.overlapping => MIN_RUNWAY,
             Kind::Young => goals.eden.saturating_mul(4),
             // What only finalizers keep earns none, or each slow cycle would make the next one's longer.
             Kind::Old | Kind::Full => {
                 let for_finalizers = goals.last.kept.saturating_sub(goals.last.live);
-                heap.memory.old.min(goals.old_at).saturating_sub(2 * for_finalizers)
+                let size = heap.memory.old.min(goals.old_at).saturating_sub(2 * for_finalizers);
+                // With no young cycles beside it, all that is allocated is growth.
+                if goals.overlapping { 2 * size } else { size }
             }
         };
         let room = room::spare(facts).max(0).cast_unsigned().min(ramp(heap, goals));
@@ -61,9 +63,9 @@ impl Runway {
         Self { start, length, excused: 0, seen: start }
     }
 
-    pub fn observe(&mut self, heap: &Snapshot) {
+    pub fn observe(&mut self, heap: &Snapshot, is_excused: bool) {
         let before = mem::replace(&mut self.seen, heap.memory.footprint());
-        if heap.awaits_grace {
+        if is_excused {
             self.excused += self.seen.saturating_sub(before);
         }
     }
@@ -71,18 +73,36 @@ impl Runway {
     fn growth(&self, heap: &Snapshot) -> usize {
         heap.memory.footprint().saturating_sub(self.start)
     }
+
+    /// What is allocated during graces has to be traced and swept too.
+    fn allowed(&self) -> usize {
+        self.length + self.excused
+    }
+
+    fn used(&self, heap: &Snapshot) -> usize {
+        self.growth(heap).saturating_sub(self.excused)
+    }
 }
 
-/// How much a thread allocates before it looks in again, while a cycle runs.
-pub(super) fn step(heap: &Snapshot) -> usize {
-    if heap.awaits_grace { GRACE_STEP } else { STEP }
+/// How much may be allocated before a running cycle needs anything of the program's threads.
+pub(super) fn distance(Facts { heap, history, .. }: Facts) -> usize {
+    let of = |kind| match history.running(kind) {
+        Some(_) if history.cores.are_short(heap) || !heap.has_workers => STEP,
+        Some(_) if heap.awaits_scope => usize::MAX,
+        Some(Running { runway, .. }) => {
+            (runway.allowed() / 2).saturating_sub(runway.used(heap)).max(STEP)
+        }
+        None if heap.is_running(kind) => STEP,
+        None => usize::MAX,
+    };
+    of(Kind::Young).min(of(Kind::Old))
 }
 
 /// The parts of their runways that the young cycle and the old one have used.
 fn pressures(Facts { heap, history, .. }: Facts) -> [f64; 2] {
     [Kind::Young, Kind::Old].map(|kind| {
         history.running(kind).map_or(0.0, |Running { runway, .. }| {
-            runway.growth(heap).saturating_sub(runway.excused) as f64 / runway.length as f64
+            runway.used(heap) as f64 / runway.allowed() as f64
         })
     })
 }
@@ -90,6 +110,8 @@ fn pressures(Facts { heap, history, .. }: Facts) -> [f64; 2] {
 /// The work that allocation owes. Workers are left the first half of each runway.
 pub(super) fn assist(facts @ Facts { heap, history, .. }: Facts) -> Option<Action> {
     let (allocated, elapsed) = heap.visit.owing.filter(|_| heap.is_busy())?;
+    // A thread that has come from afar owes nothing for the way.
+    let allocated = if heap.has_workers { allocated.min(MOST_OWED) } else { allocated };
     let [young, old] = pressures(facts);
     let pressure = young.max(old);
     let owed = if heap.has_workers { 2.0 * pressure - 1.0 } else { pressure.max(0.25) };
@@ -114,16 +136,17 @@ pub(super) fn overrun(facts @ Facts { heap, .. }: Facts) -> Option<Action> {
     let [young, old] = pressures(facts);
     let excess = young.max(old) / OVERRUN;
     let patience = OVERRUN_PATIENCE.mul_f64((excess * excess).min(100.0));
-    (excess > 1.0 && !heap.awaits_grace && heap.held_up <= patience).then_some(Action::AwaitCycles)
+    (excess > 1.0 && !heap.awaits_scope && heap.held_up <= patience).then_some(Action::AwaitCycles)
 }
 
 /// A grace may be slow only because these threads keep the late ones from a core.
 pub(super) fn give_way(Facts { heap, history, .. }: Facts) -> Option<Action> {
+    let least = if history.cores.are_short(heap) { 0 } else { GIVE_WAY_FROM };
     let is_far_gone = |Running { runway, .. }: &Running| {
-        runway.growth(heap) as f64 > (runway.length as f64 * OVERRUN).max(GIVE_WAY_FROM as f64)
+        runway.growth(heap) as f64 > (runway.length as f64 * OVERRUN).max(least as f64)
     };
-    let is_due = heap.awaits_grace
-        && !heap.visit.has_spare_core
+    let is_due = heap.awaits_scope
+        && history.cores.is_worth_giving_way(heap)
         && heap.held_up <= room::PATIENCE
         && [Kind::Young, Kind::Old]
             .into_iter()

@@ -44,8 +44,8 @@ pub(crate) struct Snapshot {
     pub largest_scope: usize,
     /// How long a cycle has been waiting for a late scope. At a breakpoint that is for ever.
     pub held_up: Duration,
-    /// A grace is waiting for an open scope.
-    pub awaits_grace: bool,
+    /// A grace or an offered flip is waiting for an open scope, and keeps no thread out meanwhile.
+    pub awaits_scope: bool,
     /// How many destructors have run.
     pub destructors_run: u64,
     /// How many objects and writes there have been that may own more than could be measured.
@@ -104,6 +104,7 @@ pub(crate) struct Visit {
     /// The allocation and the time that it has yet to help the running cycles for.
     pub(super) owing: Option<(usize, Duration)>,
     pub(super) stalled: bool,
+    pub(super) ways_given: u32,
 }
 
 impl Visit {

@@ -109,10 +109,10 @@ fn an_overdraft_is_awaited_longer_than_a_shortage_and_not_for_ever() {
 }
 
 /// An old cycle of a large heap that has grown by 100 MiB since it began, with or without a grace pending.
-fn outrun(awaits_grace: bool) -> Case {
+fn outrun(awaits_scope: bool) -> Case {
     let mut case = Case::new(Asker::Entering, 8 * MIB, 0);
     (case.heap.memory.limit, case.history) = (1024 * MIB, History::new(1024 * MIB));
-    (case.heap.old_busy, case.heap.awaits_grace) = (true, awaits_grace);
+    (case.heap.old_busy, case.heap.awaits_scope) = (true, awaits_scope);
     case.history.begin_cycle(Kind::Old, &case.heap, &case.goals);
     case.heap.memory.pages += 100 * MIB;
     case
@@ -124,7 +124,7 @@ fn growth_during_a_grace_holds_up_no_thread_that_has_a_core_to_spare() {
     assert_eq!(case.ask(), ("give-way", Action::GiveWay));
     case.heap.visit.has_spare_core = true;
     assert_eq!(case.admission(), Admission::Go);
-    case.heap.awaits_grace = false;
+    case.heap.awaits_scope = false;
     assert_eq!(case.admission(), Admission::Go);
     assert_eq!(outrun(false).ask(), ("overrun", Action::AwaitCycles));
 }

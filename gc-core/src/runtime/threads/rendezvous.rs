@@ -411,6 +411,14 @@ impl Rendezvous {
         self.state.lock().late_scope()
     }
 
+    /// Whether only offered flips are waiting, for scopes that have outlasted an attempt.
+    pub fn is_offer_late(&self) -> bool {
+        self.is_pending() && {
+            let state = self.state.lock();
+            state.stage == Stage::Late && !state.has_needed_flip()
+        }
+    }
+
     /// Drops the waiting flips, once the shifts have ended. Returns false if a scope is still open,
     /// which only a leaked coroutine can bring about.
     pub(crate) fn close(&self) -> bool {
