@@ -24,6 +24,7 @@ mod memory;
 mod model;
 mod options;
 mod outputs;
+mod overlap;
 #[cfg(target_os = "linux")]
 mod process;
 mod references;

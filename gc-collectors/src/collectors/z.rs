@@ -165,7 +165,7 @@ impl Z {
         let (state, memory) = (&mut *self.state.lock(), cycle.ledger().balance());
         state.in_place = false;
         state.director.end_cycle(occupancy);
-        Overlap::must_compact(cycle.cause, occupancy, memory.holes, memory.limit)
+        Overlap::must_compact((cycle.cause, cycle.rule), occupancy, &memory)
     }
 }
 

@@ -105,7 +105,7 @@ impl ZSingle {
         let occupancy = unsafe { collect_in_place(cycle, kind, last, set) }.await;
         self.state.lock().director.end_cycle(occupancy);
         let memory = cycle.ledger().balance();
-        Overlap::must_compact(cycle.cause, occupancy, memory.holes, memory.limit)
+        Overlap::must_compact((cycle.cause, cycle.rule), occupancy, &memory)
     }
 }
 

@@ -159,7 +159,7 @@ impl Crew {
         in_time
     }
 
-    /// Offers this thread's core to the scopes that a grace waits for. Returns whether any thread took it.
+    /// Offers this thread's core to the threads that a cycle waits for. Returns whether any thread took it.
     /// A scope that sleeps takes none, and then waiting for it would gain nothing.
     pub fn give_way(&self) -> bool {
         let mut was_taken = true;

@@ -17,7 +17,7 @@ pub(crate) struct Cycle<'w> {
     runner: Arc<Runner>,
     kind: Kind,
     pub cause: Cause,
-    rule: Rule,
+    pub rule: Rule,
     /// Set inside a pause.
     world: Option<World<'w>>,
     report: Report,

@@ -45,6 +45,11 @@ impl Governor {
         })
     }
 
+    /// Whether young cycles are being refused their flips.
+    pub fn is_overlapping(&self) -> bool {
+        self.books.lock().goals.overlapping
+    }
+
     pub fn eden_size(&self, core: &Core) -> usize {
         let heap = Snapshot {
             traits: self.traits,

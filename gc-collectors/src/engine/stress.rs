@@ -41,7 +41,7 @@ impl Stress {
                 scheduler.request(kind, Cause::Test, Rule::STRESS);
             }
         };
-        if runner.core.ledger().is_generational() {
+        if runner.core.ledger().is_generational() && !runner.governor.is_overlapping() {
             self.finish(Kind::Young, Lanes::Young);
             match turn % (2 * OLD_PERIOD) {
                 0 => self.finish(Kind::Old, Lanes::OldFirst),
@@ -52,7 +52,7 @@ impl Stress {
                 start(Kind::Old);
             }
         } else {
-            self.finish(Kind::Old, Lanes::Old);
+            self.finish(Kind::Old, Lanes::OldFirst);
             start(Kind::Old);
         }
         advance(Lanes::YoungFirst, 1 + turn % STEPS);

@@ -1,8 +1,9 @@
 //! On what terms a concurrent collector offers its flips, and when it must have one.
 
+use super::pacing::Rule;
 use super::sizing::Occupancy;
 use chromagc_core::Cause;
-use chromagc_core::internal::Offer;
+use chromagc_core::internal::{Balance, Offer};
 use std::time::Duration;
 
 /// A thread that has lost its core in a short scope gets it back in about this time, once the others wait.
@@ -41,10 +42,21 @@ impl Overlap {
         self.retry_at
     }
 
-    /// Whether threads must wait for a cycle that moves, after one in place has left `occupancy` and `holes`.
-    pub fn must_compact(cause: Cause, occupancy: Occupancy, holes: usize, limit: usize) -> bool {
+    /// Whether threads must wait for a cycle that moves, after one in place has left `occupancy` and `memory`.
+    pub fn must_compact(
+        (cause, rule): (Cause, Rule),
+        occupancy: Occupancy,
+        memory: &Balance,
+    ) -> bool {
+        // Gaps serve only small objects, which is enough until an allocation shows otherwise.
+        let gaps = if [Rule::FAILED_ALLOCATION, Rule::OVER_LIMIT].contains(&rule) {
+            memory.holes
+        } else {
+            0
+        };
         cause == Cause::Stall
-            && (occupancy.footprint + holes).saturating_sub(occupancy.kept) > limit / 16
+            && (occupancy.footprint + gaps).saturating_sub(occupancy.live.max(occupancy.kept))
+                > memory.limit / 16
     }
 }
 
@@ -79,9 +91,15 @@ mod tests {
 
     #[test]
     fn only_a_stall_in_a_fragmented_heap_insists_on_moving() {
-        let dense = Occupancy { live: 50 * MIB, kept: 50 * MIB, footprint: 51 * MIB };
-        let must = |cause, holes| Overlap::must_compact(cause, dense, holes, 100 * MIB);
-        assert!(must(Cause::Stall, 40 * MIB));
-        assert!(!must(Cause::Stall, MIB) && !must(Cause::Allocation, 40 * MIB));
+        let must = |cause, rule, lost: usize, holes: usize| {
+            let occupancy =
+                Occupancy { live: 50 * MIB, kept: 50 * MIB, footprint: (50 + lost) * MIB };
+            let memory = Balance { limit: 100 * MIB, holes: holes * MIB, ..Balance::default() };
+            Overlap::must_compact((cause, rule), occupancy, &memory)
+        };
+        let (short, over) = (Rule("short-of-room"), Rule::OVER_LIMIT);
+        assert!(must(Cause::Stall, short, 40, 0) && must(Cause::Stall, over, 0, 40));
+        assert!(!must(Cause::Stall, short, 0, 40) && !must(Cause::Stall, over, 1, 1));
+        assert!(!must(Cause::Allocation, Rule("old-trigger"), 40, 0));
     }
 }

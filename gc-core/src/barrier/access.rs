@@ -102,12 +102,14 @@ impl GoodWord<'_> {
 fn new_id(object: Object<'_>) -> u64 {
     let page = Page::of(object);
     let heap = HeapState::of(page);
-    if !heap.has_new_ids() {
-        heap.identified.store(true, Relaxed);
+    // SAFETY: the object is from a good word, so a scope of its heap is open.
+    let epoch = unsafe { Access::new(heap) }.phase().epoch();
+    if !heap.has_ids_since(epoch) {
+        heap.identified_in.fetch_max(epoch.0, Relaxed);
     }
     // SAFETY: the ledger and the counter are those of the object's heap.
     if unsafe { identify(object, heap.last_id.fetch_add(1, Relaxed) + 1, heap.ledger()) } {
-        // SAFETY: the object is present, and no scope takes its memory back once `identified` is set.
+        // SAFETY: the object is present, and no scope that is open takes its memory back now.
         unsafe { page.require_burial(object.address()) };
     }
     object.known_id().expect("this thread or another has given it one")

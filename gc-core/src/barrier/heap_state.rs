@@ -3,11 +3,11 @@
 use super::workspace::Buffers;
 use crate::base::Mutex;
 use crate::memory::{Judge, Ledger, Page, Space, Views};
-use crate::phase::{Crowds, HeapCode, Phase, Queue, RootTable, Watches};
+use crate::phase::{Crowds, Epoch, HeapCode, Phase, Queue, RootTable, Watches};
 use std::cell::UnsafeCell;
 use std::ptr;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock, Weak};
 
 /// What a collector needs of the core.
@@ -36,8 +36,8 @@ pub struct HeapState {
     pub number: u64,
     pub config: Config,
     pub(super) phase: UnsafeCell<Phase>,
-    /// An id has been made since the last flip.
-    pub(super) identified: AtomicBool,
+    /// The last epoch in which an id was made.
+    pub(super) identified_in: AtomicU64,
     pub(super) last_id: AtomicU64,
     pub space: Space,
     pub roots: RootTable,
@@ -73,7 +73,7 @@ impl HeapState {
         Arc::new_cyclic(|this: &Weak<Self>| Self {
             number,
             phase: UnsafeCell::new(phase),
-            identified: AtomicBool::new(false),
+            identified_in: AtomicU64::new(0),
             last_id: AtomicU64::new(0),
             // SAFETY: that is this state's address, and the state owns the space.
             space: unsafe {
@@ -133,10 +133,10 @@ impl HeapState {
         !self.to_mark.is_empty()
     }
 
-    /// Whether some thread has asked for a new id since the last flip.
+    /// Whether some thread has asked for a new id in this epoch or a later one.
     #[inline(always)]
-    pub(crate) fn has_new_ids(&self) -> bool {
-        self.identified.load(Relaxed)
+    pub(crate) fn has_ids_since(&self, epoch: Epoch) -> bool {
+        self.identified_in.load(Relaxed) >= epoch.0
     }
 
     /// Gives the system the memory that is kept for reuse, but for `keep` bytes of free pages.
@@ -163,11 +163,5 @@ impl HeapState {
         let code =
             (self.config.heals && self.code.get().is_none()).then(|| HeapCode::take(true))?;
         code.map(|code| self.code.get_or_init(|| code))
-    }
-
-    /// # Safety
-    /// No scope is open, so none can take back the memory of an object that has got an id.
-    pub(crate) unsafe fn forget_new_ids(&self) {
-        self.identified.store(false, Relaxed);
     }
 }

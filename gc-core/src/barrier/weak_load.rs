@@ -53,7 +53,7 @@ impl ThreadBarriers {
         // SAFETY: the slots go only to the barrier.
         let [key, value] = unsafe { reference.for_load_barrier() };
         let key = load(key)?;
-        // Read after the key. No sweep follows a change of this before the scope has ended.
+        // Read after the key. If a marking may clear that, it is not concluded before this scope has ended.
         if !self.access().phase().progress().concerns_weak_loads() {
             return Some((key, load(value)));
         }
@@ -87,6 +87,10 @@ impl ThreadBarriers {
         let progress = phase.progress();
         let is_revived = is_interned && progress.is_finalizing();
         let goes_by_marks = progress.is_weak_blocked() && !is_revived && !reference.is_late();
-        !(goes_by_marks && phase.subject().is_doomed(key.object()))
+        // No grace outlasts a load that began after the clearing, so a sweep may have wiped the mark of
+        // its key. Loads were unblocked before that.
+        !(goes_by_marks
+            && phase.subject().is_doomed(key.object())
+            && phase.progress().is_weak_blocked())
     }
 }

@@ -4,8 +4,8 @@ use super::page::PAGE;
 use crate::base::prefetch;
 use crate::object::{Address, HEADER};
 use std::ops::Range;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicU64, fence};
 use std::{iter, ptr};
 
 pub(super) const WORDS: usize = PAGE / HEADER / 64;
@@ -98,6 +98,8 @@ impl Bitmap {
     /// # Safety
     /// The caller's collection has taken the page, and nothing goes by these bits any more.
     pub unsafe fn clear_all(&self) {
+        // A weak load that finds a mark gone must see that the marking is over.
+        fence(Release);
         self.0
             .iter()
             .filter(|word| word.load(Relaxed) != 0)

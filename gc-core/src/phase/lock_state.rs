@@ -144,6 +144,13 @@ impl LockState {
         bytes.wrapping_sub(before).cast_signed()
     }
 
+    /// For a change of the contents that does not take the lock, and so would leave a preparation from
+    /// another epoch in force. With the lock borrowed uniquely, any holder has forgotten its guard.
+    #[inline]
+    pub(crate) fn reset(&mut self) {
+        self.word.store(self.word.load(Relaxed) & (WATCHED | NESTED | OLD), Relaxed);
+    }
+
     /// Changes the word by `step`, which sees it as it stands in `epoch`.
     #[inline(always)]
     fn take(

@@ -8,6 +8,7 @@ use crate::base::Mutex;
 use crate::base::primitive::{AtomicU8, AtomicU64};
 use crate::memory::{Flag, Page, Views};
 use crate::object::{Address, Colors, GoodWord, Object, SharedColors, SlotState, Word};
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 /// Counts the steps after which a lock's contents must be healed and logged again before a write.
@@ -82,6 +83,8 @@ pub struct Phase {
     pub(super) progress: AtomicU8,
     /// Orders the end of a marking with each thread that gives it more work at the last moment.
     pub(crate) gate: Mutex<()>,
+    /// A cycle in place has run since the last young one began.
+    pub(super) has_young_survivors: AtomicBool,
     pub(super) remembers_candidates: bool,
     pub(super) evacuation: Evacuation,
 }
@@ -108,6 +111,7 @@ impl Phase {
             swept_before: 0.into(),
             progress: AtomicU8::new(0),
             gate: Mutex::default(),
+            has_young_survivors: AtomicBool::new(false),
             remembers_candidates: false,
             evacuation: Evacuation::default(),
         }
@@ -132,6 +136,11 @@ impl Phase {
     #[inline(always)]
     pub(crate) fn era(&self) -> Epoch {
         self.era
+    }
+
+    /// Whether objects that a whole collection has kept may be young.
+    pub(crate) fn has_young_survivors(&self) -> bool {
+        self.has_young_survivors.load(Relaxed)
     }
 
     /// Whether a thread that has had `epoch` until now must give up its buffers.

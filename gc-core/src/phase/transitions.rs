@@ -31,6 +31,7 @@ impl Phase {
         self.stale_young.set(self.good_young);
         self.good_young = Colors::ANY_YOUNG.without(self.good_young);
         self.evacuation = evacuation;
+        self.has_young_survivors.store(false, Relaxed);
     }
 
     /// Returns the marking's number.
@@ -86,6 +87,7 @@ impl Phase {
     }
 
     pub(crate) fn arm(&self) {
+        self.has_young_survivors.store(self.generational, Relaxed);
         self.change(0, IN_PLACE);
         self.begin_epoch();
     }

@@ -12,7 +12,7 @@ use std::{env, thread};
 use chromagc::{Breakpoint, Collector, Heap, HeapBuilder};
 use fastrand::Rng;
 
-use crate::support::{MIB, builder, collectors, cycles, hold_at, wait_until};
+use crate::support::{MIB, builder, collectors, cycles, hold_at, overlapped, wait_until};
 use graph::Graph;
 use mutator::Mutator;
 
@@ -65,6 +65,27 @@ fn check_under_stress(builder: &HeapBuilder) {
 fn graph_matches_under_stress() {
     for collector in collectors::freeing() {
         check_under_stress(&checked(collector));
+    }
+}
+
+#[test]
+fn graph_matches_with_overlapping_scopes() {
+    for collector in collectors::matching(collectors::relocates_concurrently) {
+        for seed in seeds() {
+            check(checked(collector).stress(12).build().unwrap(), seed, |heap, mutators| {
+                for _ in 0..3 {
+                    overlapped(heap, || {
+                        in_parallel(mutators, |mutator| {
+                            for _ in 0..3 {
+                                mutator.run(heap, 60);
+                                heap.collect();
+                            }
+                        });
+                    });
+                    in_parallel(mutators, |mutator| mutator.run(heap, 30));
+                }
+            });
+        }
     }
 }
 

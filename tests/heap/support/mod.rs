@@ -4,6 +4,7 @@ pub mod collectors;
 mod drops;
 mod events;
 mod list;
+mod relay;
 
 use std::panic::{self, AssertUnwindSafe};
 use std::time::{Duration, Instant};
@@ -14,6 +15,7 @@ use chromagc::{Breakpoint, Collector, Heap, HeapBuilder, Hold, OutOfMemory, Scop
 pub use drops::{Drops, OnDrop};
 pub use events::Events;
 pub use list::{List, Node};
+pub use relay::overlapped;
 
 pub const KIB: usize = 1 << 10;
 pub const MIB: usize = 1 << 20;

@@ -1,12 +1,16 @@
-//! Whether the scopes that a cycle waits for only lack a core.
+//! Whether the threads that a cycle waits for only lack a core.
 //!
 //! Waiting for a scope that sleeps gains nothing. But with more busy threads than cores, most are preempted
-//! inside a scope, and the others fill the heap until each has had its turn. So a thread *gives way*: it
+//! inside a scope or a shift, and the others fill the heap until each has had its turn. So a thread *gives way*: it
 //! yields between two scopes, and if that takes a while, some other thread wanted its core.
 
-use super::snapshot::Snapshot;
+use super::room::PATIENCE;
+use super::rules::Action;
+use super::snapshot::{Facts, Snapshot};
 use std::time::Duration;
 
+/// A heap may be this much larger than its live data explains, so that a busy server's threads keep their cores.
+const SLACK: usize = 96 << 20;
 /// Cores are short if one thread's has been taken so many times in a row, and then count as that for so long.
 const TAKEN_IN_A_ROW: u32 = 2;
 const SHORT_FOR: Duration = Duration::from_millis(100);
@@ -25,11 +29,6 @@ impl Cores {
         heap.now < self.short_until
     }
 
-    pub fn is_worth_giving_way(&self, heap: &Snapshot) -> bool {
-        !heap.visit.has_spare_core
-            && (self.are_short(heap) || heap.memory.allocated >= self.spare_until)
-    }
-
     /// The asker is about to give way, once more.
     pub fn note_giving_way(&mut self, heap: &Snapshot) {
         if heap.visit.ways_given >= TAKEN_IN_A_ROW {
@@ -43,4 +42,21 @@ impl Cores {
             self.spare_until = heap.memory.allocated + SPARE_FOR;
         }
     }
+}
+
+/// It goes by the heap's size and not by a runway, since each of a row of slow cycles has a new one.
+pub(super) fn give_way(Facts { heap, goals, history }: Facts) -> Option<Action> {
+    let asked_for = match heap.traits.sizes_itself {
+        true => 0,
+        false if goals.overlapping || !heap.traits.generational => goals.old_at,
+        false => goals.old_at.saturating_add(goals.eden),
+    };
+    let usual = asked_for.max(2 * goals.last.live).saturating_mul(2).saturating_add(SLACK);
+    let cores = &history.cores;
+    let is_due = heap.is_busy()
+        && heap.memory.footprint() > usual
+        && heap.held_up <= PATIENCE
+        && !heap.visit.has_spare_core
+        && (cores.are_short(heap) || heap.memory.allocated >= cores.spare_until);
+    is_due.then_some(Action::GiveWay)
 }

@@ -2,7 +2,7 @@
 
 use super::history::History;
 use super::snapshot::{Asker, Facts, Snapshot};
-use super::{foreign, room, runway, upkeep};
+use super::{cores, foreign, room, runway, upkeep};
 use crate::policy::{Goals, Kind};
 use chromagc_core::Cause;
 use chromagc_core::internal::Admission;
@@ -29,6 +29,9 @@ impl Rule {
     /// Nor these: the `stress` option, and `hold_at`.
     pub const STRESS: Self = Self("stress");
     pub const BREAKPOINT: Self = Self("breakpoint");
+    /// The policy's, when the room that there was has not served.
+    pub const FAILED_ALLOCATION: Self = Self("failed-allocation");
+    pub const OVER_LIMIT: Self = Self("over-limit");
     pub(super) const UNMEASURED_GROWTH: Self = Self("unmeasured-growth");
     pub(super) const UNMEASURED_COUNT: Self = Self("unmeasured-count");
 }
@@ -109,14 +112,14 @@ const STEPS: [(Rule, Test); 11] = [
 
 /// The rules that have a thread wait before it enters a scope.
 const STALLS: [(Rule, Test); 8] = [
-    (Rule("failed-allocation"), room::failed_allocation),
+    (Rule::FAILED_ALLOCATION, room::failed_allocation),
     (Rule("resource"), room::resource),
-    (Rule("over-limit"), room::over_limit),
+    (Rule::OVER_LIMIT, room::over_limit),
     (Rule("short-of-room"), room::short_of_room),
     (Rule("destructors-lag"), room::destructors_lag),
     (Rule("unmeasured-overrun"), foreign::overrun),
     (Rule("overrun"), runway::overrun),
-    (Rule("give-way"), runway::give_way),
+    (Rule("give-way"), cores::give_way),
 ];
 
 /// What the asking thread is to do next.

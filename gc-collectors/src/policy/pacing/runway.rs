@@ -11,8 +11,6 @@ use std::time::Duration;
 
 /// While a cycle needs help, a thread looks in after allocating this much.
 const STEP: usize = 32 << 10;
-/// Unless cores have been short, growth during graces is left alone up to this much, so that a busy server's threads keep their cores.
-const GIVE_WAY_FROM: usize = 64 << 20;
 /// A cycle may take as long as the heap needs to grow this much, unless the heap is new and small.
 const MIN_RUNWAY: usize = 16 << 20;
 /// A young cycle that finds little alive ends within this time, which is less than waking a worker
@@ -137,20 +135,4 @@ pub(super) fn overrun(facts @ Facts { heap, .. }: Facts) -> Option<Action> {
     let excess = young.max(old) / OVERRUN;
     let patience = OVERRUN_PATIENCE.mul_f64((excess * excess).min(100.0));
     (excess > 1.0 && !heap.awaits_scope && heap.held_up <= patience).then_some(Action::AwaitCycles)
-}
-
-/// A grace may be slow only because these threads keep the late ones from a core.
-pub(super) fn give_way(Facts { heap, history, .. }: Facts) -> Option<Action> {
-    let least = if history.cores.are_short(heap) { 0 } else { GIVE_WAY_FROM };
-    let is_far_gone = |Running { runway, .. }: &Running| {
-        runway.growth(heap) as f64 > (runway.length as f64 * OVERRUN).max(least as f64)
-    };
-    let is_due = heap.awaits_scope
-        && history.cores.is_worth_giving_way(heap)
-        && heap.held_up <= room::PATIENCE
-        && [Kind::Young, Kind::Old]
-            .into_iter()
-            .filter_map(|it| history.running(it))
-            .any(is_far_gone);
-    is_due.then_some(Action::GiveWay)
 }

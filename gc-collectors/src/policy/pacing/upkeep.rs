@@ -110,11 +110,7 @@ pub(super) fn settled(facts @ Facts { heap, history, .. }: Facts) -> Option<Acti
 fn may_have_garbage(Facts { heap, goals, history }: Facts) -> bool {
     let growth = heap.memory.old.saturating_sub(history.marking.old);
     let has_suspects = history.foreign.has_grown && heap.unmeasured > history.marking.unmeasured;
-    // Survivors stay young while scopes overlap, and a dropped root of a young object is not counted.
-    history.has_changed_since_marking()
-        || has_suspects
-        || goals.overlapping
-        || growth >= (goals.last.live / 16).max(MIB)
+    history.has_changed_since_marking() || has_suspects || growth >= (goals.last.live / 16).max(MIB)
 }
 
 pub(super) fn periodic(facts @ Facts { heap, history, .. }: Facts) -> Option<Action> {

@@ -114,6 +114,7 @@ impl<'gc, T: Trace<'gc>> GcLock<'gc, T> {
 
     /// The value of a lock that is not shared.
     pub fn get_mut(&mut self) -> &mut T {
+        self.state.reset();
         self.value.get_mut()
     }
 

@@ -289,7 +289,7 @@ impl Mutator {
     #[inline(always)]
     pub(super) unsafe fn rewind(&self) -> bool {
         // Another thread can ask for an id through a lent pointer, and cannot tell this one.
-        let dead = !self.has_escaped() && !self.access().has_new_ids();
+        let dead = !self.has_escaped() && !self.access().has_ids_since(self.epoch());
         if dead {
             self.top().set(self.scope_start().get());
         }

@@ -1,7 +1,7 @@
 //! Outlasting the scopes that are open, with no thread waiting for that.
 //!
 //! A grace signals every seat, and is over once each has *caught up* between two scopes. A thread does
-//! that as it enters one. The collector does it for a thread that is in none, and the signal keeps that
+//! that as it leaves or enters one. The collector does it for a thread that is in none, and the signal keeps that
 //! thread out meanwhile.
 
 use super::mutator::{GRACE, Seat};

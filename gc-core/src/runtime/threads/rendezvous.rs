@@ -291,7 +291,10 @@ impl Rendezvous {
             .seats
             .iter()
             .fold(false, |any, seat| seat.flags().stored.swap(false, Relaxed) | any);
-        state.changes += u64::from(stored | self.heap.roots.take_dropped());
+        // The root of a young object is dropped without a trace, so any of those may have died.
+        // SAFETY: flips run under the lock that this thread holds.
+        let may_have_died = unsafe { Access::new(&self.heap) }.phase().has_young_survivors();
+        state.changes += u64::from(stored | self.heap.roots.take_dropped() | may_have_died);
         state.changes
     }
 

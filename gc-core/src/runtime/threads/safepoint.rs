@@ -169,6 +169,8 @@ fn enter_slowly(seat: &Seat, rendezvous: &Rendezvous, driver: &dyn Driver) {
             if signal & GRACE != 0 {
                 // SAFETY: the thread is active, has seen no flip's signal, and has no scope open yet.
                 unsafe { rendezvous.graces.catch_up_own(seat) };
+                // Whoever saw it active just now has left it to this thread to call the workers.
+                flags.signal.fetch_or(PACE_AGAIN, Relaxed);
             }
             // What the collector's work on the way in has asked for can wait for the exit.
             if flags.signal.fetch_and(!PACE, Relaxed) & PACE != 0 {
@@ -188,6 +190,17 @@ fn enter_slowly(seat: &Seat, rendezvous: &Rendezvous, driver: &dyn Driver) {
 #[cold]
 #[inline(never)]
 fn leave_slowly(seat: &Seat, rendezvous: &Rendezvous, driver: &dyn Driver) {
+    let flags = seat.flags();
+    if flags.signal.load(Relaxed) & GRACE != 0 {
+        flags.active.swap(true, SeqCst);
+        if flags.signal.load(SeqCst) & RENDEZVOUS == 0 {
+            // SAFETY: the thread is active, has seen no flip's signal, and has no scope open any more.
+            unsafe { rendezvous.graces.catch_up_own(seat) };
+        }
+        flags.active.store(false, Release);
+        // The workers may have left a cycle whose grace was waiting for this scope.
+        flags.signal.fetch_or(PACE_AGAIN, Relaxed);
+    }
     Boundary { seat, rendezvous, driver }.answer_signals(false);
 }
 
@@ -202,9 +215,7 @@ impl Boundary<'_> {
         if signal & STRESS != 0 {
             driver.stress();
         }
-        // The workers may have left a cycle whose grace was waiting for this scope.
-        let was_awaited = !entering && signal & GRACE != 0;
-        let paces = flipped || was_awaited || signal & (PACE | PACE_AGAIN) != 0;
+        let paces = flipped || signal & (PACE | PACE_AGAIN) != 0;
         let admission = if paces { driver.pace(entering) } else { Admission::Go };
         rendezvous.monitor().stats.held_up(since.elapsed());
         if driver.run_callbacks() || admission != Admission::Go {

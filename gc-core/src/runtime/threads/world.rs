@@ -47,10 +47,7 @@ impl<'a> World<'a> {
         let span = monitor.begin();
         flip(&mut world);
         // SAFETY: no scope is open.
-        unsafe {
-            world.mutators().for_each(|mutator| mutator.learn_phase());
-            heap.forget_new_ids();
-        }
+        world.mutators().for_each(|mutator| unsafe { mutator.learn_phase() });
         let time = since.elapsed();
         monitor.stats.flipped(time);
         if let Some(span) = span {

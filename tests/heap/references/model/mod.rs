@@ -12,7 +12,7 @@ use chromagc::{Breakpoint, Heap, HeapBuilder};
 use fastrand::Rng;
 
 use crate::model::seeds;
-use crate::support::{MIB, builder, collectors, hold_at};
+use crate::support::{MIB, builder, collectors, hold_at, overlapped};
 use world::World;
 
 fn run(heap: &Heap, world: &Mutex<World>, rng: &mut Rng, steps: usize) {
@@ -61,6 +61,23 @@ fn references_match_when_used_at_every_breakpoint() {
                 let _hold = hold_at(heap, breakpoint);
                 run(heap, world, rng, 15);
             }
+        });
+    }
+}
+
+#[test]
+fn references_match_with_overlapping_scopes() {
+    for collector in collectors::matching(collectors::relocates_concurrently) {
+        check(builder(collector, 128 * MIB).stress(3), |heap, world, rng| {
+            overlapped(heap, || {
+                for point in
+                    [Breakpoint::MarkStarted, Breakpoint::MarkEnding, Breakpoint::MarkEnded]
+                {
+                    run(heap, world, rng, 30);
+                    let _hold = hold_at(heap, point);
+                    run(heap, world, rng, 15);
+                }
+            });
         });
     }
 }
