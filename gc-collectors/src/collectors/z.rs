@@ -193,7 +193,7 @@ impl Plan for Z {
     fn goals(&self) -> Goals {
         let state = self.state.lock();
         let (eden, director) = (state.eden.size(state.director.last.live), &state.director);
-        let old_at = director.trigger(director.last.goal(self.floor), 2 * eden);
+        let old_at = director.trigger(state.overlap.goal(director.last, self.floor), 2 * eden);
         let retry_at = state.overlap.retry_at();
         Goals {
             overlapping: retry_at.is_some(),

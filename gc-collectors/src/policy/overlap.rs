@@ -11,6 +11,8 @@ const BUDGET: Duration = Duration::from_micros(500);
 /// While scopes overlap, an offer only finds out whether they still do. It has the whole budget this often.
 const PROBE: Duration = Duration::from_micros(50);
 const PATIENT_PERIOD: Duration = Duration::from_secs(1);
+/// With no young cycles, all that is allocated takes the heap towards its goal, which is therefore further off.
+const GROWTH_IN_PLACE: usize = 3;
 /// After a refusal, eden grows by as much again before the next young cycle is offered, within these bounds.
 const BACKOFF: [usize; 2] = [4 << 20, 64 << 20];
 
@@ -40,6 +42,11 @@ impl Overlap {
 
     pub fn retry_at(&self) -> Option<usize> {
         self.retry_at
+    }
+
+    /// The size at which a heap with generations is next collected as a whole.
+    pub fn goal(&self, last: Occupancy, floor: usize) -> usize {
+        last.goal(floor).max(if self.retry_at.is_some() { last.live * GROWTH_IN_PLACE } else { 0 })
     }
 
     /// Whether threads must wait for a cycle that moves, after one in place has left `occupancy` and `memory`.

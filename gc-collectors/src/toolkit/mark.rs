@@ -234,7 +234,11 @@ impl<'w> Session<'_, 'w> {
     #[inline(always)]
     unsafe fn visit(&mut self, slot: OpenSlot) {
         // SAFETY: the slot is reachable, so its target is an object of this heap.
-        unsafe { self.heal(slot).into_iter().for_each(|object| self.reach(object)) }
+        unsafe {
+            if let Some(object) = self.heal(slot) {
+                self.reach(object);
+            }
+        }
     }
 
     /// # Safety

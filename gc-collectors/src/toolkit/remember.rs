@@ -52,7 +52,7 @@ impl Job for Rebuilding {
                 } else if stack::refill(&mut listing, &self.parts) {
                     continue;
                 } else if let Some(index) = self.next.take() {
-                    for object in self.pages[index].marked() {
+                    for object in self.pages[index].marked_and_fetched() {
                         Object::at(object).list(&mut listing);
                         remember_slots(&mut listing, worker);
                     }

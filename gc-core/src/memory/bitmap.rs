@@ -106,6 +106,12 @@ impl Bitmap {
             .for_each(|word| word.store(0, Relaxed));
     }
 
+    /// The offset in the page that the highest set bit stands for.
+    pub(super) fn last(&self) -> Option<usize> {
+        let mut words = self.0.iter().map(|word| word.load(Relaxed)).enumerate().rev();
+        words.find_map(|(index, word)| Some((index * 64 + word.checked_ilog2()? as usize) * HEADER))
+    }
+
     #[inline]
     pub(super) fn words(&self) -> impl Iterator<Item = u64> {
         self.0.iter().map(|word| word.load(Relaxed))

@@ -16,6 +16,8 @@ pub const PAGE: usize = 256 << 10;
 /// A bigger object gets a run of pages to itself, and never moves.
 pub const MAX_SMALL: usize = PAGE / 2;
 
+const FETCHED_AHEAD: usize = 24;
+
 /// In the birth of a page: it is young.
 const YOUNG: u64 = 1 << 63;
 /// The birth of a free page, which no marking decides on.
@@ -191,12 +193,19 @@ impl Page {
         bitmap::offsets(self.marks().words()).map(|offset| Address::new(self.start + offset))
     }
 
+    /// The same, for a caller that reads each of them: their headers are fetched some way ahead.
+    pub fn marked_and_fetched(&self) -> impl Iterator<Item = Address> {
+        let mut ahead = self.marked().map(Address::prefetch);
+        ahead.by_ref().take(FETCHED_AHEAD).for_each(drop);
+        self.marked().inspect(move |_| _ = ahead.next())
+    }
+
     /// The room between its marked objects, some of which may be empty.
     ///
     /// # Safety
     /// Those objects are present while the result is in use.
     pub(super) unsafe fn holes(&self) -> impl Iterator<Item = Range<usize>> {
-        let objects = self.marked().map(|address| {
+        let objects = self.marked_and_fetched().map(|address| {
             // SAFETY: the object is marked.
             let layout = unsafe { Object::at(self.in_fixed_view(address)) }.layout();
             address.get() - layout.before()..address.get() + layout.after()

@@ -6,7 +6,7 @@
 
 use super::page::Page;
 use crate::base::os;
-use crate::object::Object;
+use crate::object::{Address, Object};
 use std::ops::Range;
 
 /// A shorter tail is not worth a system call.
@@ -19,7 +19,8 @@ impl Page {
     /// Its marked objects are present.
     pub(super) unsafe fn end_of_marked(&self) -> usize {
         // With no mark to go by, nothing is known to be unused.
-        self.marked().last().map_or(self.span().end, |last| {
+        self.marks().last().map_or(self.span().end, |offset| {
+            let last = Address::new(self.start() + offset);
             // SAFETY: the object is marked.
             last.get() + unsafe { Object::at(self.in_fixed_view(last)) }.layout().after()
         })
