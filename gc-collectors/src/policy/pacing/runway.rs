@@ -38,8 +38,10 @@ pub(super) struct Runway {
     length: usize,
     /// The growth while the cycle waited for scopes, which no help would have saved.
     excused: usize,
-    /// The footprint at the last look.
+    /// The level at the last look.
     seen: usize,
+    /// A cycle in place withdraws the gaps of the pages that it takes, so the footprint jumps with no growth.
+    counts_allocation: bool,
 }
 
 impl Runway {
@@ -57,19 +59,19 @@ impl Runway {
         };
         let room = room::spare(facts).max(0).cast_unsigned().min(ramp(heap, goals));
         let (start, length) =
-            (heap.memory.footprint(), allowed.max(MIN_RUNWAY).min(room).max(STEP));
-        Self { start, length, excused: 0, seen: start }
+            (Self::level(goals.overlapping, heap), allowed.max(MIN_RUNWAY).min(room).max(STEP));
+        Self { start, length, excused: 0, seen: start, counts_allocation: goals.overlapping }
+    }
+
+    fn level(counts_allocation: bool, heap: &Snapshot) -> usize {
+        if counts_allocation { heap.memory.allocated } else { heap.memory.footprint() }
     }
 
     pub fn observe(&mut self, heap: &Snapshot, is_excused: bool) {
-        let before = mem::replace(&mut self.seen, heap.memory.footprint());
+        let before = mem::replace(&mut self.seen, Self::level(self.counts_allocation, heap));
         if is_excused {
             self.excused += self.seen.saturating_sub(before);
         }
-    }
-
-    fn growth(&self, heap: &Snapshot) -> usize {
-        heap.memory.footprint().saturating_sub(self.start)
     }
 
     /// What is allocated during graces has to be traced and swept too.
@@ -78,7 +80,7 @@ impl Runway {
     }
 
     fn used(&self, heap: &Snapshot) -> usize {
-        self.growth(heap).saturating_sub(self.excused)
+        Self::level(self.counts_allocation, heap).saturating_sub(self.start + self.excused)
     }
 }
 

@@ -81,7 +81,8 @@ pub enum EventKind {
     /// A thread waited for memory before it entered a scope.
     Stall,
     /// A scope has kept a pause waiting for 10 ms or more. It is reported when it ends, and before
-    /// that at growing intervals if another thread is waiting.
+    /// that at growing intervals if another thread is waiting. One that keeps a concurrent phase waiting
+    /// is reported after a second.
     LateScope,
     /// Survivors found no room, so their pages became old as they were.
     EvacuationFailure,
