@@ -159,14 +159,18 @@ impl Crew {
         in_time
     }
 
-    /// Offers this thread's core to the threads that a cycle waits for. Returns whether any thread took it.
+    /// Offers this thread's core to the threads that a cycle waits for. Returns whether it was taken, while
+    /// other threads of the program were busy too.
     /// A scope that sleeps takes none, and then waiting for it would gain nothing.
     pub fn give_way(&self) -> bool {
         let mut was_taken = true;
         self.wait_in_turn(|| {
-            let since = Instant::now();
+            let ledger = self.runner().core.ledger();
+            let (since, allocated) = (Instant::now(), ledger.allocated());
             thread::yield_now();
-            was_taken = since.elapsed() >= TAKEN_AFTER;
+            // A worker that happens to share the core would take it for a whole cycle.
+            let has_rivals = ledger.allocated() != allocated || self.stalled.load(Relaxed) > 1;
+            was_taken = has_rivals && since.elapsed() >= TAKEN_AFTER;
         });
         was_taken
     }
