@@ -67,7 +67,7 @@ impl Engine {
         if was_big {
             trim_allocator();
         }
-        self.pacer.pace(Asker::Onlooker);
+        self.pacer.pace(Asker::Onlooker, false);
     }
 
     /// Helps the running cycles, and runs waiting flips, until `done`.
@@ -77,7 +77,7 @@ impl Engine {
 
     /// Does work that is due until about `deadline`. Returns whether some is left.
     pub fn step(&self, deadline: Instant) -> bool {
-        self.pacer.pace(Asker::Onlooker);
+        self.pacer.pace(Asker::Onlooker, false);
         self.crew.runner().work(Lanes::YoungFirst, deadline, Duration::ZERO);
         self.crew.call();
         self.crew.runner().is_busy()
@@ -100,8 +100,8 @@ impl Engine {
 }
 
 impl Driver for Engine {
-    fn pace(&self, entering: bool) -> Admission {
-        self.pacer.pace(if entering { Asker::Entering } else { Asker::Leaving })
+    fn pace(&self, entering: bool, is_hungry: bool) -> Admission {
+        self.pacer.pace(if entering { Asker::Entering } else { Asker::Leaving }, is_hungry)
     }
 
     fn stress(&self) {

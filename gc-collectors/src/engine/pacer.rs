@@ -26,7 +26,7 @@ impl Pacer {
     }
 
     /// Does as the policy says, until that is to run on.
-    pub fn pace(self: &Arc<Self>, asker: Asker) -> Admission {
+    pub fn pace(self: &Arc<Self>, asker: Asker, is_hungry: bool) -> Admission {
         let runner = self.crew.runner();
         let (core, demand) = (&runner.core, &runner.core.ledger().demand);
         // Only a thread that may wait can answer these.
@@ -39,6 +39,7 @@ impl Pacer {
             take(&demand.starved),
             take(&demand.requested),
         );
+        visit.may_give_way = is_hungry;
         let (mut stall, mut backoff) = (None, Backoff::default());
         let next = loop {
             let action;
@@ -54,7 +55,7 @@ impl Pacer {
                 Action::AwaitCycles => {
                     self.crew.wait_in_turn(|| self.crew.help(&mut backoff, None))
                 }
-                Action::GiveWay => visit.has_spare_core = !self.crew.give_way(),
+                Action::GiveWay => visit.may_give_way = self.crew.give_way(),
                 Action::AwaitDestructors => {
                     self.crew.wait_in_turn(|| core.destructors.help_or_wait(WAITING_SLICE))
                 }
@@ -146,14 +147,14 @@ impl Pacer {
         if self.crew.is_dismissed() {
             return;
         }
-        self.pace(Asker::Onlooker);
+        self.pace(Asker::Onlooker, false);
         // If a scope holds up a flip, its thread takes the cycle on from there.
         if !runner.team.has_workers()
             && runner.is_busy()
             && runner.work(Lanes::YoungFirst, Instant::now() + TIMER_TURN, Duration::ZERO)
                 == Outcome::Idle
         {
-            self.pace(Asker::Onlooker);
+            self.pace(Asker::Onlooker, false);
         }
     }
 }

@@ -38,7 +38,7 @@ impl Cores {
 
     /// The asker runs on.
     pub fn note_running(&mut self, heap: &Snapshot) {
-        if heap.visit.has_spare_core {
+        if heap.visit.ways_given > 0 && !heap.visit.may_give_way {
             self.spare_until = heap.memory.allocated + SPARE_FOR;
         }
     }
@@ -56,7 +56,7 @@ pub(super) fn give_way(Facts { heap, goals, history }: Facts) -> Option<Action> 
     let is_due = heap.is_busy()
         && heap.memory.footprint() > usual
         && heap.held_up <= PATIENCE
-        && !heap.visit.has_spare_core
+        && heap.visit.may_give_way
         && (cores.are_short(heap) || heap.memory.allocated >= cores.spare_until);
     is_due.then_some(Action::GiveWay)
 }

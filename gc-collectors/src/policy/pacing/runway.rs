@@ -57,7 +57,8 @@ impl Runway {
                 if goals.overlapping { 2 * size } else { size }
             }
         };
-        let room = room::spare(facts).max(0).cast_unsigned().min(ramp(heap, goals));
+        let earned = if goals.overlapping { usize::MAX } else { ramp(heap, goals) };
+        let room = room::spare(facts).max(0).cast_unsigned().min(earned);
         let (start, length) =
             (Self::level(goals.overlapping, heap), allowed.max(MIN_RUNWAY).min(room).max(STEP));
         Self { start, length, excused: 0, seen: start, counts_allocation: goals.overlapping }

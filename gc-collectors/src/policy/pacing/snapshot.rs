@@ -96,8 +96,8 @@ pub(crate) struct Visit {
     pub starved: bool,
     /// A `Resource` has passed its allowance.
     pub requested: bool,
-    /// It has given way, and no other thread wanted its core.
-    pub has_spare_core: bool,
+    /// It has come because it allocates, and its core has been taken whenever it has given way.
+    pub may_give_way: bool,
     // The rest is kept by the history.
     /// The history's stamp when the visit began, or 0 before its first question.
     pub(super) since: u64,

@@ -115,6 +115,7 @@ fn outrun(awaits_scope: bool) -> Case {
     (case.heap.old_busy, case.heap.awaits_scope) = (true, awaits_scope);
     case.history.begin_cycle(Kind::Old, &case.heap, &case.goals);
     case.heap.memory.pages += 100 * MIB;
+    (case.heap.traits.sizes_itself, case.heap.visit.may_give_way) = (true, true);
     case
 }
 
@@ -122,7 +123,7 @@ fn outrun(awaits_scope: bool) -> Case {
 fn growth_during_a_grace_holds_up_no_thread_that_has_a_core_to_spare() {
     let mut case = outrun(true);
     assert_eq!(case.ask(), ("give-way", Action::GiveWay));
-    case.heap.visit.has_spare_core = true;
+    case.heap.visit.may_give_way = false;
     assert_eq!(case.admission(), Admission::Go);
     case.heap.awaits_scope = false;
     assert_eq!(case.admission(), Admission::Go);

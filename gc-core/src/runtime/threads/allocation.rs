@@ -1,6 +1,6 @@
 //! How a thread allocates, and takes back what did not outlive a scope.
 
-use super::mutator::{Mutator, PACE};
+use super::mutator::{HUNGRY, Mutator, PACE};
 use super::shortage::Request;
 use crate::base::prefetch;
 use crate::memory::{Allocator, Area, Buffer, MAX_SMALL, Page};
@@ -203,7 +203,7 @@ impl Mutator {
         self.make_untidy();
         let ledger = self.access().heap().ledger();
         if ledger.allocated() >= ledger.demand.pace_at.load(Relaxed) {
-            self.signal(PACE);
+            self.signal(PACE | HUNGRY);
         }
     }
 

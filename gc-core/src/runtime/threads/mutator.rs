@@ -30,6 +30,8 @@ pub(super) const PACE_AGAIN: u8 = 16;
 pub(super) const UNREPAID: u8 = 32;
 /// In `signal`: a grace has begun, and the seat has not caught up since.
 pub(super) const GRACE: u8 = 64;
+/// In `signal`: it is this thread's own allocation that calls for the driver.
+pub(super) const HUNGRY: u8 = 128;
 
 /// What any thread may read and write of another.
 pub(super) struct Flags {

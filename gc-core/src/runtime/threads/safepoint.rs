@@ -1,7 +1,7 @@
 //! Entering and leaving a scope, which are the only safepoints: there a thread meets the collector.
 
 use super::mutator::{
-    FORGOT, GRACE, Mutator, PACE, PACE_AGAIN, RENDEZVOUS, STRESS, Seat, UNREPAID,
+    FORGOT, GRACE, HUNGRY, Mutator, PACE, PACE_AGAIN, RENDEZVOUS, STRESS, Seat, UNREPAID,
 };
 use super::registry::{self, Lease};
 use super::rendezvous::Rendezvous;
@@ -33,8 +33,8 @@ pub enum Admission {
 /// What runs a heap's collections. It is called between scopes.
 pub trait Driver {
     /// Starts, helps or waits for collections, as allocation calls for. It may wait only if the
-    /// thread is `entering` a scope.
-    fn pace(&self, entering: bool) -> Admission;
+    /// thread is `entering` a scope. One that `is_hungry` has come because it allocates.
+    fn pace(&self, entering: bool, is_hungry: bool) -> Admission;
 
     /// Collects, or takes the running collection a step further.
     fn stress(&self);
@@ -181,7 +181,7 @@ fn enter_slowly(seat: &Seat, rendezvous: &Rendezvous, driver: &dyn Driver) {
         flags.active.store(false, Release);
         let since = Instant::now();
         if rendezvous.attend(seat, true) {
-            driver.pace(false);
+            driver.pace(false, false);
         }
         rendezvous.monitor().stats.held_up(since.elapsed());
     }
@@ -216,11 +216,12 @@ impl Boundary<'_> {
             driver.stress();
         }
         let paces = flipped || signal & (PACE | PACE_AGAIN) != 0;
-        let admission = if paces { driver.pace(entering) } else { Admission::Go };
+        let admission =
+            if paces { driver.pace(entering, signal & HUNGRY != 0) } else { Admission::Go };
         rendezvous.monitor().stats.held_up(since.elapsed());
         if driver.run_callbacks() || admission != Admission::Go {
             let unrepaid = if admission == Admission::Unrepaid { UNREPAID } else { 0 };
-            seat.flags().signal.fetch_or(PACE_AGAIN | unrepaid, Relaxed);
+            seat.flags().signal.fetch_or(PACE_AGAIN | unrepaid | signal & HUNGRY, Relaxed);
         }
     }
 }
