@@ -104,6 +104,10 @@ impl Pacer {
     }
 
     fn assist(&self, lanes: Lanes, slice: Duration) {
+        // In simulated time a slice outlasts a cycle, so a model could not say who takes which step.
+        if cfg!(loom) {
+            return;
+        }
         let runner = self.crew.runner();
         let stats = &runner.core.monitor.stats;
         let (since, flips) = (Instant::now(), stats.flip_time());

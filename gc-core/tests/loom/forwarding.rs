@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use chromagc::Breakpoint::{RelocateStarted, YoungStarted};
 use chromagc::Collector::{Z, ZSingle};
 use chromagc::{Gc, Root};
+use chromagc_core::internal::PAGE;
 
 use super::*;
 
@@ -89,11 +90,10 @@ fn page_is_not_freed_while_a_claimant_reads_it() {
     });
 }
 
-/// Leaves no room for a page, and touches no memory.
+/// Leaves half a page beside the counters' and the vector's, and touches no memory. It must not ask for more
+/// than fits: the survey for an overdraft would load the counters, and so move them.
 fn fill_heap(s: Scope<'_>) {
-    for shift in 1..10 {
-        _ = s.try_alloc(Vec::<u8>::with_capacity(MAX_HEAP >> shift));
-    }
+    s.alloc(Vec::<u8>::with_capacity(MAX_HEAP - 2 * PAGE - PAGE / 2));
 }
 
 #[test]
