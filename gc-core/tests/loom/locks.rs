@@ -3,14 +3,9 @@
 use std::mem;
 
 use chromagc::Collector::Z;
-use chromagc::{GcLock, Link, Trace};
-use loom::sync::atomic::AtomicU64;
+use chromagc::{GcLock, Link};
 
 use super::*;
-
-/// Loom reports two unordered calls of `with_mut`.
-#[derive(Trace)]
-struct Count(#[trace(skip)] AtomicU64);
 
 #[test]
 fn writers_exclude_each_other_under_a_stale_stamp() {

@@ -5,13 +5,6 @@ use chromagc::{Link, Root};
 
 use super::*;
 
-/// Loom learns of a link at its first use, which must come before the race.
-fn known_link<'gc, T>() -> Link<'gc, T> {
-    let link = Link::empty();
-    assert!(link.is_empty());
-    link
-}
-
 /// The store must not be overwritten, and the next young cycle must know of it.
 fn store_beside_scavenger(heap: &Heap, link: &Root<Link<'static, u64>>) {
     run_to(heap, Breakpoint::YoungStarted);

@@ -320,6 +320,10 @@ impl Rendezvous {
         offer: Option<Offer>,
         flip: impl FnOnce(&mut World) + Send + 'static,
     ) {
+        #[cfg(loom)]
+        if offer.is_some() && crate::base::primitive::model::refuses_offers() {
+            return;
+        }
         let mut state = self.state.lock();
         state.flips.push(Flip { name, run: Box::new(flip), offer });
         self.pending.store(true, Relaxed);

@@ -4,9 +4,11 @@
 pub(super) mod atomic;
 mod clock;
 pub(super) mod local;
+mod turns;
 pub(super) mod waiting;
 
 pub(crate) use local::Local;
+pub use turns::{Turns, in_turns};
 
 use loom::thread::{Builder, JoinHandle};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -18,6 +20,7 @@ const STACK: usize = 1 << 15;
 /// Counts executions, so that a static can tell that its loom object has gone.
 static EXECUTION: AtomicU64 = AtomicU64::new(0);
 static RACING: AtomicBool = AtomicBool::new(false);
+static REFUSING: AtomicBool = AtomicBool::new(false);
 
 fn spawn<R: Send + 'static>(body: impl FnOnce() -> R + Send + 'static) -> JoinHandle<R> {
     Builder::new().stack_size(STACK).spawn(body).expect("loom starts no real thread")
@@ -46,11 +49,28 @@ pub fn race<A: Send + 'static, B>(
     there: impl FnOnce() -> A + Send + 'static,
     here: impl FnOnce() -> B,
 ) -> (A, B) {
-    loom::explore();
-    RACING.store(true, Relaxed);
+    set_racing(true);
     let (other, own) = (spawn(there), here());
     let other = other.join().expect("a panic ends the whole check");
-    RACING.store(false, Relaxed);
-    loom::stop_exploring();
+    set_racing(false);
     (other, own)
+}
+
+fn set_racing(on: bool) {
+    match (RACING.swap(on, Relaxed), on) {
+        (false, true) => loom::explore(),
+        (true, false) => loom::stop_exploring(),
+        _ => {}
+    }
+}
+
+/// Refuses each flip that is offered during `body`, as overlapping scopes would.
+pub fn refusing_offers(body: impl FnOnce()) {
+    REFUSING.store(true, Relaxed);
+    body();
+    REFUSING.store(false, Relaxed);
+}
+
+pub(crate) fn refuses_offers() -> bool {
+    REFUSING.load(Relaxed)
 }
