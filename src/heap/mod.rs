@@ -2,9 +2,12 @@
 
 mod inspect;
 
-use crate::inner::{Breakpoint, Collector, Handle, Hold, Resource, Scope, Shared, Stats};
+use crate::inner::{
+    Breakpoint, Collector, Handle, Hold, Rebrand, Resource, Scope, Shared, Stats, ValueRoot,
+};
 use std::fmt;
 use std::marker::PhantomData;
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -40,6 +43,52 @@ impl<M> Heap<M> {
     pub fn scope<R>(&self, body: impl for<'gc> FnOnce(Scope<'gc, M>) -> R) -> R {
         // SAFETY: `from_handle` was told that `M` is `Local` only for a local handle.
         unsafe { self.handle.scope(body) }
+    }
+
+    /// A loop of any length: calls `turn` with the state that the last call gave, until it breaks.
+    ///
+    /// Turns share a scope, which ends between two of them whenever the collector asks. So only the state
+    /// lasts from one turn to the next. Inside another scope of this heap, nothing is collected.
+    ///
+    /// ```
+    /// use chromagc::{Gc, Heap, ValueRoot};
+    /// use std::ops::ControlFlow::{Break, Continue};
+    ///
+    /// let heap = Heap::new();
+    /// let start = heap.scope(|s| s.root_value(s.alloc(0_u64)));
+    /// let end: ValueRoot<u64> = heap.repeat(start, |s, count: Gc<u64>| match *count {
+    ///     1_000_000 => Break(*count),
+    ///     below => Continue(s.alloc(below + 1)),
+    /// });
+    /// assert_eq!(heap.scope(|s| end.get(s)), 1_000_000);
+    /// ```
+    ///
+    /// # Panics
+    /// If `state` belongs to another heap.
+    #[track_caller]
+    pub fn repeat<S: Rebrand, R: Rebrand>(
+        &self,
+        mut state: ValueRoot<S>,
+        mut turn: impl for<'i> FnMut(Scope<'i, M>, S::At<'i>) -> ControlFlow<R::At<'i>, S::At<'i>>,
+    ) -> ValueRoot<R> {
+        loop {
+            let outcome = self.scope(|s| {
+                let mut state = state.into_inner(s);
+                loop {
+                    match turn(s, state) {
+                        Break(result) => return Break(ValueRoot::new(s, result)),
+                        Continue(next) if s.should_yield() => {
+                            return Continue(ValueRoot::new(s, next));
+                        }
+                        Continue(next) => state = next,
+                    }
+                }
+            });
+            match outcome {
+                Break(result) => return result,
+                Continue(next) => state = next,
+            }
+        }
     }
 
     /// Returns once all that was unreachable at the call is freed and its destructors have run. It

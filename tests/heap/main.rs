@@ -15,6 +15,7 @@ mod debug;
 mod destructors;
 mod events;
 mod guards;
+mod guests;
 #[cfg(target_os = "linux")]
 mod hosts;
 mod idioms;

@@ -1,13 +1,14 @@
 //! When a scope is told to end, and that a loop which obeys gets on.
 
+use std::ops::ControlFlow::{Break, Continue};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 
-use chromagc::{Gc, GcVec, Heap, Scope};
+use chromagc::{Gc, GcVec, Heap, Link, Scope, ValueRoot};
 
-use crate::support::{KIB, MIB, builder, collectors, heap, litter};
+use crate::support::{KIB, MIB, builder, collectors, heap, litter, verified};
 
-/// The guide's loop for a long job. Fails if a scope does nothing.
+/// A long job that obeys `should_yield`. Fails if a scope does nothing.
 fn long_job(heap: &Heap, steps: usize, step: impl Fn(Scope<'_>)) {
     let mut work = 0..steps;
     while !work.is_empty() {
@@ -73,5 +74,19 @@ fn job_gets_on_beside_a_thread_that_never_stops_collecting() {
             done.store(true, Relaxed);
             result.unwrap();
         });
+    }
+}
+
+#[test]
+fn repeat_allocates_many_times_the_limit_and_keeps_its_state() {
+    for collector in collectors::freeing() {
+        let heap = verified(collector, 16 * MIB);
+        let start = heap.scope(|s| s.root_value((0_u64, s.alloc(Link::<[u64; 31]>::empty()))));
+        let last: ValueRoot<u64> = heap.repeat(start, |s, (turn, link)| {
+            assert_eq!(link.get().map(|it| it[30] + 1).unwrap_or_default(), turn);
+            link.set(s, s.alloc([turn; 31]));
+            if turn < 400_000 { Continue((turn + 1, link)) } else { Break(turn) }
+        });
+        assert_eq!(heap.scope(|s| last.get(s)), 400_000);
     }
 }

@@ -362,8 +362,8 @@ impl<'gc, M> Scope<'gc, M> {
         unsafe { Scope::new(self.mutator()) }
     }
 
-    /// Whether the collector is waiting for this scope to end. A long loop should ask now and then,
-    /// and go on in a new scope.
+    /// Whether the collector is waiting for this scope to end. `Heap::repeat` asks between its turns.
+    /// A long loop of another shape should ask now and then, and go on in a new scope.
     ///
     /// It is false inside another scope of the same heap, where that would not help. It is also
     /// false the first time that a scope asks, so a loop that obeys it always makes progress.

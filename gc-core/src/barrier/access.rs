@@ -69,6 +69,11 @@ impl<'a> Access<'a> {
         &self.0.remembered
     }
 
+    /// Keeps every open scope from taking its memory back.
+    pub(crate) fn expose(self) {
+        self.expose_up_to(self.phase().epoch());
+    }
+
     /// Lends a workspace for collector work, and then hands on what was put in it.
     pub fn with_workspace<R>(self, use_it: impl FnOnce(Workspace<'_>) -> R) -> R {
         let mut buffers = self.idle_buffers.lock().pop().unwrap_or_default();
@@ -103,10 +108,7 @@ fn new_id(object: Object<'_>) -> u64 {
     let page = Page::of(object);
     let heap = HeapState::of(page);
     // SAFETY: the object is from a good word, so a scope of its heap is open.
-    let epoch = unsafe { Access::new(heap) }.phase().epoch();
-    if !heap.has_ids_since(epoch) {
-        heap.identified_in.fetch_max(epoch.0, Relaxed);
-    }
+    unsafe { Access::new(heap) }.expose();
     // SAFETY: the ledger and the counter are those of the object's heap.
     if unsafe { identify(object, heap.last_id.fetch_add(1, Relaxed) + 1, heap.ledger()) } {
         // SAFETY: the object is present, and no scope that is open takes its memory back now.

@@ -6,8 +6,8 @@ use crate::memory::{Judge, Ledger, Page, Space, Views};
 use crate::phase::{Crowds, Epoch, HeapCode, Phase, Queue, RootTable, Watches};
 use std::cell::UnsafeCell;
 use std::ptr;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock, Weak};
 
 /// What a collector needs of the core.
@@ -36,8 +36,10 @@ pub struct HeapState {
     pub number: u64,
     pub config: Config,
     pub(super) phase: UnsafeCell<Phase>,
-    /// The last epoch in which an id was made.
-    pub(super) identified_in: AtomicU64,
+    /// The last epoch in which a thread made an object last that another may have allocated.
+    exposed_in: AtomicU64,
+    /// The exposed address of the heap's rendezvous. This layer only stores it.
+    pub(crate) rendezvous: AtomicUsize,
     pub(super) last_id: AtomicU64,
     pub space: Space,
     pub roots: RootTable,
@@ -73,7 +75,8 @@ impl HeapState {
         Arc::new_cyclic(|this: &Weak<Self>| Self {
             number,
             phase: UnsafeCell::new(phase),
-            identified_in: AtomicU64::new(0),
+            exposed_in: AtomicU64::new(0),
+            rendezvous: AtomicUsize::new(0),
             last_id: AtomicU64::new(0),
             // SAFETY: that is this state's address, and the state owns the space.
             space: unsafe {
@@ -99,9 +102,9 @@ impl HeapState {
     }
 
     /// The heap of a page. This is the one way up from a lower layer: the load barrier's slow path
-    /// has only a word to go by.
+    /// and `Gc::with_scope` have only a word to go by.
     #[inline]
-    pub(super) fn of(page: &Page) -> &Self {
+    pub(crate) fn of(page: &Page) -> &Self {
         // SAFETY: the state owns the description, exposed its own address to it, and has not moved.
         unsafe { &*ptr::with_exposed_provenance(page.owner()) }
     }
@@ -133,10 +136,18 @@ impl HeapState {
         !self.to_mark.is_empty()
     }
 
-    /// Whether some thread has asked for a new id in this epoch or a later one.
+    /// Whether the scopes of this epoch must leave what they have allocated.
     #[inline(always)]
-    pub(crate) fn has_ids_since(&self, epoch: Epoch) -> bool {
-        self.identified_in.load(Relaxed) >= epoch.0
+    pub(crate) fn is_exposed_in(&self, epoch: Epoch) -> bool {
+        self.exposed_in.load(Relaxed) >= epoch.0
+    }
+
+    /// Keeps the scopes up to `epoch` from taking their memory back. It is for a thread that has been lent a
+    /// pointer, and cannot tell whose scope allocated its object.
+    pub(crate) fn expose_up_to(&self, epoch: Epoch) {
+        if !self.is_exposed_in(epoch) {
+            self.exposed_in.fetch_max(epoch.0, Relaxed);
+        }
     }
 
     /// Gives the system the memory that is kept for reuse, but for `keep` bytes of free pages.

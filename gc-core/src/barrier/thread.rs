@@ -120,6 +120,18 @@ impl ThreadBarriers {
         self.escaped.get() | self.stored.get()
     }
 
+    /// Starts afresh what [`has_escaped`](Self::has_escaped) tells of, and returns how to undo that.
+    ///
+    /// # Safety
+    /// Until the result has been called, something keeps the outermost scope from ending.
+    pub(crate) unsafe fn set_escapes_aside(&self) -> impl Fn(&Self) + use<> {
+        let before = [self.escaped.take(), self.stored.take()];
+        move |this| {
+            this.escaped.update(|now| now | before[0]);
+            this.stored.update(|now| now | before[1]);
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn note_store(&self) {
         self.stored.set(true);

@@ -6,8 +6,9 @@ use super::threads::{Rendezvous, assert_not_barred, is_barred};
 use crate::barrier::{Config, HeapState, ThreadBarriers};
 use crate::base::callback::contain;
 use crate::memory::{Flag, Graveyard, Ledger};
-use std::mem;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::{mem, ptr};
 
 /// Owns the parts of a heap, none of which knows of it.
 pub struct Core {
@@ -33,7 +34,9 @@ impl Core {
             unsafe { Destructors::new(heap.number, threads, heap.config.local, ledger.clone()) };
         // SAFETY: the heap is new.
         let rendezvous = unsafe { Rendezvous::new(heap.clone(), monitor.clone()) };
-        Arc::new(Self { heap, monitor, rendezvous, destructors })
+        let core = Arc::new(Self { heap, monitor, rendezvous, destructors });
+        core.heap.rendezvous.store(ptr::from_ref(&core.rendezvous).expose_provenance(), Relaxed);
+        core
     }
 
     #[inline]

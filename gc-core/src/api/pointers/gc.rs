@@ -1,9 +1,11 @@
 //! The managed pointer.
 
+use crate::api::scope::Scope;
 use crate::barrier::load_fixed;
 use crate::base::primitive::AtomicU64;
 use crate::object::{Brand, GoodWord, Object, Shape, Slot, Word, unbranded_id};
 use crate::object::{Pointee, Rebrand, SizedPointee, Trace, Tracer};
+use crate::runtime::as_guest;
 use std::marker::PhantomData;
 use std::mem;
 use std::ops::Deref;
@@ -107,6 +109,45 @@ impl<'gc, T: ?Sized> Gc<'gc, T> {
         let matches = info.shape == Shape::Dyn && info.type_id?() == unbranded_id::<U>();
         // SAFETY: the two types differ at most in their brands, and both have the brand `'gc`.
         matches.then(|| unsafe { Gc::from_word(word) })
+    }
+}
+
+impl<'gc, T: Trace<'gc> + Pointee + ?Sized> Gc<'gc, T> {
+    /// Runs `body` with a scope and this pointer, for code that has only the pointer: `Display`, `Hash`,
+    /// or a thread that it has been lent to. It never waits for the collector.
+    ///
+    /// ```
+    /// use chromagc::{Gc, GcVec, Heap};
+    /// use std::fmt;
+    ///
+    /// struct Words<'gc>(Gc<'gc, GcVec<'gc, Gc<'gc, str>>>);
+    ///
+    /// impl fmt::Display for Words<'_> {
+    ///     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    ///         Gc::with_scope(&self.0, |s, words| words.iter(s).try_for_each(|word| f.write_str(&word)))
+    ///     }
+    /// }
+    ///
+    /// Heap::new().scope(|s| {
+    ///     let words = Words(s.alloc(GcVec::new()));
+    ///     words.0.push(s, s.alloc_str("hello"));
+    ///     assert_eq!(words.to_string(), "hello");
+    /// });
+    /// ```
+    ///
+    /// # Panics
+    /// If the heap is a [`Local`](crate::Local) one, and this is not its thread.
+    #[track_caller]
+    pub fn with_scope<R>(
+        this: &Self,
+        body: impl for<'w> FnOnce(Scope<'w>, Gc<'w, T::PointeeAt<'w>>) -> R,
+    ) -> R {
+        let word = Self::word(this);
+        // SAFETY: `body` takes any brand, so it cannot tie this one to anything that outlives it. The word
+        // is of the guest's heap, stays good under the lender's scope, and the types differ only in the brand.
+        as_guest(word, |mutator| unsafe {
+            body(Scope::new(mutator), Gc::from_word(word.word().assume_good()))
+        })
     }
 }
 

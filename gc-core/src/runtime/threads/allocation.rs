@@ -288,8 +288,8 @@ impl Mutator {
     /// The thread's outermost scope of the heap is ending.
     #[inline(always)]
     pub(super) unsafe fn rewind(&self) -> bool {
-        // Another thread can ask for an id through a lent pointer, and cannot tell this one.
-        let dead = !self.has_escaped() && !self.access().has_ids_since(self.epoch());
+        // Another thread can ask for an id or open a scope through a lent pointer, and cannot tell this one.
+        let dead = !self.has_escaped() && !self.access().is_exposed_in(self.epoch());
         if dead {
             self.top().set(self.scope_start().get());
         }

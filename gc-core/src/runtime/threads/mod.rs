@@ -2,6 +2,7 @@
 
 mod allocation;
 mod grace;
+mod guest;
 mod late_scope;
 mod mutator;
 mod registry;
@@ -11,6 +12,7 @@ mod shortage;
 mod world;
 
 pub use grace::Grace;
+pub(crate) use guest::as_guest;
 pub use late_scope::LateScope;
 pub(crate) use mutator::Mutator;
 pub(crate) use registry::{assert_not_barred, barred_from_heaps, is_barred};

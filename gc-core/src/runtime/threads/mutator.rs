@@ -65,6 +65,8 @@ pub(crate) struct Mutator {
     pub(super) fresh_origin: Cell<Word>,
     /// The open scope has been asked whether it should yield.
     pub(super) asked: Cell<bool>,
+    /// The number of the guest scope that began last and has not ended, and how many have begun.
+    pub(super) guests: [Cell<u64>; 2],
     /// Scopes until the thread looks at the clock, for a heap that has no timer.
     pub(super) exits_until_clock: Cell<u32>,
     pub(super) last_clock: Cell<Duration>,
@@ -116,6 +118,7 @@ impl Seat {
             buffer_end: Cell::new(0),
             fresh_origin: Cell::new(access.phase().fresh_origin()),
             asked: Cell::new(false),
+            guests: Default::default(),
             exits_until_clock: Cell::new(1),
             barriers,
             last_clock: Cell::default(),

@@ -530,6 +530,15 @@ impl Rendezvous {
         false
     }
 
+    /// Lets an active seat pass its signal, since another thread's open scope keeps every flip out. Once this
+    /// has had the lock, nobody who saw the seat idle is still looking for an open scope.
+    pub(super) fn admit_guest(&self, seat: &Seat) {
+        let state = &mut *self.state.lock();
+        if state.stage == Stage::Idle {
+            state.members[seat.index()].release();
+        }
+    }
+
     /// Answers a mutator's signal from outside its scope. If it will `wait`, this returns only when
     /// it may enter one. Returns whether it ran the flips itself, or withdrew them.
     pub(super) fn attend(&self, seat: &Seat, wait: bool) -> bool {

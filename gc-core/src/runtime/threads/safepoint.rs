@@ -78,12 +78,8 @@ impl<'a> OpenScope<'a> {
             if flags.signal.load(SeqCst) != 0 {
                 enter_slowly(seat, rendezvous, driver);
             }
-            flags.location.store(ptr::from_ref(at).cast_mut(), Relaxed);
             // SAFETY: the thread is active, and had no scope open. `leave` closes the barriers.
-            unsafe {
-                seat.mutator().asked.set(false);
-                seat.mutator().open();
-            }
+            unsafe { seat.begin_outermost(at) };
         }
         depth.update(|depth| depth + 1);
         // SAFETY: the thread is active and its barriers are open. `leave` restores the mask.
@@ -108,17 +104,47 @@ impl<'a> OpenScope<'a> {
     /// This is the last use of `self`.
     #[inline(always)]
     unsafe fn leave(&self) {
-        let (Boundary { seat, rendezvous, driver }, mutator) = (self.0, self.mutator());
-        // SAFETY: this thread has adopted the seat.
-        let depth = unsafe { seat.depth() };
+        let Boundary { seat, rendezvous, driver } = self.0;
+        // SAFETY: this thread has adopted the seat, and is done with this scope.
+        let was_outermost = unsafe { seat.end_scope() };
+        // With no fence this can miss a signal, so those who wait for a flip also poll.
+        if was_outermost && seat.flags().signal.load(Relaxed) != 0 && !thread::panicking() {
+            leave_slowly(seat, rendezvous, driver);
+        }
+    }
+}
+
+impl Seat {
+    /// # Safety
+    /// This thread has adopted the seat, is active, keeps flips out, and has no scope open. It counts one
+    /// next, and ends that with [`end_scope`](Self::end_scope).
+    #[inline(always)]
+    pub(super) unsafe fn begin_outermost(&self, at: &'static Location<'static>) {
+        self.flags().location.store(ptr::from_ref(at).cast_mut(), Relaxed);
+        // SAFETY: the thread is active, and its barriers are not open.
+        unsafe {
+            self.mutator().asked.set(false);
+            self.mutator().open();
+        }
+    }
+
+    /// Returns whether it was the last that was open, so that the thread is no longer active.
+    ///
+    /// # Safety
+    /// This thread has adopted the seat, and is done with one of the scopes that it counts.
+    #[inline(always)]
+    pub(super) unsafe fn end_scope(&self) -> bool {
+        // SAFETY: this thread has adopted the seat, and is still active.
+        let (depth, mutator) = unsafe { (self.depth(), self.mutator()) };
         depth.update(|depth| depth - 1);
         if depth.get() != 0 {
-            return ThreadBarriers::restore_mask();
+            ThreadBarriers::restore_mask();
+            return false;
         }
         mutator.close();
         ThreadBarriers::restore_mask();
         if mutator.has_stored() {
-            seat.flags().stored.store(true, Relaxed);
+            self.flags().stored.store(true, Relaxed);
         }
         mutator.exits_until_clock.update(|exits| exits - 1);
         if mutator.exits_until_clock.get() == 0 {
@@ -131,11 +157,8 @@ impl<'a> OpenScope<'a> {
                 false => _ = mutator.rewind(),
             }
         }
-        seat.flags().active.store(false, Release);
-        // With no fence this can miss a signal, so those who wait for a flip also poll.
-        if seat.flags().signal.load(Relaxed) != 0 && !thread::panicking() {
-            leave_slowly(seat, rendezvous, driver);
-        }
+        self.flags().active.store(false, Release);
+        true
     }
 }
 
