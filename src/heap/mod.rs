@@ -74,6 +74,8 @@ impl<M> Heap<M> {
         loop {
             let outcome = self.scope(|s| {
                 let mut state = state.into_inner(s);
+                // The first answer is always no, and the first turn is progress enough.
+                _ = s.should_yield();
                 loop {
                     match turn(s, state) {
                         Break(result) => return Break(ValueRoot::new(s, result)),

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::thread;
 use std::time::Duration;
 
-use chromagc::{Gc, GcLock, GcVec, Link};
+use chromagc::{Gc, GcLock, GcVec, Link, Shortage};
 
 use crate::support::{
     KIB, MIB, assert_mentions, builder, churn, collectors, heap, panic_message, wait_until,
@@ -35,9 +35,9 @@ fn what_a_guest_roots_outlives_a_lender_that_let_nothing_escape() {
 fn a_guest_that_only_reads_leaves_the_lender_its_rewind() {
     for collector in collectors::all() {
         let heap = heap(collector);
-        for _ in 0..10_000 {
+        for _ in 0..50_000 {
             heap.scope(|s| {
-                let lock = s.alloc(GcLock::new([7_u8; KIB]));
+                let lock = s.alloc(GcLock::new([7_u8; 200]));
                 assert_eq!(Gc::with_scope(&lock, |s, lock| lock.read(s)[0]), 7);
             });
         }
@@ -138,6 +138,53 @@ fn a_local_heap_has_guests_only_on_its_own_thread() {
             assert_eq!(Gc::with_scope(&cell, |_, cell| cell.replace(2)), 1);
             let message = on_another_thread(|| panic_message(|| Gc::with_scope(&lent, |_, _| ())));
             assert_mentions(message, &["with_scope", "local heap"]);
+        });
+    }
+}
+
+#[test]
+fn what_guests_allocate_is_collected_between_the_lenders_scopes() {
+    for collector in collectors::freeing() {
+        let heap = builder(collector, 1024 * MIB).build().unwrap();
+        let link = heap.scope(|s| s.root(&s.alloc(Link::<[u8; 64 * KIB]>::empty())));
+        for _ in 0..400 {
+            heap.scope(|s| {
+                let link = link.get(s);
+                let fill = || Gc::with_scope(&link, |s, link| link.set(s, s.alloc([0; 64 * KIB])));
+                on_another_thread(|| (0..16).for_each(|_| fill()));
+            });
+        }
+        assert!(heap.stats().committed_bytes < 200 * MIB, "{collector}: {:?}", heap.stats());
+    }
+}
+
+#[test]
+fn guests_of_one_scope_run_out_of_memory_as_that_scope_would() {
+    for collector in collectors::freeing() {
+        builder(collector, 16 * MIB).build().unwrap().scope(|s| {
+            let link = s.alloc(Link::<[u8; 8 * KIB]>::empty());
+            let fill = || {
+                Gc::with_scope(&link, |s, link| s.try_alloc([0; 8 * KIB]).map(|it| link.set(s, it)))
+            };
+            let error = on_another_thread(|| (0..64 * MIB / (8 * KIB)).try_for_each(|_| fill()));
+            assert_eq!(error.unwrap_err().shortage(), Shortage::LongScope);
+        });
+    }
+}
+
+#[test]
+fn a_guest_reads_past_a_writer_that_waits_for_its_lender() {
+    for collector in collectors::all() {
+        let heap = heap(collector);
+        let root = heap.scope(|s| s.root(&s.alloc(GcLock::new(7_u64))));
+        thread::scope(|threads| {
+            heap.scope(|s| {
+                let lock = root.get(s);
+                let _reading = lock.read(s);
+                threads.spawn(|| heap.scope(|s| *root.get(s).write(s) = 8));
+                thread::sleep(Duration::from_millis(20));
+                assert_eq!(on_another_thread(|| Gc::with_scope(&lock, |s, lock| *lock.read(s))), 7);
+            });
         });
     }
 }

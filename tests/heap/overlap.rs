@@ -13,7 +13,7 @@ use chromagc::{
 
 use crate::support::{
     Drops, Events, KIB, List, MIB, OnDrop, builder, churn, collectors, heap, litter, overlapped,
-    verified,
+    overlapped_until_short, verified,
 };
 
 fn concurrent() -> impl Iterator<Item = Collector> {
@@ -58,7 +58,7 @@ fn dead_objects_of_both_generations_are_freed_with_no_pause() {
 #[test]
 fn objects_move_again_once_the_overlap_ends() {
     for collector in concurrent() {
-        let heap = heap(collector);
+        let heap = verified(collector, 1024 * MIB);
         let mut list = List::new(&heap, 200_000);
         list.thin(&heap, 50);
         let moved = || heap.stats().moved_bytes;
@@ -79,15 +79,17 @@ fn objects_move_again_once_the_overlap_ends() {
 #[test]
 fn gaps_between_survivors_are_used_again() {
     for collector in concurrent() {
-        let (heap, mut kept) = (verified(collector, 64 * MIB), Vec::new());
-        heap.collect();
+        let (heap, mut kept) = (verified(collector, 1024 * MIB), Vec::new());
         overlapped(&heap, || {
-            // Every page gets survivors, and four times the limit passes through them.
+            // Every page gets survivors, and 250 MiB pass through them.
             for number in 0..8000_u64 {
                 let root = heap.scope(|s| litter(s, 32 * KIB).map(|()| s.root(&s.alloc(number))));
                 kept.push(root.unwrap());
+                if number % 250 == 0 {
+                    heap.collect();
+                    assert!(heap.stats().committed_bytes < 100 * MIB, "{:?}", heap.stats());
+                }
             }
-            assert_eq!(heap.stats().moved_bytes, 0);
         });
         heap.scope(|s| assert!(kept.iter().map(|root| *root.get(s)).eq(0..8000)));
     }
@@ -129,7 +131,7 @@ fn old_objects_still_lead_to_young_ones_afterwards() {
 fn a_root_dropped_in_a_full_heap_makes_room() {
     for collector in concurrent() {
         let heap = builder(collector, 16 * MIB).build().unwrap();
-        overlapped(&heap, || {
+        overlapped_until_short(&heap, || {
             let allocate =
                 || heap.scope(|s| s.try_alloc([0_u8; 8 * KIB - 8]).map(|it| s.root(&it)));
             let mut kept = Vec::new();
@@ -150,7 +152,7 @@ fn a_fragmented_heap_is_compacted_for_a_large_object() {
         let mut list = List::new(&heap, 44 * MIB / List::NODE_BYTES);
         heap.collect();
         list.thin(&heap, 20);
-        overlapped(&heap, || {
+        overlapped_until_short(&heap, || {
             for _ in 0..3 {
                 heap.scope(|s| {
                     s.try_alloc_slice((0..5 * MIB).map(|_| 0_u64)).map(|it| drop(s.root(&it)))

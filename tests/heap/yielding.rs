@@ -90,3 +90,17 @@ fn repeat_allocates_many_times_the_limit_and_keeps_its_state() {
         assert_eq!(heap.scope(|s| last.get(s)), 400_000);
     }
 }
+
+#[test]
+fn repeat_gives_each_large_turn_a_scope() {
+    for collector in collectors::freeing() {
+        let heap = builder(collector, 32 * MIB).build().unwrap();
+        let mut room = Vec::new();
+        let _: ValueRoot<()> = heap.repeat(heap.scope(|s| s.root_value(0)), |s, turn| {
+            litter(s, 24 * MIB).unwrap();
+            room.push(heap.stats().used_bytes < 40 * MIB);
+            if turn < 5 { Continue(turn + 1) } else { Break(()) }
+        });
+        assert_eq!(room, [true; 6]);
+    }
+}

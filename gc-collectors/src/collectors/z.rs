@@ -212,7 +212,11 @@ impl Plan for Z {
                 Kind::Young => return young(cycle, false).await.unwrap_or_default(),
                 Kind::Old => {}
                 // What a marking's own young cycle promotes is live for that marking.
-                Kind::Full => _ = cycle.as_young_cycle(|cycle| young(cycle, false)).await,
+                Kind::Full => {
+                    let has_run = cycle.as_young_cycle(|cycle| young(cycle, false)).await.is_some();
+                    // Without it only a cycle in place frees all. This refuses the next flip too.
+                    self.state.lock().in_place = !has_run;
+                }
             }
             if self.relocating(&mut cycle, false).await.is_none()
                 && self.in_place(&mut cycle, kind).await

@@ -128,8 +128,12 @@ impl Plan for ZSingle {
     }
 
     fn goals(&self) -> Goals {
-        let director = &self.state.lock().director;
-        Goals::old_only(director.trigger(director.last.goal(self.floor), 0), director.last)
+        let State { director, overlap, .. } = &*self.state.lock();
+        let old_at = director.trigger(director.last.goal(self.floor), 0);
+        Goals {
+            overlapping: overlap.retry_at().is_some(),
+            ..Goals::old_only(old_at, director.last)
+        }
     }
 
     async unsafe fn run(self: Arc<Self>, kind: Kind, mut cycle: Cycle<'static>) {

@@ -31,6 +31,8 @@ pub struct Appeal {
     pub size: usize,
     /// It is a small object, which could use a hole.
     pub fits_holes: bool,
+    /// The scope lies within another thread's, so its end lets nothing be collected.
+    pub is_guest: bool,
     /// What the scope has allocated so far.
     pub in_scope: usize,
     /// What a survey has just found alive.

@@ -15,7 +15,7 @@ use chromagc::{Breakpoint, Collector, Heap, HeapBuilder, Hold, OutOfMemory, Scop
 pub use drops::{Drops, OnDrop};
 pub use events::Events;
 pub use list::{List, Node};
-pub use relay::overlapped;
+pub use relay::{overlapped, overlapped_until_short};
 
 pub const KIB: usize = 1 << 10;
 pub const MIB: usize = 1 << 20;

@@ -7,12 +7,18 @@ use std::time::{Duration, Instant};
 
 use chromagc::Heap;
 
-/// A runner that its successor has kept waiting this long leaves, since a flip may be keeping that out.
-const PATIENCE: Duration = Duration::from_millis(200);
-
 /// Runs `body` while two threads hold scopes in relay: each leaves only once the other has entered anew.
-/// So no flip is to be had, unless the collector insists on one.
+/// So no flip is to be had. The limit only turns a hang into a failure.
 pub fn overlapped<R>(heap: &Heap, body: impl FnOnce() -> R) -> R {
+    relay(heap, Duration::from_secs(60), body)
+}
+
+/// The same, for a heap that runs short of memory. That keeps new scopes out, so the open one must end.
+pub fn overlapped_until_short<R>(heap: &Heap, body: impl FnOnce() -> R) -> R {
+    relay(heap, Duration::from_millis(100), body)
+}
+
+fn relay<R>(heap: &Heap, patience: Duration, body: impl FnOnce() -> R) -> R {
     struct Stop<'a>(&'a AtomicBool);
 
     impl Drop for Stop<'_> {
@@ -25,7 +31,7 @@ pub fn overlapped<R>(heap: &Heap, body: impl FnOnce() -> R) -> R {
     let leg = || {
         let (own, since) = (entries.fetch_add(1, SeqCst) + 1, Instant::now());
         thread::sleep(Duration::from_micros(300));
-        while entries.load(SeqCst) == own && !is_over.load(SeqCst) && since.elapsed() < PATIENCE {
+        while entries.load(SeqCst) == own && !is_over.load(SeqCst) && since.elapsed() < patience {
             thread::sleep(Duration::from_micros(100));
         }
     };

@@ -53,7 +53,9 @@ pub(super) fn give_way(Facts { heap, goals, history }: Facts) -> Option<Action> 
     };
     let usual = asked_for.max(2 * goals.last.live).saturating_mul(2).saturating_add(SLACK);
     let cores = &history.cores;
+    // With no workers and no late scope, it is these very threads that the cycle waits for.
     let is_due = heap.is_busy()
+        && (heap.has_workers || !heap.held_up.is_zero())
         && heap.memory.footprint() > usual
         && heap.held_up <= PATIENCE
         && heap.visit.may_give_way

@@ -55,7 +55,8 @@ pub(crate) fn judge(memory: &Balance, appeal: &Appeal, history: &History) -> Ver
     let garbage = extent.saturating_sub(lasting.max(appeal.in_scope));
     // The heap at most doubles. But any number of threads may be in short scopes when it fills, and each
     // of those must be able to end.
-    let is_short = appeal.in_scope.saturating_add(appeal.size) <= reserve(limit);
+    let is_short =
+        !appeal.is_guest && appeal.in_scope.saturating_add(appeal.size) <= reserve(limit);
     let most = if is_short { limit.max(extent.saturating_sub(limit) + limit / 8) } else { limit };
     let overdraft = if is_full { 0 } else { garbage.min(most) };
     // Objects take whole pages.

@@ -245,7 +245,8 @@ impl Simulator {
         }
         let (before, size) = (self.extent(), work.kept + work.garbage);
         if size > 0 && (self.history.is_full() || before + size > self.limit) {
-            let appeal = Appeal { size, fits_holes: false, in_scope: 0, live: self.live };
+            let appeal =
+                Appeal { is_guest: false, size, fits_holes: false, in_scope: 0, live: self.live };
             let verdict = judge(&self.balance(), &appeal, &self.history);
             self.history.note_verdict(&appeal, &verdict);
             self.starved = true;

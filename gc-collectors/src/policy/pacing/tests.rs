@@ -163,6 +163,7 @@ fn an_overdraft_is_the_garbage_outside_the_scope() {
     let memory = Balance { limit: LIMIT, pages: LIMIT, ..Balance::default() };
     let hear = |live, in_scope, size| {
         let appeal = Appeal {
+            is_guest: false,
             size: size * MIB,
             fits_holes: false,
             in_scope: in_scope * MIB,

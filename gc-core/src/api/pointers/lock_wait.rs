@@ -109,8 +109,10 @@ pub(super) unsafe fn take_to_read(
             Err(Blocked::Crowd) if !squeeze => squeeze = true,
             Err(_) if !wait => return None,
             Err(Blocked::Writer(thread)) if thread == mutator.number() => relocked(),
-            // The writer is waiting for this very thread.
-            Err(Blocked::Queue) if is_held_here(state, mutator) => overtake = true,
+            // The writer is waiting for this very thread, or may be for its lender.
+            Err(Blocked::Queue) if mutator.is_guest() || is_held_here(state, mutator) => {
+                overtake = true
+            }
             // SAFETY: the lock is of this scope.
             Err(blocked) => unsafe { waiting.once(state, blocked, mutator) },
         }

@@ -3,7 +3,7 @@
 //! That scope, the *lender's*, may be another thread's, and may be waiting for this one. It keeps flips out
 //! for as long as the guest's lasts. So a guest needs no rendezvous, and must wait for nothing.
 
-use super::mutator::{GRACE, Mutator, RENDEZVOUS, Seat, UNREPAID};
+use super::mutator::{GRACE, Mutator, PACE, PACE_AGAIN, RENDEZVOUS, Seat, UNREPAID};
 use super::registry;
 use super::rendezvous::Rendezvous;
 use crate::barrier::{HeapState, ThreadBarriers};
@@ -17,6 +17,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 /// Ends a guest scope, after a panic too.
 struct Leave<'a, F: Fn(&ThreadBarriers)> {
     seat: &'a Seat,
+    rendezvous: &'a Rendezvous,
     number: u64,
     /// The number of the guest scope that was innermost before this one.
     outer: u64,
@@ -35,8 +36,14 @@ impl<F: Fn(&ThreadBarriers)> Drop for Leave<'_, F> {
             }
             (self.restore_escapes)(mutator);
             self.seat.depth().update(|depth| depth - 1);
-            // Signals wait for this thread's next scope. The lender's end answers those of a flip or a grace.
-            self.seat.end_scope();
+            let (rendezvous, signal) = (self.rendezvous, &self.seat.flags().signal);
+            // This thread may never call the driver, so the lender does, as its scope ends. That also answers
+            // for a flip or a grace.
+            if self.seat.end_scope() && signal.load(Relaxed) & PACE != 0 {
+                rendezvous.signal_all();
+                signal.fetch_and(!PACE, Relaxed);
+                signal.fetch_or(PACE_AGAIN, Relaxed);
+            }
         }
     }
 }
@@ -84,6 +91,8 @@ unsafe fn enter<'a>(
             }
             if signal & GRACE != 0 {
                 rendezvous.graces.catch_up_own(seat);
+                // Whoever saw it active just now has left it to this thread to have the workers called.
+                seat.flags().signal.fetch_or(PACE, Relaxed);
             }
             seat.begin_outermost(Location::caller());
         }
@@ -91,10 +100,14 @@ unsafe fn enter<'a>(
         seat.depth().update(|depth| depth + 2);
         let mutator = seat.mutator();
         mutator.use_mask();
+        if mutator.has_stored() {
+            seat.flags().stored.store(true, Relaxed);
+        }
         let [innermost, begun] = &mutator.guests;
         begun.update(|begun| begun + 1);
         let (number, outer) = (begun.get(), innermost.replace(begun.get()));
-        let leave = Leave { seat, number, outer, restore_escapes: mutator.set_escapes_aside() };
+        let leave =
+            Leave { seat, rendezvous, number, outer, restore_escapes: mutator.set_escapes_aside() };
         // The two scopes may be of different epochs, and the pointer has passed between them with no barrier.
         let progress = mutator.access().phase().progress();
         if progress.is_in_place() && progress.marking() != Marking::Off {

@@ -209,6 +209,11 @@ impl Mutator {
         self.flags.signal.load(Relaxed) & signal != 0
     }
 
+    /// Whether the thread is in a scope that it has opened from a pointer.
+    pub(crate) fn is_guest(&self) -> bool {
+        self.guests[0].get() != 0
+    }
+
     /// Whether ending the innermost scope would let the collector get on. The first answer in each
     /// scope is no, so a loop that obeys it takes at least one step, whatever other threads do.
     #[inline]

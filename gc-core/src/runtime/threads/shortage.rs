@@ -82,8 +82,15 @@ impl Mutator {
         let may_appeal = !self.is_signaled(UNREPAID) && !self.hearing.get().is_some_and(is_used_up);
         let Some(judge) = heap.config.judge.as_ref().filter(|_| may_appeal) else { return false };
         let fits_holes = matches!(request, Request::Object(..=MAX_SMALL));
+        let is_guest = self.is_guest();
         let ask = |live| {
-            (live, judge(&heap.ledger().balance(), &Appeal { size, fits_holes, in_scope, live }))
+            (
+                live,
+                judge(
+                    &heap.ledger().balance(),
+                    &Appeal { size, fits_holes, is_guest, in_scope, live },
+                ),
+            )
         };
         // If nothing can have died since the last survey, at least as much lives now. So a program that
         // goes on failing pays for no more of them.
