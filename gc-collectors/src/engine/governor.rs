@@ -45,6 +45,10 @@ impl Governor {
         })
     }
 
+    pub fn has_seen_foreign_growth(&self) -> bool {
+        self.books.lock().history.has_seen_foreign_growth()
+    }
+
     /// Whether young cycles are being refused their flips.
     pub fn is_overlapping(&self) -> bool {
         self.books.lock().goals.overlapping

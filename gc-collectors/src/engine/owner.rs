@@ -93,9 +93,14 @@ impl Engine {
     /// No scope is opened afterwards.
     pub unsafe fn close(&self) {
         self.crew.dismiss();
+        let has_unmeasured = self.crew.runner().governor.has_seen_foreign_growth();
         let Runner { young, old, .. } = self.crew.runner();
         // SAFETY: no scope follows, and the core abandons cycles only once no shift can.
         unsafe { self.core.close(|| [young, old].into_iter().for_each(|lane| lane.abandon())) };
+        // Another heap would not see its own objects' memory grow in what the allocator has kept of this one's.
+        if has_unmeasured {
+            trim_allocator();
+        }
     }
 }
 

@@ -24,7 +24,9 @@ pub(crate) async unsafe fn collect_in_place(
     cycle.with_access(|heap| unsafe { heap.arm() });
     cycle.grace().await;
 
-    let spares_gaps = kind != Kind::Full && cycle.cause != Cause::Idle;
+    // The policy takes the unmeasured memory that outlasts such a cycle for live.
+    let spares_gaps =
+        kind != Kind::Full && cycle.cause != Cause::Idle && !cycle.rule.is_for_unmeasured();
     // SAFETY: a grace has followed Arm, and only this cycle uses the pages.
     let mut pages = cycle.with_access(|heap| unsafe { heap.begin_gray(spares_gaps) });
     let (owned, allocated) = (&cycle.ledger().owned, cycle.ledger().allocated());

@@ -124,6 +124,11 @@ impl History {
         self.foreign.wants_sample(heap)
     }
 
+    /// Whether the process has grown beside objects whose memory cannot be measured.
+    pub fn has_seen_foreign_growth(&self) -> bool {
+        self.foreign.has_grown
+    }
+
     pub(super) fn running(&self, kind: Kind) -> Option<&Running> {
         self.running[usize::from(kind != Kind::Young)].as_ref()
     }

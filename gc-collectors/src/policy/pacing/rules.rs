@@ -34,6 +34,11 @@ impl Rule {
     pub const OVER_LIMIT: Self = Self("over-limit");
     pub(super) const UNMEASURED_GROWTH: Self = Self("unmeasured-growth");
     pub(super) const UNMEASURED_COUNT: Self = Self("unmeasured-count");
+
+    /// Whether the cycle is for memory that dead objects own, and that no ledger shows.
+    pub fn is_for_unmeasured(self) -> bool {
+        self == Self::UNMEASURED_GROWTH || self == Self::UNMEASURED_COUNT
+    }
 }
 
 /// Which lanes a thread works on, in the order of preference.
