@@ -1,150 +1,108 @@
-//! The evaluator. It holds roots on the native stack, and opens a short scope for each step. No
-//! scope is open when it recurses, so the collector can run between any two steps.
+//! The evaluator, which recurses in one scope. Each call and each loop is an inner scope, which frees its garbage.
 
-use std::thread;
+use std::ops::ControlFlow::{Break, Continue};
 
-use chromagc::{Gc, Heap, Link, Root, Scope, ValueRoot};
+use super::gc::{Gc, GcLock, Scope};
+use super::value::{Answer, Binding, Closure, Code, Env, Value, Variable, message};
 
-use crate::value::{Env, Lambda, Value};
-use crate::{Result, builtins, reader};
-
-/// The evaluator must not overflow the native stack.
-const MAX_DEPTH: usize = 10_000;
-const STACK_SIZE: usize = MAX_DEPTH * (16 << 10);
-
-type Kept = ValueRoot<Value<'static>>;
-type KeptEnv = Root<Env<'static>>;
-
-/// An expression, taken apart as far as one scope can.
-enum Form {
-    Done(Kept),
-    If(Kept, Kept, Kept),
-    While(Kept, Vec<Kept>),
-    Begin(Vec<Kept>),
-    Define(Root<str>, Kept),
-    Set(Root<str>, Kept),
-    Call(Kept, Vec<Kept>),
-}
-
-/// What is left of a call once its arguments have been passed.
-enum Called {
-    Builtin(Kept),
-    Lambda(Vec<Kept>, KeptEnv),
-}
-
-/// Runs a program, and prints the value of its last expression.
-pub fn run(heap: &Heap, source: &str) -> Result<String> {
-    let (program, env) = heap.scope(|s| -> Result<_> {
-        let env = s.try_alloc(builtins::global_env(s)?)?;
-        Ok((keep_items(s, &reader::read(s, source)?), s.root(&env)))
-    })?;
-    let value = thread::scope(|threads| {
-        let evaluator = thread::Builder::new().stack_size(STACK_SIZE);
-        let evaluator = evaluator.spawn_scoped(threads, || eval_all(heap, &program, &env, 0))?;
-        evaluator.join().expect("the evaluator does not panic")
-    })?;
-    Ok(heap.scope(|s| value.get(s).to_string()))
-}
-
-fn eval(heap: &Heap, expression: &Kept, env: &KeptEnv, depth: usize) -> Result<Kept> {
-    if depth == MAX_DEPTH {
-        return Err(format!("evaluation is more than {MAX_DEPTH} levels deep").into());
-    }
-    let eval = |expression| eval(heap, expression, env, depth + 1);
-    let holds = |test| eval(test).map(|it| heap.scope(|s| !matches!(it.get(s), Value::Nil)));
-    match heap.scope(|s| analyze(s, expression.get(s), env.get(s)))? {
-        Form::Done(value) => Ok(value),
-        Form::If(ref test, ref yes, ref no) => eval(if holds(test)? { yes } else { no }),
-        Form::While(ref test, ref body) => {
-            while holds(test)? {
-                eval_all(heap, body, env, depth + 1)?;
+/// `levels` is how much deeper it may go, so that it does not overflow the native stack.
+pub fn eval<'gc>(
+    s: Scope<'gc>,
+    code: &Code<'gc>,
+    env: &Env<'gc>,
+    levels: usize,
+) -> Answer<Value<'gc>> {
+    let levels = levels.checked_sub(1).ok_or("evaluation is too many levels deep")?;
+    match code {
+        Code::Constant(value) => Ok(value.clone()),
+        Code::Get(Variable::Local(distance)) => Ok(binding(env, *distance).value.read(s).clone()),
+        Code::Get(Variable::Global(global)) => {
+            let value = global.value.read(s).clone();
+            value.ok_or_else(|| message(format_args!("{} is not defined", global.name)))
+        }
+        Code::Set(variable, value) => {
+            let value = eval(s, value, env, levels)?;
+            match variable {
+                Variable::Local(distance) => *binding(env, *distance).value.write(s) = value,
+                Variable::Global(global) => *global.value.write(s) = Some(value),
             }
-            Ok(nil(heap))
+            Ok(Value::Nil)
         }
-        Form::Begin(ref body) => eval_all(heap, body, env, depth + 1),
-        Form::Define(ref name, ref value) => {
-            let value = eval(value)?;
-            heap.scope(|s| {
-                env.get(s).variables.try_insert(s, name.get(s), value.get(s)).map(drop)
-            })?;
-            Ok(value)
+        Code::If(parts) => {
+            let [test, yes, no] = &**parts;
+            eval(s, if eval(s, test, env, levels)?.is_true() { yes } else { no }, env, levels)
         }
-        Form::Set(ref name, ref value) => {
-            let value = eval(value)?;
-            heap.scope(|s| {
-                let name = &*name.get(s);
-                env.get(s)
-                    .find(name, |variables| variables.update(s, name, |it| *it = value.get(s)))
-            })?;
-            Ok(value)
+        Code::While(parts) => run_loop(s, parts, env, levels),
+        Code::Begin(body) => body.iter().try_fold(Value::Nil, |_, code| eval(s, code, env, levels)),
+        Code::Lambda(arity, body) => {
+            let closure = Closure { arity: *arity, body: body.clone(), env: env.clone() };
+            s.try_alloc(closure).map(Value::Closure).map_err(message)
         }
-        Form::Call(ref function, ref arguments) => {
-            let function = eval(function)?;
-            let arguments = arguments.iter().map(eval).collect::<Result<_>>()?;
-            match heap.scope(|s| call(s, function.into_inner(s), arguments))? {
-                Called::Builtin(value) => Ok(value),
-                Called::Lambda(body, env) => eval_all(heap, &body, &env, depth + 1),
-            }
+        Code::Call(parts) => {
+            let function = eval(s, &parts[0], env, levels)?;
+            call(s, function, parts.len() - 1, levels, |index| {
+                eval(s, &parts[index + 1], env, levels)
+            })
         }
     }
 }
 
-fn eval_all(heap: &Heap, body: &[Kept], env: &KeptEnv, depth: usize) -> Result<Kept> {
-    body.iter().try_fold(nil(heap), |_, expression| eval(heap, expression, env, depth))
-}
-
-fn nil(heap: &Heap) -> Kept {
-    heap.scope(|s| Kept::new(s, Value::Nil))
-}
-
-fn keep_items<'gc>(s: Scope<'gc>, list: &Value<'gc>) -> Vec<Kept> {
-    list.items().map(|item| s.root_value(item.clone())).collect()
+fn binding<'a, 'gc>(env: &'a Env<'gc>, distance: usize) -> &'a Binding<'gc> {
+    let up = |env: &'a Env<'gc>| env.as_deref().expect("the compiler has counted the bindings");
+    (0..distance).fold(up(env), |binding, _| up(&binding.outer))
 }
 
 #[inline(never)]
-fn analyze<'gc>(s: Scope<'gc>, expression: Value<'gc>, env: Gc<'gc, Env<'gc>>) -> Result<Form> {
-    let keep = |value: &Value<'gc>| s.root_value(value.clone());
-    let Some((head, rest)) = expression.split() else {
-        return Ok(Form::Done(match &expression {
-            Value::Symbol(name) => keep(&env.find(name, |variables| variables.get(s, name))?),
-            _ => keep(&expression),
-        }));
-    };
-    let keyword = if let Value::Symbol(name) = head { &**name } else { "" };
-    Ok(match (keyword, &rest.items().collect::<Vec<_>>()[..], rest.split()) {
-        ("quote", [value], _) => Form::Done(keep(value)),
-        ("if", [test, yes, no], _) => Form::If(keep(test), keep(yes), keep(no)),
-        ("while", _, Some((test, body))) => Form::While(keep(test), keep_items(s, body)),
-        ("begin", ..) => Form::Begin(keep_items(s, rest)),
-        ("define", [name, value], _) => Form::Define(s.root(&name.symbol()?), keep(value)),
-        ("set!", [name, value], _) => Form::Set(s.root(&name.symbol()?), keep(value)),
-        ("lambda", _, Some((parameters, body))) => {
-            let lambda = Lambda { parameters: parameters.clone(), body: body.clone(), env };
-            Form::Done(keep(&Value::Lambda(s.try_alloc(lambda)?)))
+fn run_loop<'gc>(
+    s: Scope<'gc>,
+    parts: &Gc<'gc, [Code<'gc>; 2]>,
+    env: &Env<'gc>,
+    levels: usize,
+) -> Answer<Value<'gc>> {
+    s.repeat((parts.clone(), env.clone()), |s, (parts, env)| {
+        let [test, body] = &*parts;
+        let turn = || {
+            Ok(eval(s, test, &env, levels)?.is_true()
+                && eval(s, body, &env, levels).map(|_| true)?)
+        };
+        match turn() {
+            Ok(true) => Continue((parts, env)),
+            Ok(false) => Break(Ok(Value::Nil)),
+            Err(error) => Break(Err(error)),
         }
-        ("quote" | "if" | "while" | "define" | "set!" | "lambda", ..) => {
-            return Err(format!("{expression} is malformed").into());
-        }
-        _ => Form::Call(keep(head), keep_items(s, rest)),
     })
 }
 
-#[inline(never)]
-fn call<'gc>(s: Scope<'gc>, function: Value<'gc>, arguments: Vec<Kept>) -> Result<Called> {
-    let arguments: Vec<_> = arguments.into_iter().map(|it| it.into_inner(s)).collect();
+/// Calls `function` with so many arguments, which it gets from `argument`.
+pub fn call<'gc>(
+    s: Scope<'gc>,
+    function: Value<'gc>,
+    count: usize,
+    levels: usize,
+    mut argument: impl FnMut(usize) -> Answer<Value<'gc>>,
+) -> Answer<Value<'gc>> {
     match function {
-        Value::Builtin(builtin) => Ok(Called::Builtin(s.root_value(builtin.call(s, &arguments)?))),
-        Value::Lambda(lambda) if lambda.parameters.items().count() == arguments.len() => {
-            let env =
-                s.try_alloc(Env { outer: Link::new(lambda.env.clone()), ..Env::default() })?;
-            for (parameter, argument) in lambda.parameters.items().zip(arguments) {
-                env.variables.try_insert(s, parameter.symbol()?, argument)?;
+        Value::Closure(closure) if closure.arity == count => {
+            let mut env = closure.env.clone();
+            for index in 0..count {
+                let binding = Binding { value: GcLock::new(argument(index)?), outer: env };
+                env = Some(s.try_alloc(binding).map_err(message)?);
             }
-            Ok(Called::Lambda(keep_items(s, &lambda.body), s.root(&env)))
+            s.inner((closure, env), |s, (closure, env)| eval(s, &closure.body, &env, levels))
         }
-        Value::Lambda(lambda) => {
-            Err(format!("expected the arguments {}", lambda.parameters).into())
+        Value::Closure(closure) => {
+            Err(message(format_args!("expected {} arguments", closure.arity)))
         }
-        _ => Err(format!("{function} is not a function").into()),
+        Value::Native(native) => match count {
+            1 => (native.run)(s, &native, &[argument(0)?], levels),
+            2 => (native.run)(s, &native, &[argument(0)?, argument(1)?], levels),
+            _ => (native.run)(
+                s,
+                &native,
+                &(0..count).map(argument).collect::<Answer<Vec<_>>>()?,
+                levels,
+            ),
+        },
+        _ => Err(message(format_args!("{function} is not a function"))),
     }
 }

@@ -1,4 +1,4 @@
-//! A small Lisp whose evaluator is plainly recursive. Garbage is collected at any depth.
+//! A small Lisp whose evaluator is plainly recursive, in one scope. Garbage is freed at any depth.
 //!
 //! ```text
 //! CHROMAGC=max-heap=16m cargo run --release --example lisp -- examples/lisp/garbage.lisp
@@ -8,19 +8,18 @@
 
 #![forbid(unsafe_code)]
 
-mod builtins;
-mod eval;
-mod reader;
+mod language;
 #[cfg(test)]
 mod tests;
-mod value;
 
+use std::error::Error;
 use std::process::ExitCode;
 use std::{env, fs};
 
-use chromagc::HeapBuilder;
+use chromagc::{self as gc, Heap, HeapBuilder};
+use language::Answer;
 
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+const LEVELS: usize = 30_000;
 
 fn main() -> ExitCode {
     match run_file() {
@@ -35,11 +34,18 @@ fn main() -> ExitCode {
     }
 }
 
-fn run_file() -> Result<String> {
+fn run_file() -> Result<String, Box<dyn Error>> {
     let [path] = &env::args_os().skip(1).collect::<Vec<_>>()[..] else {
         return Err("usage: lisp FILE".into());
     };
     let source = fs::read_to_string(path)
         .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-    eval::run(&HeapBuilder::from_env()?.build()?, &source)
+    let heap = HeapBuilder::from_env()?.build()?;
+    Ok(language::with_stack(LEVELS, || run(&heap, &source, LEVELS)).map_err(String::from)?)
+}
+
+/// The globals are the one root, with which a host could run further programs in later scopes.
+fn run<M>(heap: &Heap<M>, source: &str, levels: usize) -> Answer<String> {
+    let globals = heap.scope(|s| language::globals(s.shared()).map(|globals| s.root(&globals)))?;
+    heap.scope(|s| language::run(s.shared(), &globals.get(s), source, levels))
 }

@@ -1,12 +1,10 @@
 //! From text to lists.
 
-use chromagc::Scope;
-
-use crate::Result;
-use crate::value::Value;
+use super::gc::{Interner, Scope};
+use super::value::{Answer, Value, message};
 
 /// The list of all the expressions in `source`. A comment runs from `;` to the end of its line.
-pub fn read<'gc>(s: Scope<'gc>, source: &str) -> Result<Value<'gc>> {
+pub fn read<'gc>(s: Scope<'gc>, symbols: &Interner<'gc>, source: &str) -> Answer<Value<'gc>> {
     let code = source.lines().flat_map(|line| line.split(';').next());
     let spaced = code.collect::<Vec<_>>().join(" ").replace('(', " ( ").replace(')', " ) ");
     let (mut items, mut outer) = (Vec::new(), Vec::new());
@@ -20,13 +18,9 @@ pub fn read<'gc>(s: Scope<'gc>, source: &str) -> Result<Value<'gc>> {
             }
             _ => items.push(match token.parse() {
                 Ok(number) => Value::Number(number),
-                Err(_) => Value::Symbol(s.try_alloc_str(token)?),
+                Err(_) => Value::Symbol(symbols.try_intern(s, token).map_err(message)?),
             }),
         }
     }
-    if outer.is_empty() {
-        Ok(Value::list(s, items.into_iter())?)
-    } else {
-        Err("a ( has no )".into())
-    }
+    if outer.is_empty() { Value::list(s, items.into_iter()) } else { Err("a ( has no )".into()) }
 }

@@ -21,7 +21,7 @@ use models::world::World;
 
 const MAX_OPERATIONS: usize = 200;
 /// The most vertices that a mutator makes at its start, or in one scope.
-const VERTICES_PER_OPERATION: usize = 24;
+const VERTICES_PER_OPERATION: usize = 64;
 
 /// Each set bit of the input's last two header bytes adds one, if the collector takes it.
 const TUNING: [&str; 16] = [
@@ -66,7 +66,7 @@ fn run(heap: Heap, operations: &[[u8; 3]]) {
         let argument = u16::from_le_bytes([low, high]);
         mutator.rng.seed(argument.into());
         match operation % 32 {
-            // Slots of every kind, locks and roots.
+            // Slots of every kind, locks, roots and inner scopes.
             0..10 => mutator.run(&heap, 1),
             // Weak and soft pointers, ephemerons, finalizers and phantoms.
             10..20 => heap.scope(|s| world.step(s, &mut mutator.rng)),

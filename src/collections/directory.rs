@@ -10,6 +10,9 @@ type List<'gc, T> = Link<'gc, [Link<'gc, T>]>;
 /// A growable array of links. Any thread may read it while one thread changes it.
 ///
 /// Growing copies one page, or the list of pages.
+///
+/// An inner scope may move the pieces of a private collection, since only its thread reads these links, and with a
+/// token. Any thread reads those of a shared one, so its pieces are *lasting*: no inner scope moves or frees them.
 #[derive(Trace)]
 #[trace(crate = crate)]
 pub(super) struct Directory<'gc, T: ?Sized> {
@@ -24,14 +27,15 @@ impl<'gc, T: Trace<'gc> + ?Sized> Directory<'gc, T> {
     }
 
     #[inline(always)]
-    fn link(&self, number: usize) -> Option<&Link<'gc, T>> {
+    fn link<M>(&self, scope: Scope<'gc, M>, number: usize) -> Option<&Link<'gc, T>> {
+        scope.__touch();
         let Some(rest) = number.checked_sub(1) else { return Some(&self.first) };
         self.pages.get_ref()?.get(rest / PAGE)?.get_ref()?.get(rest % PAGE)
     }
 
     #[inline(always)]
-    pub(super) fn get(&self, number: usize) -> Option<&'gc T> {
-        self.link(number)?.get_ref()
+    pub(super) fn get<M>(&self, scope: Scope<'gc, M>, number: usize) -> Option<&'gc T> {
+        self.link(scope, number)?.get_ref()
     }
 
     pub(super) fn set<M>(
@@ -47,27 +51,32 @@ impl<'gc, T: Trace<'gc> + ?Sized> Directory<'gc, T> {
             None => &self.first,
             Some(rest) => reach(scope, reach(scope, &self.pages, rest / PAGE)?, rest % PAGE)?,
         };
-        link.set(scope, piece);
+        store(scope, link, Some(piece));
         Ok(())
     }
 
     /// Removes a piece that has none after it, and with it a page or a list that it leaves empty.
     pub(super) fn remove_last<M>(&self, scope: Scope<'gc, M>, number: usize) {
-        let Some(link) = self.link(number) else { return };
-        link.set(scope, None);
+        let Some(link) = self.link(scope, number) else { return };
+        store(scope, link, None);
         if number == 1 {
-            self.pages.set(scope, None);
+            store(scope, &self.pages, None);
         } else if number % PAGE == 1
             && let Some(pages) = self.pages.get_ref()
         {
-            pages[number / PAGE].set(scope, None);
+            store(scope, &pages[number / PAGE], None);
         }
     }
 
     pub(super) fn clear<M>(&self, scope: Scope<'gc, M>) {
-        self.first.set(scope, None);
-        self.pages.set(scope, None);
+        store(scope, &self.first, None);
+        store(scope, &self.pages, None);
     }
+}
+
+fn store<'gc, T: ?Sized, M>(scope: Scope<'gc, M>, link: &Link<'gc, T>, piece: Option<Gc<'gc, T>>) {
+    // SAFETY: only `Directory::link` and `reach` begin a walk through these links, and both touch the scope.
+    unsafe { link.__set_piece(scope, piece) };
 }
 
 /// The link at `index`, after replacing the list by a longer one if it has none there.
@@ -76,12 +85,17 @@ fn reach<'gc, T: Trace<'gc> + ?Sized, M: Admits<Link<'gc, T>>>(
     list: &List<'gc, T>,
     index: usize,
 ) -> Result<&'gc Link<'gc, T>, OutOfMemory> {
+    scope.__touch();
     let links = list.get_ref().unwrap_or_default();
     if let Some(link) = links.get(index) {
         return Ok(link);
     }
-    let copies = (0..(index + 1).next_power_of_two()).map(|old| links.get(old).cloned());
-    let longer = scope.try_alloc_slice(copies.map(Option::unwrap_or_default))?;
-    list.set(scope, longer.clone());
+    let (len, is_lasting) = ((index + 1).next_power_of_two(), scope.__is_lasting(list));
+    // SAFETY: an empty link holds no pointer.
+    let longer = unsafe {
+        scope.__try_alloc_piece(len, is_lasting, |link: *mut Link<T>| link.write(Link::empty()))
+    }?;
+    longer.iter().zip(links).for_each(|(copy, link)| store(scope, copy, link.get()));
+    store(scope, list, Some(longer.clone()));
     Ok(&Gc::as_ref(&longer)[index])
 }

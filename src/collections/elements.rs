@@ -48,9 +48,9 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
     }
 
     #[inline(always)]
-    fn group(&self, index: usize) -> Option<&'gc Locked<'gc, T>> {
+    fn group<M>(&self, scope: Scope<'gc, M>, index: usize) -> Option<&'gc Locked<'gc, T>> {
         let (chunk, group) = Self::locate(index);
-        self.chunks.get(chunk)?.get(group)
+        self.chunks.get(scope, chunk)?.get(group)
     }
 
     #[inline]
@@ -61,7 +61,7 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         index: usize,
         look: impl FnOnce(&T) -> R,
     ) -> Option<R> {
-        Some(look(self.group(index)?.read(scope).as_slice().get(index % GROUP)?))
+        Some(look(self.group(scope, index)?.read(scope).as_slice().get(index % GROUP)?))
     }
 
     #[inline]
@@ -72,7 +72,7 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         index: usize,
         change: impl FnOnce(&mut T) -> R,
     ) -> Option<R> {
-        Some(change(self.group(index)?.write(scope).as_mut_slice().get_mut(index % GROUP)?))
+        Some(change(self.group(scope, index)?.write(scope).as_mut_slice().get_mut(index % GROUP)?))
     }
 
     /// Makes room for one more element.
@@ -81,7 +81,7 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         &self,
         scope: Scope<'gc, M>,
     ) -> Result<Room<'_, 'gc, T>, OutOfMemory> {
-        let group = match self.group(self.len()) {
+        let group = match self.group(scope, self.len()) {
             Some(group) => group,
             None => self.add_chunk(scope)?,
         };
@@ -100,7 +100,7 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         // SAFETY: each place has room for a lock and its group. Both are initialized, and an empty
         // group holds no pointer and owns nothing.
         let chunk = unsafe {
-            scope.__try_alloc_slice_in_place(groups, |place| {
+            scope.__try_alloc_piece(groups, scope.__is_lasting(self), |place| {
                 Group::write_empty(Locked::<T>::__write_unlocked(place));
             })
         }?;
@@ -112,10 +112,13 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
     #[track_caller]
     pub(super) fn pop<M>(&self, scope: Scope<'gc, M>) -> Option<T> {
         let last = self.len().checked_sub(1)?;
-        let mut group = self.group(last)?.write(scope);
+        let mut group = self.group(scope, last)?.write(scope);
         self.len.store(last, Release);
-        // One empty chunk is kept, so that a length that hovers here allocates nothing.
-        if let (0, (chunk, 0)) = (last % GROUP, Self::locate(last)) {
+        // One empty chunk is kept, so that a length that hovers here allocates nothing. All that are
+        // lasting are, since a loop would pile them up.
+        if let (0, (chunk, 0)) = (last % GROUP, Self::locate(last))
+            && !scope.__is_lasting(self)
+        {
             self.chunks.remove_last(scope, chunk + 1);
         }
         group.pop()
@@ -125,6 +128,17 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
     pub(super) fn clear<M>(&self, scope: Scope<'gc, M>) {
         self.len.store(0, Release);
         self.chunks.clear(scope);
+    }
+
+    /// [`clear`](Self::clear) that keeps the chunks, for those that are lasting. `removed` sees each element.
+    #[track_caller]
+    pub(super) fn drain<M>(&self, scope: Scope<'gc, M>, mut removed: impl FnMut(usize, &T)) {
+        // No destructor runs before all have gone, since it might panic.
+        let mut elements = Vec::new();
+        for index in (0..self.len.swap(0, Release)).rev() {
+            let mut group = self.group(scope, index).expect("the element has a chunk").write(scope);
+            removed(index, elements.push_mut(group.pop().expect("it is its group's last")));
+        }
     }
 }
 

@@ -57,14 +57,14 @@ impl<'gc> Index<'gc> {
     }
 
     #[inline]
-    fn shard(&self, number: usize) -> Option<Shard<'gc>> {
-        self.shards.get(number).map(Shard::new)
+    fn shard(&self, scope: Scope<'gc>, number: usize) -> Option<Shard<'gc>> {
+        self.shards.get(scope, number).map(Shard::new)
     }
 
     /// The positions that are recorded under `hash`.
     #[inline]
-    pub(super) fn positions(&self, hash: u32) -> impl Iterator<Item = usize> {
-        let shard = self.shard(self.number(hash));
+    pub(super) fn positions(&self, scope: Scope<'gc>, hash: u32) -> impl Iterator<Item = usize> {
+        let shard = self.shard(scope, self.number(hash));
         let mut place = shard.map_or(0, |shard| {
             shard.fetch(hash);
             shard.home(hash)
@@ -93,7 +93,7 @@ impl<'gc> Index<'gc> {
             self.split(scope)?;
         }
         let number = self.number(hash);
-        match self.shard(number) {
+        match self.shard(scope, number) {
             Some(shard) if shard.has_room_for(1) => Ok(shard),
             _ => self.enlarge(scope, number),
         }
@@ -101,7 +101,7 @@ impl<'gc> Index<'gc> {
 
     #[cold]
     fn enlarge(&self, scope: Scope<'gc>, number: usize) -> Result<Shard<'gc>, OutOfMemory> {
-        let places = self.shard(number).map_or(SMALLEST, |shard| 2 * shard.places.len());
+        let places = self.shard(scope, number).map_or(SMALLEST, |shard| 2 * shard.places.len());
         self.resize(scope, number, places)
     }
 
@@ -112,7 +112,7 @@ impl<'gc> Index<'gc> {
         number: usize,
         places: usize,
     ) -> Result<Shard<'gc>, OutOfMemory> {
-        let old = self.shard(number);
+        let old = self.shard(scope, number);
         let new = self.install(scope, number, places)?;
         if let Some(old) = old {
             new.put_all(old);
@@ -121,14 +121,16 @@ impl<'gc> Index<'gc> {
     }
 
     /// Gives back a shard, or most of the only one, if `len` records leave that much room. It waits
-    /// until they have halved, so that a length that hovers changes nothing.
+    /// until they have halved, so that a length that hovers changes nothing. Lasting shards stay, since a
+    /// loop would pile them up.
     #[inline]
     pub(super) fn shrink(&self, scope: Scope<'gc>, len: usize) {
         let splits = self.splits.load(Relaxed);
-        if len < splits * (PER_SHARD / 2) {
+        if len < splits * (PER_SHARD / 2) && !scope.__is_lasting(self) {
             self.merge(scope, splits);
         } else if splits == 0
-            && self.shard(0).is_some_and(|it| it.places.len() > SPARSE * (len + 4))
+            && self.shard(scope, 0).is_some_and(|it| it.places.len() > SPARSE * (len + 4))
+            && !scope.__is_lasting(self)
         {
             // If the heap is full, the larger shard serves as well.
             _ = self.resize(scope, 0, (4 * len).next_power_of_two().max(SMALLEST));
@@ -140,7 +142,7 @@ impl<'gc> Index<'gc> {
     #[cold]
     fn merge(&self, scope: Scope<'gc>, number: usize) {
         let [kept, last] = [number - (1 << number.ilog2()), number]
-            .map(|number| self.shard(number).expect("every shard so far exists"));
+            .map(|number| self.shard(scope, number).expect("every shard so far exists"));
         if kept.has_room_for(last.len.load(Relaxed) as usize) {
             kept.put_all(last);
             self.splits.store(number - 1, Relaxed);
@@ -152,7 +154,7 @@ impl<'gc> Index<'gc> {
     fn split(&self, scope: Scope<'gc>) -> Result<(), OutOfMemory> {
         let number = self.splits.load(Relaxed) + 1;
         let bit = number.ilog2();
-        let old = self.shard(number - (1 << bit)).expect("every shard so far exists");
+        let old = self.shard(scope, number - (1 << bit)).expect("every shard so far exists");
         let halves = [old, self.install(scope, number, old.places.len())?];
         self.splits.store(number, Relaxed);
         // No run of records crosses a vacant place. So from there on, a record that is put back
@@ -174,14 +176,19 @@ impl<'gc> Index<'gc> {
         number: usize,
         places: usize,
     ) -> Result<Shard<'gc>, OutOfMemory> {
-        let words = scope.try_alloc_slice((0..1 + places).map(|_| AtomicU64::new(VACANT)))?;
+        // SAFETY: a number holds no pointer.
+        let words = unsafe {
+            scope.__try_alloc_piece(1 + places, scope.__is_lasting(self), |word: *mut AtomicU64| {
+                word.write(VACANT.into())
+            })
+        }?;
         self.shards.set(scope, number, words.clone())?;
         Ok(Shard::new(Gc::as_ref(&words)))
     }
 
     /// The shard and the place of a record that exists.
-    fn find(&self, hash: u32, position: usize) -> (Shard<'gc>, usize) {
-        let shard = self.shard(self.number(hash)).expect("the entry has a shard");
+    fn find(&self, scope: Scope<'gc>, hash: u32, position: usize) -> (Shard<'gc>, usize) {
+        let shard = self.shard(scope, self.number(hash)).expect("the entry has a shard");
         let mut place = shard.home(hash);
         while shard.get(place).expect("the entry has a record") != record(hash, position) {
             place += 1;
@@ -189,13 +196,13 @@ impl<'gc> Index<'gc> {
         (shard, place)
     }
 
-    pub(super) fn note_move(&self, hash: u32, from: usize, to: usize) {
-        let (shard, place) = self.find(hash, from);
+    pub(super) fn note_move(&self, scope: Scope<'gc>, hash: u32, from: usize, to: usize) {
+        let (shard, place) = self.find(scope, hash, from);
         shard.set(place, record(hash, to));
     }
 
-    pub(super) fn remove(&self, hash: u32, position: usize) {
-        let (shard, mut gap) = self.find(hash, position);
+    pub(super) fn remove(&self, scope: Scope<'gc>, hash: u32, position: usize) {
+        let (shard, mut gap) = self.find(scope, hash, position);
         let mut place = gap + 1;
         // Each later record of the run moves into the gap, unless that lies before its home.
         while let Some(record) = shard.get(place) {

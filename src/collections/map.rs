@@ -92,7 +92,8 @@ impl<'gc, K: Trace<'gc>, V: Trace<'gc>, S> GcMap<'gc, K, V, S> {
         })
     }
 
-    /// Removes every entry, in constant time. The collector drops them later.
+    /// Removes every entry, in constant time. The collector drops them later. In an inner scope that
+    /// could not free the map's memory, it keeps that and drops them now.
     pub fn clear<M>(&self, scope: Scope<'gc, M>) {
         let _writing = self.lock.write(scope);
         self.table.clear(scope);

@@ -55,7 +55,7 @@ impl<'gc, T: Trace<'gc>> Table<'gc, T> {
         mut matches: impl FnMut(usize, &T) -> Option<R>,
     ) -> Option<R> {
         let look = |position| self.read(scope, position, |value| matches(position, value))?;
-        self.index.positions(shorten(hash)).find_map(look)
+        self.index.positions(scope.shared(), shorten(hash)).find_map(look)
     }
 
     #[inline]
@@ -101,18 +101,23 @@ impl<'gc, T: Trace<'gc>> Table<'gc, T> {
         let mut removed = self.entries.pop(scope);
         let entry = removed.as_mut()?;
         if position < last {
-            self.index.note_move(entry.hash, last, position);
+            self.index.note_move(scope.shared(), entry.hash, last, position);
             self.entries.update(scope, position, |old| mem::swap(old, entry));
         }
-        self.index.remove(entry.hash, position);
+        self.index.remove(scope.shared(), entry.hash, position);
         self.index.shrink(scope.shared(), last);
         self.walks.note_removal(scope.shared(), position, last);
         removed.map(|entry| entry.value)
     }
 
     pub(super) fn clear<M>(&self, scope: Scope<'gc, M>) {
+        self.walks.note_clearing(scope.shared());
+        if scope.__is_lasting(self) {
+            return self
+                .entries
+                .drain(scope, |at, entry| self.index.remove(scope.shared(), entry.hash, at));
+        }
         self.entries.clear(scope);
         self.index.clear(scope.shared());
-        self.walks.note_clearing(scope.shared());
     }
 }

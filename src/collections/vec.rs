@@ -145,11 +145,15 @@ impl<'gc, T: Trace<'gc>> GcVec<'gc, T> {
         self.elements.pop(scope)
     }
 
-    /// Removes every element, in constant time. The collector drops them later.
+    /// Removes every element, in constant time. The collector drops them later. In an inner scope that
+    /// could not free the vector's memory, it keeps that and drops them now.
     #[track_caller]
     pub fn clear<M>(&self, scope: Scope<'gc, M>) {
         let _resizing = self.resizing.write(scope);
-        self.elements.clear(scope);
+        match scope.__is_lasting(self) {
+            true => self.elements.drain(scope, |_, _| ()),
+            false => self.elements.clear(scope),
+        }
     }
 
     /// Clones of the elements, by rising index. It holds no lock between them, so the vector may

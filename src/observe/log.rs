@@ -132,12 +132,19 @@ impl Sink for Log {
             }
             EventKind::Cycle => {}
             EventKind::Stall => line("[info][gc]", format_args!("{name} ({thread}) {time}")),
-            EventKind::LateScope => {
+            EventKind::LateScope | EventKind::LongScope => {
                 let place = event.location.map(ToString::to_string).unwrap_or_default();
                 let place = one_line(&place);
+                let extent = match event.kind {
+                    EventKind::LateScope => time.to_string(),
+                    _ => format!(
+                        "holds {}; see Scope::repeat and Scope::inner",
+                        size(event.scope_bytes)
+                    ),
+                };
                 line(
                     "[warning][gc,scope]",
-                    format_args!("{name} ({thread}) opened at {place} {time}"),
+                    format_args!("{name} ({thread}) opened at {place} {extent}"),
                 )
             }
             EventKind::EvacuationFailure if !nests => line("[info][gc]", format_args!("{name}")),

@@ -174,7 +174,8 @@ fn large_heap_takes_few_mappings() {
         // The room for a slice is taken before its elements are, so none of it is touched.
         let untouched = || (0..16 * MIB).map(|_| -> u8 { std::panic::resume_unwind(Box::new(())) });
         for _ in 0..1024 {
-            let allocate = || heap.scope(|s| _ = s.alloc_slice(untouched()));
+            // The root keeps the scope from taking that room back.
+            let allocate = || heap.scope(|s| _ = (s.root(&s.alloc(0)), s.alloc_slice(untouched())));
             std::panic::catch_unwind(allocate).unwrap_err();
         }
         assert!(heap.stats().committed_bytes >= 16 << 30, "{:?}", heap.stats());

@@ -2,6 +2,7 @@
 
 pub mod derive_support;
 mod impls;
+mod inner;
 mod kind;
 mod pointers;
 mod references;

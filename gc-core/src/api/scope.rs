@@ -2,6 +2,7 @@
 
 use super::kind::{Admits, Local, Shared};
 use super::pointers::{Gc, Root, metadata_of};
+use crate::barrier::Frame;
 use crate::object::{
     Address, Brand, Header, InfoOf, Listing, Pointee, SizedPointee, Trace, TypeInfo, Word,
 };
@@ -29,15 +30,16 @@ pub unsafe fn open_scope<M, R>(
     let open =
         unsafe { OpenScope::enter(&core.rendezvous, driver, Location::caller(), &mut lease) };
     // SAFETY: `body` takes any brand, so it cannot tie this one to anything that outlives it.
-    let result = body(unsafe { Scope::new(open.mutator()) });
+    let result = body(unsafe { Scope::new(open.frame()) });
     open.close();
     result
 }
 
 /// Proof that this thread is using the heap. It is `Copy`, and neither `Send` nor `Sync`.
 ///
-/// No object moves or dies under the program while a scope is open, and no pointer outlives its
-/// scope. So keep scopes short, and carry objects between them in a [`Root`].
+/// No object moves or dies while a pointer of an open scope can lead to it, and no pointer outlives its
+/// scope. A long scope frees its garbage with [`repeat`](Self::repeat) and [`inner`](Self::inner). A [`Root`]
+/// carries an object from one scope to the next.
 ///
 /// ```
 /// use chromagc::{Gc, Heap, Scope};
@@ -49,15 +51,15 @@ pub unsafe fn open_scope<M, R>(
 /// assert_eq!(Heap::new().scope(|s| greeting(s, "Ada").len()), 10);
 /// ```
 pub struct Scope<'gc, M = Shared> {
-    mutator: Quiet<'gc>,
+    frame: Quiet<'gc>,
     brand: Brand<'gc, M>,
     not_send: PhantomData<*mut ()>,
 }
 
-/// Hides the mutator from auto traits, so that sending a scope is one error and not one for each
-/// cell in a mutator.
+/// Hides the frame from auto traits, so that sending a scope is one error and not one for each
+/// cell in a frame.
 #[derive(Clone, Copy)]
-struct Quiet<'gc>(&'gc Mutator);
+struct Quiet<'gc>(&'gc Frame);
 
 // SAFETY: it exists only in a `Scope`, which `not_send` keeps on its thread.
 unsafe impl Send for Quiet<'_> {}
@@ -82,15 +84,22 @@ impl<M> fmt::Debug for Scope<'_, M> {
 
 impl<'gc, M> Scope<'gc, M> {
     /// # Safety
-    /// The mutator has a scope open for all of `'gc`, which brands no other scope.
+    /// The frame is open for all of `'gc`, which brands no other scope.
     #[inline(always)]
-    pub(crate) unsafe fn new(mutator: &'gc Mutator) -> Self {
-        Self { mutator: Quiet(mutator), brand: PhantomData, not_send: PhantomData }
+    pub(crate) unsafe fn new(frame: &'gc Frame) -> Self {
+        Self { frame: Quiet(frame), brand: PhantomData, not_send: PhantomData }
     }
 
     #[inline(always)]
+    pub(crate) fn frame(self) -> &'gc Frame {
+        self.frame.0
+    }
+
+    /// The thread, for a use that may give this scope's code a pointer.
+    #[inline(always)]
     pub(crate) fn mutator(self) -> &'gc Mutator {
-        self.mutator.0
+        self.frame().touch();
+        self.frame().mutator()
     }
 
     /// Moves `value` into the heap.
@@ -175,6 +184,9 @@ impl<'gc, M> Scope<'gc, M> {
             filling.1 += 1;
         }
         drop(filling);
+        if !T::is_inert() {
+            self.frame().note_filled(object.get());
+        }
         assert!(items.next().is_none(), "the iterator gave more items than it promised");
         // SAFETY: the elements are initialized, and nothing else can reach them yet.
         unsafe { self.charge(&*ptr::slice_from_raw_parts(elements, len))? };
@@ -182,28 +194,47 @@ impl<'gc, M> Scope<'gc, M> {
         Ok(unsafe { Gc::from_word(word.assume_good()) })
     }
 
-    /// A slice of elements that are too large for the stack.
+    /// An empty piece for a collection, whose elements may be too large for the stack. If it `is_lasting`, no
+    /// inner scope frees it.
     ///
     /// # Safety
     /// `write` neither panics nor uses the scope, and leaves a `T` at the place that it is given. That value holds no
     /// pointer and owns nothing.
     #[doc(hidden)]
-    pub unsafe fn __try_alloc_slice_in_place<T: Trace<'gc>>(
+    pub unsafe fn __try_alloc_piece<T: Trace<'gc>>(
         self,
         len: usize,
+        is_lasting: bool,
         write: impl Fn(*mut T),
     ) -> Result<Gc<'gc, [T]>, OutOfMemory>
     where
         M: Admits<T>,
     {
+        let info = InfoOf::<T>::SLICE;
         // SAFETY: the new object has room for its length and `len` elements, no other thread knows
         // of it, and `write` fills each element without unwinding.
         unsafe {
-            let (object, word) = self.reserve(InfoOf::<T>::SLICE, len)?;
+            let word = self.frame().reserve(info, len, is_lasting)?;
+            let object = word.address();
+            object.write_header(Header::new(info));
             object.metadata().write(len);
             (0..len).for_each(|index| write(object.value().cast::<T>().add(index)));
             Ok(Gc::from_word(word.assume_good()))
         }
+    }
+
+    /// Whether an inner scope is open, and `value` is in an object that no scope of this thread can free.
+    #[doc(hidden)]
+    #[inline]
+    pub fn __is_lasting<T>(self, value: &T) -> bool {
+        self.frame().is_lasting(ptr::from_ref(value).addr())
+    }
+
+    /// Comes just before a load from a link that [`Link::__set_piece`](crate::Link::__set_piece) stores to.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn __touch(self) {
+        self.frame().touch();
     }
 
     /// Copies `text` into the heap.
@@ -270,7 +301,7 @@ impl<'gc, M> Scope<'gc, M> {
             self.charge(&value)?;
             if T::is_inert() && mem::needs_drop::<T>() {
                 // Its destructor may free what only a handle or a raw pointer stands for.
-                self.mutator().note_unmeasured();
+                self.frame().mutator().note_unmeasured();
             }
             let (object, word) = self.reserve(info, 0)?;
             object.value().cast::<T>().write(value);
@@ -290,12 +321,12 @@ impl<'gc, M> Scope<'gc, M> {
     ) -> Result<(Address, Word), OutOfMemory> {
         let with_address = |word: Word| (word.address(), word);
         let size = info.simple_size;
-        // SAFETY: a simple size is one that `bump` takes. The place is new. It gets its header here, and the rest from the caller.
+        // SAFETY: a simple size is one that `reserve_simple` takes. The place is new. It gets its header here, and the rest from the caller.
         unsafe {
-            let (object, word) = match (size != 0).then(|| self.mutator().bump(size)) {
+            let (object, word) = match (size != 0).then(|| self.frame().reserve_simple(size)) {
                 Some(Some(place)) => place,
-                Some(None) => with_address(self.mutator().refill(info)?),
-                None => with_address(self.mutator().reserve(info, len)?),
+                Some(None) => with_address(self.frame().refill(info)?),
+                None => with_address(self.frame().reserve(info, len, false)?),
             };
             object.write_header(Header::new(info));
             Ok((object, word))
@@ -310,7 +341,7 @@ impl<'gc, M> Scope<'gc, M> {
     unsafe fn charge<T: Trace<'gc> + ?Sized>(self, value: &T) -> Result<(), OutOfMemory> {
         if mem::needs_drop::<T>() {
             // SAFETY: no other thread has the value, and no guard borrows from it.
-            self.mutator().charge(unsafe { Listing::measure_unshared(value) })
+            self.frame().mutator().charge(unsafe { Listing::measure_unshared(value) })
         } else {
             Ok(())
         }
@@ -324,7 +355,9 @@ impl<'gc, M> Scope<'gc, M> {
         if mem::needs_drop::<T>() {
             // SAFETY: the borrow is exclusive, so no guard borrows from the value. If it is in the
             // heap, it is under a lock that this thread is writing, which keeps the collector out.
-            self.mutator().check_room(unsafe { Listing::measure_unshared::<T>(value) }.bytes)
+            self.frame()
+                .mutator()
+                .check_room(unsafe { Listing::measure_unshared::<T>(value) }.bytes)
         } else {
             Ok(())
         }
@@ -334,7 +367,7 @@ impl<'gc, M> Scope<'gc, M> {
     #[doc(hidden)]
     #[inline]
     pub fn __epoch(self) -> u64 {
-        self.mutator().access().phase().era().0
+        self.frame().thread().access().phase().era().0
     }
 
     /// Keeps the object alive after this scope.
@@ -348,7 +381,7 @@ impl<'gc, M> Scope<'gc, M> {
     #[inline]
     pub fn shared(self) -> Scope<'gc> {
         // SAFETY: it is the same scope.
-        unsafe { Scope::new(self.mutator()) }
+        unsafe { Scope::new(self.frame()) }
     }
 
     /// The same scope, for a container that has checked its elements and allocates private parts.
@@ -359,16 +392,16 @@ impl<'gc, M> Scope<'gc, M> {
     #[inline]
     pub unsafe fn __admit_any(self) -> Scope<'gc, Local> {
         // SAFETY: it is the same scope.
-        unsafe { Scope::new(self.mutator()) }
+        unsafe { Scope::new(self.frame()) }
     }
 
     /// Whether the collector is waiting for this scope to end. `Heap::repeat` asks between its turns.
     /// A long loop of another shape should ask now and then, and go on in a new scope.
     ///
-    /// It is false inside another scope of the same heap, where that would not help. It is also
+    /// It is false in an inner scope, and inside another of the same heap, where that would not help. It is also
     /// false the first time that a scope asks, so a loop that obeys it always makes progress.
     #[inline]
     pub fn should_yield(self) -> bool {
-        self.mutator().should_yield()
+        self.frame().is_outermost() && self.frame().mutator().should_yield()
     }
 }

@@ -69,11 +69,6 @@ impl<'a> Access<'a> {
         &self.0.remembered
     }
 
-    /// Keeps every open scope from taking its memory back.
-    pub(crate) fn expose(self) {
-        self.expose_up_to(self.phase().epoch());
-    }
-
     /// Lends a workspace for collector work, and then hands on what was put in it.
     pub fn with_workspace<R>(self, use_it: impl FnOnce(Workspace<'_>) -> R) -> R {
         let mut buffers = self.idle_buffers.lock().pop().unwrap_or_default();
@@ -108,10 +103,13 @@ fn new_id(object: Object<'_>) -> u64 {
     let page = Page::of(object);
     let heap = HeapState::of(page);
     // SAFETY: the object is from a good word, so a scope of its heap is open.
-    unsafe { Access::new(heap) }.expose();
+    let epoch = unsafe { Access::new(heap) }.phase().epoch();
+    if !heap.has_identified_in(epoch) {
+        heap.identified_in.fetch_max(epoch.0, Relaxed);
+    }
     // SAFETY: the ledger and the counter are those of the object's heap.
     if unsafe { identify(object, heap.last_id.fetch_add(1, Relaxed) + 1, heap.ledger()) } {
-        // SAFETY: the object is present, and no scope that is open takes its memory back now.
+        // SAFETY: the object is present, and every scope that is open now looks for burials.
         unsafe { page.require_burial(object.address()) };
     }
     object.known_id().expect("this thread or another has given it one")

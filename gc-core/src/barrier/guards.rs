@@ -1,7 +1,7 @@
 //! The locks that one thread holds guards of.
 //!
-//! The table answers three questions: whether a thread is about to wait for itself, whether a lock
-//! that is held still has a guard anywhere, and which locks a store under a lock must remember.
+//! The table answers four questions: whether a thread is about to wait for itself, whether a lock that is held
+//! still has a guard anywhere, which locks a store under a lock must remember, and whether a place is under one.
 
 use crate::base::Mutex;
 use crate::object::Part;
@@ -11,6 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// A table keeps this many entries between scopes.
 const KEPT: usize = 64;
+const SEARCHED: usize = 1 << 14;
 const UNWATCHED: usize = usize::MAX;
 
 struct Entry {
@@ -18,6 +19,8 @@ struct Entry {
     lock: AtomicUsize,
     /// Its place in `watched`. Only the owning thread uses this.
     watched_at: AtomicUsize,
+    /// The size of the lock, with its contents. Only the owning thread uses this.
+    size: AtomicUsize,
 }
 
 fn link(next: usize) -> usize {
@@ -55,7 +58,11 @@ impl Guards {
         // SAFETY: the lock keeps other threads out, and the owner has no borrow of the entries.
         let entries = unsafe { &mut *self.entries.get() };
         entries.truncate(len);
-        let free = |index| Entry { lock: link(index + 1).into(), watched_at: UNWATCHED.into() };
+        let free = |index| Entry {
+            lock: link(index + 1).into(),
+            watched_at: UNWATCHED.into(),
+            size: 0.into(),
+        };
         entries.extend((entries.len()..len).map(free));
         entries.shrink_to_fit();
     }
@@ -72,16 +79,17 @@ impl Guards {
 
     /// Notes a new guard. `grown` is called if the table must be [tidied](Self::tidy).
     #[inline(always)]
-    pub(super) fn insert(&self, lock: usize, grown: impl FnOnce()) -> GuardKey {
+    pub(super) fn insert(&self, lock: usize, size: usize, grown: impl FnOnce()) -> GuardKey {
         let index = self.first_free.get();
         if index == self.entries().len() {
             // SAFETY: no method calls this one while it borrows the entries.
             unsafe { self.resize((2 * index).max(4)) };
             grown();
         }
-        let entry = &self.entries()[index].lock;
-        self.first_free.set(entry.load(Relaxed) >> 1);
-        entry.store(lock, Relaxed);
+        let entry = &self.entries()[index];
+        self.first_free.set(entry.lock.load(Relaxed) >> 1);
+        entry.lock.store(lock, Relaxed);
+        entry.size.store(size, Relaxed);
         self.count.update(|count| count + 1);
         GuardKey(index)
     }
@@ -129,6 +137,16 @@ impl Guards {
     pub(crate) fn lists(&self, lock: usize) -> bool {
         let _resizing = self.resizing.lock();
         self.entries().iter().any(|entry| entry.lock.load(Relaxed) == lock)
+    }
+
+    /// Whether `address` may lie among the contents of a lock that has a guard. With very many guards it says
+    /// yes, so that the question takes constant time.
+    pub(super) fn may_surround(&self, address: usize) -> bool {
+        let surrounds = |entry: &Entry| {
+            let lock = entry.lock.load(Relaxed);
+            lock & 1 == 0 && (lock + 1..lock + entry.size.load(Relaxed)).contains(&address)
+        };
+        self.entries().len() > SEARCHED || self.entries().iter().any(surrounds)
     }
 
     /// Takes one of the locks that are being read, and may have to be remembered.

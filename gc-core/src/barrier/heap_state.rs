@@ -1,5 +1,6 @@
 //! All of one heap that its barriers need.
 
+use super::exposure::Exposures;
 use super::workspace::Buffers;
 use crate::base::Mutex;
 use crate::memory::{Judge, Ledger, Page, Space, Views};
@@ -36,8 +37,9 @@ pub struct HeapState {
     pub number: u64,
     pub config: Config,
     pub(super) phase: UnsafeCell<Phase>,
-    /// The last epoch in which a thread made an object last that another may have allocated.
-    exposed_in: AtomicU64,
+    /// The last epoch in which an object was given an id.
+    pub(super) identified_in: AtomicU64,
+    pub(super) exposures: Exposures,
     /// The exposed address of the heap's rendezvous. This layer only stores it.
     pub(crate) rendezvous: AtomicUsize,
     pub(super) last_id: AtomicU64,
@@ -75,7 +77,8 @@ impl HeapState {
         Arc::new_cyclic(|this: &Weak<Self>| Self {
             number,
             phase: UnsafeCell::new(phase),
-            exposed_in: AtomicU64::new(0),
+            identified_in: AtomicU64::new(0),
+            exposures: Exposures::default(),
             rendezvous: AtomicUsize::new(0),
             last_id: AtomicU64::new(0),
             // SAFETY: that is this state's address, and the state owns the space.
@@ -136,18 +139,11 @@ impl HeapState {
         !self.to_mark.is_empty()
     }
 
-    /// Whether the scopes of this epoch must leave what they have allocated.
+    /// Whether the scopes of this epoch must look for objects with ids before they take their memory back.
+    /// Any thread can ask for an id through a lent pointer, and cannot tell whose scope allocated the object.
     #[inline(always)]
-    pub(crate) fn is_exposed_in(&self, epoch: Epoch) -> bool {
-        self.exposed_in.load(Relaxed) >= epoch.0
-    }
-
-    /// Keeps the scopes up to `epoch` from taking their memory back. It is for a thread that has been lent a
-    /// pointer, and cannot tell whose scope allocated its object.
-    pub(crate) fn expose_up_to(&self, epoch: Epoch) {
-        if !self.is_exposed_in(epoch) {
-            self.exposed_in.fetch_max(epoch.0, Relaxed);
-        }
+    pub(crate) fn has_identified_in(&self, epoch: Epoch) -> bool {
+        self.identified_in.load(Relaxed) >= epoch.0
     }
 
     /// Gives the system the memory that is kept for reuse, but for `keep` bytes of free pages.

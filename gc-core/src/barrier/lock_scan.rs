@@ -1,5 +1,6 @@
 //! How a collector visits what is under a lock.
 
+use super::exposure::break_seal;
 use crate::object::{Listing, OpenSlot, Part, PartKind};
 use crate::phase::{Epoch, LockState};
 use std::mem;
@@ -62,6 +63,8 @@ impl LockScan {
         let Some(watched) = (unsafe { state.begin_scan(epoch, watch, false) }) else {
             return Scanned { remember: watch, owned: state.counted(), uncounted: 0 };
         };
+        // SAFETY: the scan has just begun. No lock under another is sealed.
+        unsafe { break_seal(state, || 0) };
         let (mut dirty, mut owned, mut uncounted) = (false, 0_usize, 0_isize);
         self.held.push(lock);
         let mut listed = 0;

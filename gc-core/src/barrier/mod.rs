@@ -6,11 +6,15 @@
 
 mod access;
 mod evacuate;
+mod exposure;
+mod frame;
 mod guards;
 mod heap_state;
+mod listed;
 mod load;
 mod lock_scan;
 mod relocate;
+mod slide;
 mod steps;
 mod store;
 mod survey;
@@ -20,6 +24,8 @@ mod weak_load;
 mod workspace;
 
 pub use access::Access;
+pub(crate) use exposure::{break_seal, break_seal_to_peek};
+pub(crate) use frame::Frame;
 pub(crate) use guards::GuardKey;
 pub use heap_state::{Config, HeapState};
 pub(crate) use load::{load_fixed, load_mutable};

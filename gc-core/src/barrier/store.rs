@@ -7,6 +7,7 @@
 //!
 //! In a cycle in place every store is a compare-and-swap, since it must log the very word that it replaces.
 
+use super::frame::Frame;
 use super::thread::ThreadBarriers;
 use crate::base::primitive::{AtomicU64, fence};
 use crate::object::{OpenSlot, Part, SlotState, Word, WorkItem};
@@ -18,13 +19,41 @@ use std::{hint, ptr};
 /// Preparing this many slots takes too little time to be worth reading the clock for.
 const UNTIMED_SLOTS: usize = 256;
 
-impl ThreadBarriers {
+impl Frame {
     /// # Safety
     /// The slot is a `Link`'s of this scope. `new` is null, or a good word of this scope for an
     /// object of the link's type.
     #[inline(always)]
     pub(crate) unsafe fn store(&self, slot: &AtomicU64, new: Word) {
-        self.note_store();
+        if !self.is_quiet_at(ptr::from_ref(slot).addr()) {
+            hint::cold_path();
+            self.note_link(ptr::from_ref(slot).addr(), new);
+        }
+        // SAFETY: the floors allow for the store.
+        unsafe { self.thread().store(slot, new) };
+    }
+
+    /// [`store`](Self::store) for a collection's link to one of its pieces.
+    ///
+    /// # Safety
+    /// As for that. The link is loaded only just after a token has been [touched](Self::touch).
+    pub(crate) unsafe fn store_piece(&self, slot: &AtomicU64, new: Word) {
+        // SAFETY: a listed link is one that the floors allow for.
+        unsafe {
+            if self.list_link(slot) {
+                self.thread().store(slot, new)
+            } else {
+                self.store(slot, new)
+            }
+        }
+    }
+}
+
+impl ThreadBarriers {
+    /// # Safety
+    /// As for [`Frame::store`], and the floors allow for the store.
+    #[inline(always)]
+    unsafe fn store(&self, slot: &AtomicU64, new: Word) {
         let word = new.adding_state(Word(slot.load(Relaxed)).state());
         if (word.0 as u8) < self.slow_store_from() {
             slot.store(word.0, Release);
@@ -46,9 +75,9 @@ impl ThreadBarriers {
         let (mut old, mut progress) = (open.load(), phase.progress());
         let races_scavenger = !phase.stale_young().is_empty()
             && old.state() != SlotState::WATCHED
-            && !self.has_just_allocated(ptr::from_ref(slot).addr());
-        // SAFETY: the word was in a slot that the program has reached, and a store is an escape.
-        let log = |word| self.with_workspace(|work| unsafe { work.log(word) });
+            && !self.filled().contains(&ptr::from_ref(slot).addr());
+        // SAFETY: the word was in a slot that the program has reached.
+        let log = |word| unsafe { self.log(word) };
         loop {
             if progress.is_closing() {
                 log(old);
@@ -108,11 +137,11 @@ impl ThreadBarriers {
     pub(crate) unsafe fn prepare_for_write(&self, lock: Part) -> Option<Instant> {
         let (phase, mut visited, mut long_since) = (self.access().phase(), 0, None);
         let (bad, logs) = (phase.bad(), phase.progress().marking() != Marking::Off);
-        if !phase.heals() && !logs {
+        // What this scope has put in a new object is good, and only a cycle in place would scan it.
+        let is_new = self.filled().contains(&lock.address) && !phase.progress().is_in_place();
+        if !phase.heals() && !logs || is_new {
             return None;
         }
-        // Even if tracing panics, what has been logged must stay.
-        self.note_escape();
         let listing = &mut *self.listing();
         listing.parts.push(lock);
         while let Some(part) = listing.parts.pop() {
@@ -133,7 +162,7 @@ impl ThreadBarriers {
                             word = work.heal(word).word().adding_state(word.state());
                             slot.store(word);
                         }
-                        if logs {
+                        if logs && self.concerns_marking(word) {
                             work.log(word);
                         }
                     }

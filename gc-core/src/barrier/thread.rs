@@ -1,13 +1,19 @@
 //! One thread's side of the barriers in one heap, and the list of those that it has a scope open in.
 
 use super::access::Access;
+use super::exposure::Exposure;
+use super::frame::Frames;
 use super::guards::{GuardKey, Guards};
 use super::heap_state::HeapState;
+use super::listed::Listed;
+use super::slide::Scratch;
 use super::workspace::{Buffers, Workspace};
-use crate::base::primitive::thread_local;
-use crate::object::{Colors, Listing};
-use crate::phase::{Epoch, FULL, LockState};
+use crate::base::primitive::{fence, thread_local};
+use crate::memory::Trail;
+use crate::object::{Colors, Listing, Word};
+use crate::phase::{Epoch, FULL, LockState, Marking};
 use std::cell::{Cell, RefCell, RefMut};
+use std::sync::atomic::Ordering::SeqCst;
 use std::{iter, ptr};
 
 thread_local! {
@@ -26,15 +32,14 @@ pub(super) fn load_mask() -> Colors {
 /// flip or catching the seat up. It is not `Sync`, and the rendezvous hands it over between them.
 #[repr(C)]
 pub(crate) struct ThreadBarriers {
-    /// The part of the current allocation buffer that the open scope has filled: its start and end.
-    fresh: [Cell<usize>; 2],
+    pub(super) frames: Frames,
     // Copies from the phase, which save the fast paths a load.
     load_mask: Cell<Colors>,
     epoch: Cell<Epoch>,
     slow_store_from: Cell<u8>,
     /// Something that this scope allocated may be reachable after it.
-    escaped: Cell<bool>,
-    /// It has replaced a pointer. That is an escape too, and some object may have died of it.
+    pub(super) escaped: Cell<bool>,
+    /// It has replaced a pointer in a shared object. That is an escape too, and some object may have died of it.
     stored: Cell<bool>,
     /// Leaving the scope takes more than the fast path.
     untidy: Cell<bool>,
@@ -42,19 +47,25 @@ pub(crate) struct ThreadBarriers {
     outer: Cell<*const Self>,
     heap: *const HeapState,
     heap_number: u64,
+    number: u64,
     pub(crate) guards: Guards,
     buffers: RefCell<Buffers>,
     listing: RefCell<Listing>,
+    pub(super) exposure: Exposure,
+    pub(crate) trail: RefCell<Trail>,
+    pub(super) listed: RefCell<Listed>,
+    pub(super) scratch: RefCell<Scratch>,
 }
 
 impl ThreadBarriers {
     /// # Safety
     /// The result is borrowed only in a scope, a shift or a flip of this heap, and each flip or grace flushes its
-    /// workspace and then calls [`learn_phase`](Self::learn_phase).
+    /// workspace and then calls [`learn_phase`](Self::learn_phase). It is [settled](Self::settle) before any use.
     pub(crate) unsafe fn new(access: Access<'_>) -> Self {
         let phase = access.phase();
+        let (number, exposure) = access.exposures.enroll();
         Self {
-            fresh: Default::default(),
+            frames: Frames::new(phase.fresh_origin(), access.config.stress > 0),
             load_mask: Cell::new(phase.load_mask()),
             epoch: Cell::new(phase.epoch()),
             slow_store_from: Cell::new(phase.slow_store_from()),
@@ -64,6 +75,11 @@ impl ThreadBarriers {
             outer: Cell::new(ptr::null()),
             heap: access.heap(),
             heap_number: access.number,
+            number,
+            exposure,
+            trail: RefCell::default(),
+            listed: RefCell::default(),
+            scratch: RefCell::default(),
             guards: Guards::default(),
             buffers: RefCell::default(),
             listing: RefCell::default(),
@@ -78,6 +94,7 @@ impl ThreadBarriers {
         let last = self.epoch.replace(phase.epoch());
         self.load_mask.set(phase.load_mask());
         self.learn_store_barrier();
+        self.frames.set_origin(phase.fresh_origin());
         phase.outdates_buffers_of(last)
     }
 
@@ -109,10 +126,46 @@ impl ThreadBarriers {
         self.slow_store_from.get()
     }
 
-    /// Says that something which this scope allocated may be reachable after it.
+    /// Unique among the heap's threads, and never 0.
     #[inline(always)]
-    pub(crate) fn note_escape(&self) {
-        self.escaped.set(true);
+    pub(crate) fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// Comes before a word goes where any thread can read it, as in a root.
+    #[inline(always)]
+    pub(crate) fn publish(&self, word: Word) {
+        if self.position_of(word.address().get()).is_some() {
+            self.share_all();
+        }
+    }
+
+    /// Whether marking must be told of a word that this thread deletes or revives. It need not hear of a
+    /// private object, which no other scope has seen, and must not, since that may be moved or freed.
+    #[inline]
+    pub(super) fn concerns_marking(&self, word: Word) -> bool {
+        self.target_of(word).is_none()
+            || self.access().phase().progress().is_in_place() && {
+                // Only a cycle in place looks at objects that are newer than the last flip.
+                fence(SeqCst);
+                self.notice_exposure()
+            }
+    }
+
+    /// Has the running marking, if there is one, keep the target of `word`.
+    ///
+    /// # Safety
+    /// The word was read from a reachable slot of this heap, in the open scope.
+    #[inline]
+    pub(crate) unsafe fn log(&self, word: Word) {
+        let progress = self.access().phase().progress();
+        if progress.marking() != Marking::Off
+            && word.has(progress.followed())
+            && self.concerns_marking(word)
+        {
+            // SAFETY: the word is reachable, and its target is shared.
+            self.with_workspace(|work| unsafe { work.log(word) });
+        }
     }
 
     #[inline(always)]
@@ -120,33 +173,19 @@ impl ThreadBarriers {
         self.escaped.get() | self.stored.get()
     }
 
-    /// Starts afresh what [`has_escaped`](Self::has_escaped) tells of, and returns how to undo that.
-    ///
-    /// # Safety
-    /// Until the result has been called, something keeps the outermost scope from ending.
-    pub(crate) unsafe fn set_escapes_aside(&self) -> impl Fn(&Self) + use<> {
-        let before = [self.escaped.take(), self.stored.take()];
-        move |this| {
-            this.escaped.update(|now| now | before[0]);
-            this.stored.update(|now| now | before[1]);
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn note_store(&self) {
+    /// Says that the scope has stored to a shared place.
+    #[inline]
+    pub(super) fn note_store(&self) {
         self.stored.set(true);
+        // The outermost frame collects nothing before it ends, so it has no use for a list.
+        if self.outermost().is_innermost() {
+            self.share_all();
+        }
     }
 
     #[inline(always)]
     pub(crate) fn has_stored(&self) -> bool {
         self.stored.get()
-    }
-
-    /// # Safety
-    /// Only allocation changes them, and keeps them the bounds of what the scope has filled of its buffer.
-    #[inline(always)]
-    pub(crate) unsafe fn fresh(&self) -> &[Cell<usize>; 2] {
-        &self.fresh
     }
 
     /// Has the scope take the slow way out.
@@ -164,12 +203,6 @@ impl ThreadBarriers {
     /// The scope is ending, and its gray objects have been flushed.
     pub(crate) unsafe fn mark_tidy(&self) {
         self.untidy.set(false);
-    }
-
-    /// Whether `address` is among what the open scope has allocated in its current buffer.
-    #[inline]
-    pub(super) fn has_just_allocated(&self, address: usize) -> bool {
-        (self.fresh[0].get()..self.fresh[1].get()).contains(&address)
     }
 
     #[inline]
@@ -195,10 +228,10 @@ impl ThreadBarriers {
         listing
     }
 
-    /// Notes a new guard of `lock`.
+    /// Notes a new guard of `lock`, which takes `size` bytes with its contents.
     #[inline(always)]
-    pub(crate) fn hold(&self, lock: &LockState) -> GuardKey {
-        self.guards.insert(lock.address(), || self.untidy.set(true))
+    pub(crate) fn hold(&self, lock: &LockState, size: usize) -> GuardKey {
+        self.guards.insert(lock.address(), size, || self.untidy.set(true))
     }
 }
 
@@ -212,7 +245,7 @@ impl ThreadBarriers {
     pub(crate) unsafe fn open(&self) {
         self.escaped.set(false);
         self.stored.set(false);
-        self.fresh[0].set(self.fresh[1].get());
+        self.frames.open();
         self.outer.set(INNERMOST.replace(self));
     }
 

@@ -29,8 +29,8 @@ impl ThreadBarriers {
     #[inline(never)]
     unsafe fn keep_root_target(&self, word: GoodWord<'_>) {
         match self.access().phase().progress().marking() {
-            // SAFETY: a good word is reachable, and making the root was an escape.
-            Marking::Snapshot => self.with_workspace(|work| unsafe { work.log(word.word()) }),
+            // SAFETY: a good word is reachable.
+            Marking::Snapshot => unsafe { self.log(word.word()) },
             _ => self.learn_store_barrier(),
         }
     }
@@ -59,8 +59,8 @@ impl ThreadBarriers {
         }
         // SAFETY: the key has just been read from that reference.
         unsafe { self.keep_key(reference, key) }.then(|| {
-            // SAFETY: the value is good, and `keep_key` has noted an escape.
-            let log = |it: &GoodWord| self.with_workspace(|work| unsafe { work.log(it.word()) });
+            // SAFETY: the value is good.
+            let log = |it: &GoodWord| unsafe { self.log(it.word()) };
             (key, load(value).inspect(log))
         })
     }
@@ -75,9 +75,10 @@ impl ThreadBarriers {
     #[inline(never)]
     unsafe fn keep_key(&self, reference: &Reference, key: GoodWord<'_>) -> bool {
         let (phase, is_interned) = (self.access().phase(), reference.grip() == Grip::Interned);
-        // The scope may have allocated both, and must not take back what the marker will read.
-        self.note_escape();
-        // SAFETY: the key is good, and the escape keeps it.
+        if !self.concerns_marking(key.word()) {
+            return true;
+        }
+        // SAFETY: the key is good, and shared.
         self.with_workspace(|work| unsafe {
             work.log(key.word());
             if is_interned && phase.progress().is_finalizing() {

@@ -138,7 +138,7 @@ impl<'a> Workspace<'a> {
     ///
     /// # Safety
     /// The word was read from a reachable slot of this heap, in the scope or the shift that is open.
-    /// No scope takes its target's memory back.
+    /// Its target is not private.
     #[inline]
     pub unsafe fn log(&mut self, word: Word) {
         let progress = self.access.phase().progress();

@@ -2,14 +2,14 @@
 
 use super::space::{Area, Space};
 use crate::object::{Address, Layout};
-use std::mem;
 use std::ops::Range;
+use std::{iter, mem};
 
 /// Free memory inside one page.
 pub(crate) type Buffer = Range<usize>;
 
 /// A bigger object that does not fit is put aside, and the buffer is kept for smaller ones.
-const MAX_TINY: usize = 512;
+pub(crate) const MAX_TINY: usize = 512;
 
 /// Places small objects in one area of one space. It gives out addresses, and writes nothing.
 pub(crate) struct Allocator {
@@ -54,15 +54,18 @@ impl Allocator {
             // SAFETY: the space is the one that the buffers came from.
             return unsafe { self.allocate_aside(space, layout) };
         }
-        loop {
-            self.current = match self.spare.pop() {
-                Some(buffer) => buffer,
-                None => space.take_buffer(self.area, size, Some(&mut self.spare))?,
-            };
-            if let Some(object) = bump(&mut self.current, layout) {
-                return Some(object);
-            }
-        }
+        // SAFETY: the space is the one that the buffers came from.
+        self.current = unsafe { self.next_buffer(space, size) }?;
+        bump(&mut self.current, layout)
+    }
+
+    /// A buffer of at least `min` bytes, for a caller that bumps from a place of its own.
+    ///
+    /// # Safety
+    /// This allocator is never used with another space.
+    pub(crate) unsafe fn next_buffer(&mut self, space: &Space, min: usize) -> Option<Buffer> {
+        let spare = iter::from_fn(|| self.spare.pop()).find(|buffer| buffer.len() >= min);
+        spare.or_else(|| space.take_buffer(self.area, min, Some(&mut self.spare)))
     }
 
     /// Room that is not among the tiny objects.
@@ -82,15 +85,6 @@ impl Allocator {
             self.aside = spare.or_else(|| space.take_buffer(self.area, size, None))?;
             bump(&mut self.aside, layout)
         })
-    }
-
-    /// Exchanges the current buffer, so that inlined code can bump it from a place of its own.
-    ///
-    /// # Safety
-    /// `buffer` is empty, or lies in one page of this allocator's area and is used by nothing else.
-    #[inline(always)]
-    pub(crate) unsafe fn swap_current(&mut self, buffer: Buffer) -> Buffer {
-        mem::replace(&mut self.current, buffer)
     }
 
     /// Gives up every buffer.

@@ -23,7 +23,7 @@ pub(super) fn position(address: usize) -> (usize, u32) {
 
 /// The offsets in a page that the set bits of `words` stand for, in rising order.
 #[inline]
-pub(super) fn offsets(words: impl Iterator<Item = u64>) -> impl Iterator<Item = usize> {
+pub(crate) fn offsets(words: impl Iterator<Item = u64>) -> impl Iterator<Item = usize> {
     words.enumerate().flat_map(|(index, mut word)| {
         iter::from_fn(move || {
             let bit = (word != 0).then(|| word.trailing_zeros() as usize)?;
@@ -110,6 +110,17 @@ impl Bitmap {
     pub(super) fn last(&self) -> Option<usize> {
         let mut words = self.0.iter().map(|word| word.load(Relaxed)).enumerate().rev();
         words.find_map(|(index, word)| Some((index * 64 + word.checked_ilog2()? as usize) * HEADER))
+    }
+
+    /// The places in `range` whose bits are set. It is not empty, and is cut off at the end of its first page.
+    pub(super) fn set_in(&self, range: Range<usize>) -> impl Iterator<Item = Address> {
+        let page = range.start / PAGE * PAGE;
+        let [first, last] =
+            [range.start, range.end.min(page + PAGE) - HEADER].map(|it| position(it).0);
+        let start = page + first * 64 * HEADER;
+        offsets(self.0[first..=last].iter().map(|word| word.load(Relaxed)))
+            .map(move |offset| Address::new(start + offset))
+            .filter(move |place| range.contains(&place.get()))
     }
 
     #[inline]

@@ -2,10 +2,11 @@
 //!
 //! A value takes as much room in its grave as it did in its page, so burial does not grow the heap.
 
-use super::page::Page;
+use super::page::{Flag, Page};
 use crate::base::callback::contain;
 use crate::object::{Address, HEADER, Object, Shape, TypeInfo};
 use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::{alloc, ptr};
 
 /// A grave takes no more values once it has this many, or this many bytes. A thread takes a grave at
@@ -90,7 +91,7 @@ impl Grave {
     }
 }
 
-/// The graves that one sweep fills.
+/// The graves that one sweep or one thread fills.
 #[derive(Default)]
 pub struct Graveyard(Vec<Grave>);
 
@@ -108,6 +109,57 @@ impl Graveyard {
                 self.bury(object);
             }
         }
+    }
+
+    /// Takes the objects in `range` that need burial, and that `is_dead` says are.
+    ///
+    /// # Safety
+    /// The range is not empty, and is a large object or lies in one page. The dead in it are never looked
+    /// at again, by any thread.
+    #[inline]
+    pub(crate) unsafe fn bury_in(
+        &mut self,
+        range: Range<usize>,
+        is_dead: impl Fn(Address) -> bool,
+    ) {
+        // SAFETY: the range is in a heap. A dead object's bit is set until its one burial.
+        unsafe {
+            let page = Page::at(Address::new(range.start));
+            if page.is(Flag::Burials) {
+                for object in page.burials().set_in(range).filter(|&object| is_dead(object)) {
+                    page.burials().clear(object);
+                    self.bury(object);
+                }
+            }
+        }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether it has enough to be worth another thread's while.
+    pub(crate) fn has_full_grave(&self) -> bool {
+        self.0.len() > 1
+    }
+
+    /// The bytes of the graves themselves.
+    pub(crate) fn size(&self) -> usize {
+        self.0.iter().map(Grave::size).sum()
+    }
+
+    /// Runs all the destructors, and returns their number.
+    ///
+    /// # Safety
+    /// If the values are of a local heap, this is its thread.
+    pub(crate) unsafe fn drop_all(self) -> usize {
+        let empty = |mut grave: Grave| {
+            let count = grave.left;
+            // SAFETY: the values may be dropped on this thread.
+            while unsafe { grave.drop_next() } {}
+            count
+        };
+        self.0.into_iter().map(empty).sum()
     }
 
     /// # Safety

@@ -330,6 +330,11 @@ impl Owned {
         self.young.0.swap(0, Relaxed)
     }
 
+    /// The same for `bytes` of it, or as many as there are.
+    pub(crate) fn condemn_some_young(&self, bytes: usize) -> usize {
+        self.young.adjust(-bytes.cast_signed()).unsigned_abs()
+    }
+
     pub fn condemn_old(&self) -> usize {
         self.old.0.swap(0, Relaxed)
     }

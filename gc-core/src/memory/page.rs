@@ -74,6 +74,8 @@ pub struct Page {
     pub(super) used: AtomicUsize,
     /// Bytes found live by the last marking.
     live: AtomicUsize,
+    /// When guests were last lent one of its objects. This layer only stores it.
+    pub(crate) lent: [AtomicU64; 2],
 }
 
 impl Page {
@@ -101,6 +103,7 @@ impl Page {
             shed: AtomicUsize::new(0),
             used: AtomicUsize::new(0),
             live: AtomicUsize::new(0),
+            lent: Default::default(),
         }
     }
 
@@ -176,8 +179,8 @@ impl Page {
     /// Has the object buried when it dies.
     ///
     /// # Safety
-    /// An object of this page lies at the address, or will before the next flip, and its memory is
-    /// not taken back at the end of a scope.
+    /// An object of this page lies at the address, or will before its frame ends. If it is private, its
+    /// scope looks for burials as it ends.
     #[inline]
     pub(crate) unsafe fn require_burial(&self, object: Address) {
         // SAFETY: the flag only says that a bit may be set. The bit names an object, and is set

@@ -16,7 +16,6 @@ use crate::base::Backoff;
 use crate::base::primitive::AtomicU64;
 use crate::object::Part;
 use std::ptr;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// X: held for writing. `holders` is then the writing thread's number, not a count of readers.
@@ -46,13 +45,16 @@ const CROWDED: u64 = MAX_HOLDERS.div_ceil(2) * HOLDER;
 const HAS_CROWD: u64 = 1 << 26;
 const STAMP_SHIFT: u32 = 27;
 const STAMP: u64 = u64::MAX << STAMP_SHIFT;
+const SEAL_SHIFT: u32 = 48;
+const COUNTED: u64 = (1 << SEAL_SHIFT) - 1;
 
 #[derive(Default)]
 pub(crate) struct LockState {
     word: AtomicU64,
-    /// What the ledger has been told that the contents own, apart from those of locks inside them. Only
-    /// the writer or the scanner changes it.
-    counted: AtomicUsize,
+    /// Its low bits count what the ledger has been told that the contents own, apart from those of locks
+    /// inside them. Only the writer or the scanner changes those. Its high bits are the *seal*: the number of
+    /// the thread whose private objects the contents may lead to, or 0.
+    notes: std::sync::atomic::AtomicU64,
 }
 
 /// The word of a lock just before it was taken.
@@ -115,7 +117,7 @@ fn restamped(word: u64, stamp: u64) -> u64 {
 
 impl LockState {
     pub(crate) const fn new() -> Self {
-        Self { word: AtomicU64::new(0), counted: AtomicUsize::new(0) }
+        Self { word: AtomicU64::new(0), notes: std::sync::atomic::AtomicU64::new(0) }
     }
 
     /// # Safety
@@ -133,15 +135,38 @@ impl LockState {
 
     #[inline(always)]
     pub(crate) fn counted(&self) -> usize {
-        self.counted.load(Relaxed)
+        (self.notes.load(Relaxed) & COUNTED) as usize
     }
 
     /// Sets what the contents own, and returns the change.
     #[inline(always)]
     pub(crate) fn recount(&self, bytes: usize) -> isize {
-        let before = self.counted();
-        self.counted.store(bytes, Relaxed);
-        bytes.wrapping_sub(before).cast_signed()
+        let (before, bytes) = (self.notes.load(Relaxed), COUNTED.min(bytes as u64));
+        self.notes.store(before & !COUNTED | bytes, Relaxed);
+        bytes.wrapping_sub(before & COUNTED) as isize
+    }
+
+    /// The number of the thread that has sealed the lock, or 0.
+    #[inline(always)]
+    pub(crate) fn seal(&self) -> u64 {
+        self.notes.load(Acquire) >> SEAL_SHIFT
+    }
+
+    /// # Safety
+    /// The caller is the writer, and has broken any other thread's seal. The lock is in an object and under
+    /// no other lock, and is unsealed before the caller's scope ends.
+    #[inline]
+    pub(crate) unsafe fn set_seal(&self, thread: u64) {
+        self.notes.store(self.notes.load(Relaxed) & COUNTED | thread << SEAL_SHIFT, Relaxed);
+    }
+
+    /// Removes the seal, if it is that thread's.
+    ///
+    /// # Safety
+    /// That thread will neither move nor free anything that the contents lead to.
+    pub(crate) unsafe fn unseal(&self, thread: u64) {
+        let unseal = |notes| (notes >> SEAL_SHIFT == thread).then_some(notes & COUNTED);
+        _ = self.notes.try_update(Release, Relaxed, unseal);
     }
 
     /// For a change of the contents that does not take the lock, and so would leave a preparation from
@@ -265,6 +290,24 @@ impl LockState {
         let word = self.word.load(Relaxed);
         self.word.store(word & !(WRITER | HOLDERS), Release);
         word & OLD != 0
+    }
+
+    /// Takes a free lock, in order to correct its pointers for objects that move. Scans wait meanwhile.
+    ///
+    /// # Safety
+    /// This thread has written the lock in its open scope, so the stamp does not lapse.
+    pub(crate) unsafe fn try_rewrite(&self, thread: u64) -> Option<Taken> {
+        let take = |word| {
+            (word & (WRITER | SCANNING | PEEKS | HOLDERS) == 0)
+                .then_some(word & !PREPARED | WRITER | (thread * HOLDER))
+        };
+        self.word.try_update(Acquire, Relaxed, take).ok().map(Taken)
+    }
+
+    /// # Safety
+    /// [`try_rewrite`](Self::try_rewrite) gave the caller `before`, and it is done with the contents.
+    pub(crate) unsafe fn end_rewrite(&self, before: Taken) {
+        self.word.store(before.0, Release);
     }
 
     pub(crate) fn try_peek(&self) -> bool {

@@ -21,7 +21,7 @@ pub(crate) use crowds::Crowds;
 pub use final_inbox::{FinalInbox, QueueId};
 pub(crate) use heap_code::HeapCode;
 pub(crate) use inbox::Inbox;
-pub(crate) use lock_state::{Blocked, LockState, MAX_HOLDERS};
+pub(crate) use lock_state::{Blocked, LockState, MAX_HOLDERS, Taken};
 pub use progress::{Progress, Subject};
 pub(crate) use queue::FULL;
 pub use queue::{Batch, Queue};

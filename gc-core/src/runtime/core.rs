@@ -33,7 +33,8 @@ impl Core {
         let destructors =
             unsafe { Destructors::new(heap.number, threads, heap.config.local, ledger.clone()) };
         // SAFETY: the heap is new.
-        let rendezvous = unsafe { Rendezvous::new(heap.clone(), monitor.clone()) };
+        let rendezvous =
+            unsafe { Rendezvous::new(heap.clone(), monitor.clone(), destructors.clone()) };
         let core = Arc::new(Self { heap, monitor, rendezvous, destructors });
         core.heap.rendezvous.store(ptr::from_ref(&core.rendezvous).expose_provenance(), Relaxed);
         core

@@ -48,6 +48,7 @@ impl Recipient for Emptier {
     }
 }
 
+#[derive(Clone)]
 pub struct Destructors(Arc<Delivery<Emptier>>);
 
 impl Destructors {
@@ -84,6 +85,16 @@ impl Destructors {
         let graves = dead.close(owned);
         self.0.recipient.ledger.owned.bury(owned, graves.iter().map(Grave::backlog).sum());
         graves.into_iter().for_each(|grave| self.0.push(grave));
+    }
+
+    /// Runs the destructors of an inner frame's dead at once.
+    ///
+    /// # Safety
+    /// The dead are of this heap. If that is a local one, this is its thread.
+    pub(super) unsafe fn run_here(&self, dead: Graveyard) {
+        // SAFETY: the objects are `Send`, or this is their own thread.
+        let count = unsafe { dead.drop_all() };
+        self.0.recipient.finished.fetch_add(count as u64, Relaxed);
     }
 
     /// See [`Delivery::needs_program`].

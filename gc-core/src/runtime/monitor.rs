@@ -115,6 +115,22 @@ impl Monitor {
         }
     }
 
+    /// Reports that this thread's scope holds so many `bytes`.
+    #[cold]
+    pub(super) fn report_long_scope(
+        &self,
+        location: Option<&'static Location<'static>>,
+        bytes: usize,
+    ) {
+        if let Some(span) = self.begin() {
+            let event = self.event(&span, EventKind::LongScope, "Long Scope", None, Duration::ZERO);
+            let thread = Some(thread::current());
+            self.events.push(Call::Record(Event { thread, location, scope_bytes: bytes, ..event }));
+            // The scope may never end, so the listeners' own thread is called now, if they may have one.
+            self.events.need_program();
+        }
+    }
+
     fn event(
         &self,
         span: &Span,
@@ -138,6 +154,7 @@ impl Monitor {
             survivor_bytes,
             thread: (kind == EventKind::Stall).then(thread::current),
             location: None,
+            scope_bytes: 0,
         }
     }
 }

@@ -107,7 +107,8 @@ impl fmt::Display for OutOfMemory {
             (Shortage::LongScope, ..) => {
                 write!(
                     f,
-                    "one long scope has allocated {in_scope}, and nothing is collected until it ends"
+                    "one long scope has allocated {in_scope}, and nothing is collected until it ends; \
+                     put its loops in `repeat` and its calls in `inner`, which free their own garbage"
                 )
             }
             (Shortage::Fragmented, ..) => {

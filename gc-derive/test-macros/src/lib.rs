@@ -1,4 +1,4 @@
-//! Macros that show `#[derive(Trace)]` one type and the compiler another.
+//! Macros that show `#[derive(Trace)]` one type and the compiler another, and one that stands in for it.
 
 use proc_macro::TokenStream;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -16,4 +16,10 @@ pub fn first_then(choices: TokenStream) -> TokenStream {
     let position = if EXPANDED.swap(true, Relaxed) { 2 } else { 0 };
     let choice = choices.into_iter().nth(position).expect("two strings").to_string();
     choice.trim_matches('"').parse().expect("a type")
+}
+
+/// Derives nothing, for code that is built on `Rc` as well.
+#[proc_macro_derive(Untraced)]
+pub fn untraced(_item: TokenStream) -> TokenStream {
+    TokenStream::new()
 }

@@ -1,4 +1,4 @@
-//! Scopes that make no root, and still must not give their memory back when they end.
+//! Scopes that make no root, and still must not simply give their memory back when they end.
 
 use super::*;
 
@@ -8,7 +8,7 @@ fn scribble(heap: &Heap) {
 }
 
 #[test]
-fn scope_that_made_an_id_keeps_its_memory() {
+fn scope_that_made_an_id_buries_its_object() {
     for collector in collectors::freeing() {
         let heap = quiet(collector).build().unwrap();
         let first = heap.scope(|s| {

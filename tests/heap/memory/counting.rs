@@ -22,8 +22,9 @@ fn dead_containers_are_collected_for_what_their_elements_own() {
     for collector in collectors::freeing() {
         for (number, make) in makers.into_iter().enumerate() {
             let heap = builder(collector, 16 * MIB).build().unwrap();
-            for _ in 0..200 {
-                heap.scope(make);
+            for round in 0..400 {
+                // A scope that has made a root leaves its garbage to the collector.
+                heap.scope(|s| _ = ((round < 200).then(|| s.root(&s.alloc(0))), make(s)));
                 assert!(heap.stats().owned_bytes <= 17 * MIB, "maker {number}");
             }
             assert!(cycles(&heap) >= 2, "maker {number}");

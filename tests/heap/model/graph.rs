@@ -10,7 +10,7 @@ use fastrand::Rng;
 use super::slots::{DEGREE, Edge, Slots};
 use crate::support::{OnDrop, collectors};
 
-const MAX_VERTICES: usize = 1 << 15;
+const MAX_VERTICES: usize = 1 << 16;
 
 /// An index into the model.
 type Name = usize;
@@ -20,7 +20,7 @@ pub struct Vertex<'gc> {
     name: Name,
     /// The name in words, so that every vertex leads to an unsized object.
     label: Gc<'gc, str>,
-    slots: Slots<'gc>,
+    pub slots: Slots<'gc>,
     on_drop: OnDrop,
 }
 

@@ -1,5 +1,6 @@
 //! The random program that each thread runs.
 
+use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Mutex;
 
 use chromagc::{Gc, Heap, Scope};
@@ -10,6 +11,17 @@ use super::slots::DEGREE;
 use crate::support::{KIB, litter};
 
 const ANCHORS: usize = 24;
+/// The most operations in the inner scopes of one outermost scope.
+const INNER_OPERATIONS: usize = 40;
+
+/// The pointers that one scope's code has.
+type Held<'gc> = Vec<Gc<'gc, Vertex<'gc>>>;
+
+/// What is left of a program in inner scopes. A calm one does nothing that raises floors.
+struct Nesting {
+    operations: usize,
+    is_calm: bool,
+}
 
 pub struct Mutator<'a> {
     graph: &'a Graph,
@@ -43,6 +55,14 @@ impl<'a> Mutator<'a> {
                 }
                 if self.rng.u8(..8) == 0 {
                     heap.scope(|nested| self.step(nested.shared()));
+                }
+                if self.rng.u8(..4) == 0 {
+                    let mut nesting =
+                        Nesting { operations: INNER_OPERATIONS, is_calm: self.rng.bool() };
+                    let mut held = vec![self.pick(s.shared())];
+                    while nesting.operations > 0 {
+                        self.work(s.shared(), &mut held, &mut nesting);
+                    }
                 }
             });
             self.trade_roots();
@@ -90,6 +110,55 @@ impl<'a> Mutator<'a> {
             11 => litter(s, self.rng.usize(..128 * KIB)).unwrap(),
             _ => _ = graph.check(s, &vertex),
         }
+    }
+
+    /// A few operations on the vertices that this scope holds, some of which open inner scopes.
+    fn work<'gc>(&mut self, s: Scope<'gc>, held: &mut Held<'gc>, nesting: &mut Nesting) {
+        let graph = self.graph;
+        for _ in 0..self.rng.u8(1..6) {
+            let Some(left) = nesting.operations.checked_sub(1) else { break };
+            nesting.operations = left;
+            let [vertex, other] = [(); 2].map(|()| self.rng.choice(&*held).unwrap().clone());
+            match self.rng.u8(..if nesting.is_calm { 13 } else { 16 }) {
+                0..4 => held.push(graph.add(
+                    s,
+                    [Loose::to(other), Loose::default(), Loose::default()],
+                    &mut self.rng,
+                )),
+                4..8 if nesting.is_calm && !vertex.slots.are_listable() => {}
+                4..7 => {
+                    _ = graph.swap(
+                        s,
+                        &vertex,
+                        Loose::to(held[held.len() - 1].clone()),
+                        &mut self.rng,
+                    )
+                }
+                7 => _ = graph.swap(s, &vertex, Loose::default(), &mut self.rng),
+                8 => held.extend(graph.follow(s, &vertex, self.rng.usize(..DEGREE))),
+                9 => held.insert(0, self.pick(s)),
+                10..12 => {
+                    let some: Held = s.inner(vec![vertex, other], |inner, mut own| {
+                        self.work(inner, &mut own, nesting);
+                        if !nesting.is_calm && self.rng.u8(..4) == 0 {
+                            self.work(s, held, nesting);
+                            self.work(inner, &mut own, nesting);
+                        }
+                        self.rng.choose_multiple(own, 2)
+                    });
+                    held.extend(some);
+                }
+                12 => held.extend(s.repeat::<Held, Held>(vec![vertex, other], |s, mut own| {
+                    self.work(s, &mut own, nesting);
+                    let some = self.rng.choose_multiple(own, 3);
+                    if self.rng.u8(..4) == 0 { Break(some) } else { Continue(some) }
+                })),
+                13 => self.anchors[self.rng.usize(..ANCHORS)] = Anchor::new(s, &vertex),
+                14 => Gc::with_scope(&vertex, |s, vertex| self.work(s, &mut vec![vertex], nesting)),
+                _ => self.step(s),
+            }
+        }
+        held.iter().for_each(|vertex| _ = graph.check(s, vertex));
     }
 
     /// The end of a random walk from one of this thread's roots.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::mem;
 
-use chromagc::{Gc, GcLock, Link, Scope, Trace};
+use chromagc::{Gc, GcLock, GcMap, GcVec, Link, Scope, Trace};
 use fastrand::Rng;
 
 use super::graph::Vertex;
@@ -34,6 +34,9 @@ pub enum Slots<'gc> {
     LockedEnums(Gc<'gc, GcLock<'gc, [Variant<'gc>; DEGREE]>>),
     BoxedLock(Box<GcLock<'gc, [Edge<'gc>; DEGREE]>>),
     NestedLocks(GcLock<'gc, Vec<GcLock<'gc, Edge<'gc>>>>),
+    /// The edges come before some filling, so that a store can add pieces and take them away.
+    Vector(GcVec<'gc, Target<'gc>>),
+    Map(GcMap<'gc, usize, Target<'gc>>),
 }
 
 /// One word that is a slot at some times and an integer at others.
@@ -69,7 +72,7 @@ impl<'gc> Variant<'gc> {
 
 impl<'gc> Slots<'gc> {
     pub fn new(s: Scope<'gc>, edges: [Edge<'gc>; DEGREE], rng: &mut Rng) -> Self {
-        match rng.u8(..12) {
+        match rng.u8(..14) {
             0 => Self::Fields(edges.map(|edge| edge.get())),
             1 => Self::Links(edges),
             2 => Self::LinksInVec(edges.into()),
@@ -88,8 +91,29 @@ impl<'gc> Slots<'gc> {
             8 => Self::LockedMap(GcLock::new(edges.into_iter().enumerate().collect())),
             9 => Self::LockedEnums(s.alloc(GcLock::new(edges.map(|it| Variant::new(it, rng))))),
             10 => Self::BoxedLock(Box::new(GcLock::new(edges))),
-            _ => Self::NestedLocks(GcLock::new(edges.map(GcLock::new).into())),
+            11 => Self::NestedLocks(GcLock::new(edges.map(GcLock::new).into())),
+            12 => {
+                let vector = GcVec::new();
+                edges.iter().for_each(|edge| vector.push(s, edge.get()));
+                Self::Vector(vector)
+            }
+            _ => {
+                let map = GcMap::new();
+                edges
+                    .iter()
+                    .enumerate()
+                    .for_each(|(index, edge)| _ = map.insert(s, index, edge.get()));
+                Self::Map(map)
+            }
         }
+    }
+
+    /// Whether an inner scope can store here and still free its garbage.
+    pub fn are_listable(&self) -> bool {
+        matches!(
+            self,
+            Self::LockedPointers(_) | Self::LockedMap(_) | Self::Vector(_) | Self::Map(_)
+        )
     }
 
     pub fn get(&self, s: Scope<'gc>, index: usize) -> Target<'gc> {
@@ -106,6 +130,8 @@ impl<'gc> Slots<'gc> {
             Self::LockedEnums(lock) => lock.read(s)[index].target(),
             Self::BoxedLock(lock) => lock.read(s)[index].get(),
             Self::NestedLocks(lock) => lock.read(s)[index].read(s).get(),
+            Self::Vector(vector) => vector.get(s, index).flatten(),
+            Self::Map(map) => map.get(s, &index).flatten(),
         }
     }
 
@@ -166,6 +192,22 @@ impl<'gc> Slots<'gc> {
                 2 => mem::replace(lock.write(s)[index].get_mut(), new),
                 _ => mem::replace(&mut lock.write(s)[index], GcLock::new(new)).into_inner(),
             },
+            Self::Vector(vector) => {
+                let old = vector.set(s, index, new.get());
+                let edges: Vec<_> = vector.iter(s).take(DEGREE).collect();
+                if rng.bool() {
+                    vector.clear(s);
+                    edges.into_iter().for_each(|edge| vector.push(s, edge));
+                }
+                (0..rng.u8(..20)).for_each(|_| vector.push(s, None));
+                Link::new(old)
+            }
+            Self::Map(map) => {
+                let old = map.remove(s, &index).flatten();
+                (0..rng.u8(..8)).for_each(|_| _ = map.insert(s, rng.usize(DEGREE..100), None));
+                map.insert(s, index, new.get());
+                Link::new(old)
+            }
         })
     }
 }

@@ -145,8 +145,8 @@ impl<'gc, T: Trace<'gc> + Pointee + ?Sized> Gc<'gc, T> {
         let word = Self::word(this);
         // SAFETY: `body` takes any brand, so it cannot tie this one to anything that outlives it. The word
         // is of the guest's heap, stays good under the lender's scope, and the types differ only in the brand.
-        as_guest(word, |mutator| unsafe {
-            body(Scope::new(mutator), Gc::from_word(word.word().assume_good()))
+        as_guest(word, |frame| unsafe {
+            body(Scope::new(frame), Gc::from_word(word.word().assume_good()))
         })
     }
 }

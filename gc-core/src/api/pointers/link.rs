@@ -84,7 +84,17 @@ impl<'gc, T: ?Sized> Link<'gc, T> {
     pub fn set<M>(&self, scope: Scope<'gc, M>, target: impl Into<Option<Gc<'gc, T>>>) {
         let word = word_of(target.into());
         // SAFETY: the brand says that the link and the target, which is a `T`, are of this scope.
-        unsafe { scope.mutator().store(&self.word, word) };
+        unsafe { scope.frame().store(&self.word, word) };
+    }
+
+    /// [`set`](Self::set) for a collection's link to one of its pieces, which an inner scope may then still move.
+    ///
+    /// # Safety
+    /// Every load from the link comes just after [`Scope::__touch`].
+    #[doc(hidden)]
+    pub unsafe fn __set_piece<M>(&self, scope: Scope<'gc, M>, piece: Option<Gc<'gc, T>>) {
+        // SAFETY: the brand says that the link and the piece, which is a `T`, are of this scope.
+        unsafe { scope.frame().store_piece(&self.word, word_of(piece)) };
     }
 }
 

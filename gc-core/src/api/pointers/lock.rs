@@ -2,12 +2,11 @@
 
 use super::lock_wait::{Peek, Read, take_to_read, take_to_write};
 use crate::api::scope::Scope;
-use crate::barrier::GuardKey;
+use crate::barrier::{Frame, GuardKey, break_seal};
 use crate::object::{
     Brand, Goal, Listing, Measure, Part, PartKind, Rebrand, SizedPointee, Trace, Tracer,
 };
 use crate::phase::LockState;
-use crate::runtime::Mutator;
 use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
@@ -75,7 +74,7 @@ impl<'gc, T: Trace<'gc>> GcLock<'gc, T> {
                 Ok(taken) => Read { watched: taken.is_watched(), in_crowd: false },
                 Err(_) => take_to_read(&self.state, mutator, true).expect("it waited"),
             };
-            self.reading(mutator, read)
+            self.reading(scope.frame(), read)
         }
     }
 
@@ -83,7 +82,9 @@ impl<'gc, T: Trace<'gc>> GcLock<'gc, T> {
     pub fn try_read<M>(&self, scope: Scope<'gc, M>) -> Option<GcReadGuard<'_, 'gc, T>> {
         let mutator = scope.mutator();
         // SAFETY: the brand says that the lock is of this scope, and `reading` gets what was taken.
-        unsafe { take_to_read(&self.state, mutator, false).map(|it| self.reading(mutator, it)) }
+        unsafe {
+            take_to_read(&self.state, mutator, false).map(|it| self.reading(scope.frame(), it))
+        }
     }
 
     /// Waits until nobody else holds the lock, and lends the value mutably.
@@ -96,10 +97,12 @@ impl<'gc, T: Trace<'gc>> GcLock<'gc, T> {
         let mutator = scope.mutator();
         // SAFETY: the brand says that the lock is of this scope, and one of the two calls takes it.
         unsafe {
-            if !self.state.write_at_once(mutator.epoch(), mutator.number()) {
+            if self.state.write_at_once(mutator.epoch(), mutator.number()) {
+                break_seal(&self.state, || mutator.number());
+            } else {
                 take_to_write(&self.state, self.part(), mutator, true);
             }
-            self.writing(mutator)
+            self.writing(scope.frame())
         }
     }
 
@@ -108,7 +111,8 @@ impl<'gc, T: Trace<'gc>> GcLock<'gc, T> {
         let mutator = scope.mutator();
         // SAFETY: the brand says that the lock is of this scope, and it is lent only if it was taken.
         unsafe {
-            take_to_write(&self.state, self.part(), mutator, false).then(|| self.writing(mutator))
+            take_to_write(&self.state, self.part(), mutator, false)
+                .then(|| self.writing(scope.frame()))
         }
     }
 
@@ -126,29 +130,38 @@ impl<'gc, T: Trace<'gc>> GcLock<'gc, T> {
     /// # Safety
     /// This thread has just taken the lock to read, as `read` says.
     #[inline(always)]
-    unsafe fn reading(&self, mutator: &'gc Mutator, read: Read) -> GcReadGuard<'_, 'gc, T> {
-        let key = mutator.hold(&self.state);
-        if read.watched {
-            // SAFETY: the new guard reads this lock, which was watched.
-            unsafe { mutator.guards.watch(key, self.part()) };
+    unsafe fn reading(&self, frame: &'gc Frame, read: Read) -> GcReadGuard<'_, 'gc, T> {
+        let key = self.hold(frame);
+        // SAFETY: the lock has just been taken, and the new guard reads it.
+        unsafe {
+            if read.watched {
+                frame.thread().guards.watch(key, self.part());
+            }
+            if !T::is_inert() {
+                break_seal(&self.state, || frame.thread().number());
+            }
         }
-        GcReadGuard { lock: self, mutator, key, in_crowd: read.in_crowd, not_send: PhantomData }
+        let (in_crowd, has_pointers) = (read.in_crowd, !T::is_inert());
+        GcReadGuard { lock: self, frame, key, in_crowd, has_pointers, not_send: PhantomData }
     }
 
     /// # Safety
-    /// This thread has just taken the lock to write, and its contents are prepared.
+    /// This thread has just taken the lock to write, and has broken its seal. Its contents are prepared.
     #[inline(always)]
-    unsafe fn writing(&self, mutator: &'gc Mutator) -> GcWriteGuard<'_, 'gc, T> {
-        if T::is_inert() {
-            mutator.note_escape()
-        } else {
-            mutator.note_store()
-        }
-        let key = mutator.hold(&self.state);
+    unsafe fn writing(&self, frame: &'gc Frame) -> GcWriteGuard<'_, 'gc, T> {
+        let key = self.hold(frame);
         let mut guard =
-            GcWriteGuard { lock: self, mutator, key, before: None, not_send: PhantomData };
+            GcWriteGuard { lock: self, frame, key, before: None, not_send: PhantomData };
         guard.before = guard.measure();
         guard
+    }
+
+    #[inline(always)]
+    fn hold(&self, frame: &Frame) -> GuardKey {
+        if !T::is_inert() {
+            frame.guards.update(|guards| guards + 1);
+        }
+        frame.thread().hold(&self.state, size_of::<Self>())
     }
 
     #[inline(always)]
@@ -179,9 +192,11 @@ impl<'gc, T: Trace<'gc>> GcLock<'gc, T> {
 #[must_use = "the lock is released when this is dropped"]
 pub struct GcReadGuard<'a, 'gc, T> {
     lock: &'a GcLock<'gc, T>,
-    mutator: &'gc Mutator,
+    frame: &'gc Frame,
     key: GuardKey,
     in_crowd: bool,
+    /// Its frame counts it.
+    has_pointers: bool,
     not_send: PhantomData<*mut ()>,
 }
 
@@ -198,11 +213,14 @@ impl<T> Deref for GcReadGuard<'_, '_, T> {
 impl<T> Drop for GcReadGuard<'_, '_, T> {
     #[inline(always)]
     fn drop(&mut self) {
+        if self.has_pointers {
+            self.frame.guards.update(|guards| guards - 1);
+        }
         // SAFETY: the guard is being dropped, and gives up its read where that is counted.
         unsafe {
-            self.mutator.guards.remove_reader(self.key);
+            self.frame.thread().guards.remove_reader(self.key);
             match self.in_crowd {
-                true => self.mutator.access().crowds.leave(&self.lock.state),
+                true => self.frame.thread().access().crowds.leave(&self.lock.state),
                 false => self.lock.state.end_read(),
             }
         }
@@ -224,7 +242,7 @@ impl<T> Drop for GcReadGuard<'_, '_, T> {
 #[must_use = "the lock is released when this is dropped"]
 pub struct GcWriteGuard<'a, 'gc, T: Trace<'gc>> {
     lock: &'a GcLock<'gc, T>,
-    mutator: &'gc Mutator,
+    frame: &'gc Frame,
     key: GuardKey,
     /// What the value owned when it was lent, if it can own anything.
     before: Option<Measure>,
@@ -243,7 +261,7 @@ impl<'gc, T: Trace<'gc>> GcWriteGuard<'_, 'gc, T> {
     fn recount(&self) -> isize {
         let (Some(after), Some(before)) = (self.measure(), self.before) else { return 0 };
         if after.is_partial {
-            self.mutator.note_unmeasured();
+            self.frame.mutator().note_unmeasured();
         }
         let counted = self.lock.state.counted();
         self.lock.state.recount(match after.skipped {
@@ -282,11 +300,17 @@ impl<'gc, T: Trace<'gc>> Drop for GcWriteGuard<'_, 'gc, T> {
         let growth = self.recount();
         // SAFETY: the guard is the writer, and is being dropped.
         let old = unsafe {
-            self.mutator.guards.remove(self.key);
+            self.frame.thread().guards.remove(self.key);
+            if !T::is_inert() {
+                self.frame.guards.update(|guards| guards - 1);
+                if growth != 0 || !self.frame.is_quiet_at(self.lock.state.address()) {
+                    self.frame.note_write(self.lock.part(), growth);
+                }
+            }
             self.lock.state.end_write()
         };
         if growth != 0 {
-            self.mutator.note_growth(growth, old);
+            self.frame.mutator().note_growth(growth, old);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Taking a `GcLock` that is not free, and noticing when that could never succeed.
 
+use crate::barrier::{break_seal, break_seal_to_peek};
 use crate::base::{Backoff, Membership, ThreadSet};
 use crate::object::Part;
 use crate::phase::{Blocked, LockState};
@@ -24,7 +25,10 @@ pub(super) struct Peek<'a> {
 impl<'a> Peek<'a> {
     pub(super) fn begin(state: &'a LockState) -> Option<Self> {
         let listed = || Membership::begin(&PEEKING, state.address() as u64);
-        state.try_peek().then(|| Self { state, _listed: listed() })
+        let peek = state.try_peek().then(|| Self { state, _listed: listed() })?;
+        // SAFETY: the peek has just begun.
+        unsafe { break_seal_to_peek(state) };
+        Some(peek)
     }
 }
 
@@ -150,6 +154,8 @@ pub(super) unsafe fn take_to_write(
         // SAFETY: the lock is of this scope.
         unsafe { waiting.once(state, blocked, mutator) };
     };
+    // SAFETY: the lock has just been taken.
+    unsafe { break_seal(state, || mutator.number()) };
     if taken.is_watched() {
         // SAFETY: the collector watches a lock in this way only if it is old and under no other.
         mutator.with_workspace(|work| unsafe { work.remember_lock(lock) });

@@ -5,9 +5,11 @@ mod cgroup;
 mod cpu;
 mod process;
 mod ram;
+mod stack;
 
 pub(crate) use cpu::use_all_cores;
 pub use cpu::{cores, run_in_background};
 pub use process::{resident_bytes, trim_allocator};
 pub(crate) use ram::mapping_limit;
 pub use ram::memory_limit;
+pub(crate) use stack::is_on_stack;

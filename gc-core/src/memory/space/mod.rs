@@ -116,7 +116,7 @@ impl Space {
     }
 
     /// A buffer of at least `min` bytes. If it is a small hole, more of them go to `more`.
-    pub(super) fn take_buffer(
+    pub(crate) fn take_buffer(
         &self,
         area: Area,
         min: usize,
@@ -192,7 +192,7 @@ impl Space {
     ///
     /// # Safety
     /// `rest` is empty, or came from this space for `area` and is not used again.
-    pub(super) unsafe fn give_back(&self, area: Area, rest: Buffer) {
+    pub(crate) unsafe fn give_back(&self, area: Area, rest: Buffer) {
         if rest.is_empty() {
             return;
         }
@@ -395,6 +395,39 @@ impl Space {
             pages.reserve.give_back(run, is_whole);
         }
         self.cool(pages, self.ledger.excess(pages.reserve.committed()));
+    }
+
+    /// Frees a page or a run whose objects one thread has found dead. Returns false if a cycle in place has
+    /// taken it, which then decides on it.
+    ///
+    /// # Safety
+    /// The page is this space's. All of it was handed out for new objects since the last flip, and these have
+    /// been buried. Nothing leads into it.
+    pub(crate) unsafe fn take_back(&self, start: Address) -> bool {
+        // SAFETY: the page is this space's.
+        let page = unsafe { Page::at(start) };
+        let mut pages = self.pages.lock();
+        let list = if page.is_old() { &mut pages.old } else { &mut pages.young };
+        let Some(index) = list.iter().rposition(|&other| ptr::eq(other, page)) else {
+            return false;
+        };
+        list.swap_remove(index);
+        drop(pages);
+        // SAFETY: the page is in no list, and holds no object. Only a page that is taken gets marks.
+        unsafe { self.free(page) };
+        true
+    }
+
+    /// Under `verify`, makes any later use of what was in `memory` fail.
+    ///
+    /// # Safety
+    /// The memory is in a page of this space, and nothing uses it.
+    #[inline]
+    pub(crate) unsafe fn poison(&self, memory: Buffer) {
+        if self.poisons {
+            // SAFETY: nothing uses the memory.
+            unsafe { poison(memory) };
+        }
     }
 
     /// Every page in use, whoever has taken it.

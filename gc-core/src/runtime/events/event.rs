@@ -46,10 +46,12 @@ pub struct Event {
     /// The size of the objects that survived and stayed young, if a young collection ended
     /// meanwhile.
     pub survivor_bytes: usize,
-    /// The thread that stalled, or whose scope was late.
+    /// The thread that stalled, or whose scope was late or long.
     pub thread: Option<Thread>,
-    /// Where a late scope was opened.
+    /// Where a late or long scope was opened.
     pub location: Option<&'static Location<'static>>,
+    /// About how much a long scope has allocated and not freed.
+    pub scope_bytes: usize,
 }
 
 impl Event {
@@ -88,6 +90,10 @@ pub enum EventKind {
     EvacuationFailure,
     /// Memory ran out before a concurrent cycle had ended, so a full collection follows.
     ConcurrentModeFailure,
+    /// One scope holds 64 MiB, or a quarter of `max_heap`, that it has allocated. The collector can free
+    /// none of that until it ends, though `Scope::repeat` and `Scope::inner` can. It is reported again
+    /// at each fourfold.
+    LongScope,
 }
 
 /// Why a cycle ran.

@@ -1,12 +1,12 @@
-//! How a thread allocates, and takes back what did not outlive a scope.
+//! How a thread allocates.
 
 use super::mutator::{HUNGRY, Mutator, PACE};
 use super::shortage::Request;
+use crate::barrier::Frame;
 use crate::base::prefetch;
-use crate::memory::{Allocator, Area, Buffer, MAX_SMALL, Page};
+use crate::memory::{Allocator, Area, Buffer, MAX_SMALL, MAX_TINY, PAGE, Page, Spares};
 use crate::object::{Address, Layout, MAX_INLINE, Measure, TypeInfo, Word, WorkItem};
 use crate::runtime::out_of_memory::OutOfMemory;
-use std::cell::Cell;
 use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -17,13 +17,19 @@ const OWNED_BATCH: usize = 32 << 10;
 /// Within a scope, it reports unmeasured objects when it has this many.
 const UNMEASURED_BATCH: u64 = 16;
 
-/// What allocation needs beyond the current buffer, which is in the mutator's own fields.
+/// The pressure of each, so that a frame is collected after a few dozen.
+const UNMEASURED_WEIGHT: usize = 1 << 10;
+/// A scope is reported as long when it holds this much, or a quarter of the limit. It is again at each fourfold.
+const LONG_SCOPE: usize = 64 << 20;
+
+/// What allocation needs beyond the current buffer, which is in the innermost frame.
 pub(super) struct Eden {
     allocator: Allocator,
-    /// The scope's parts of the buffers that it has filled.
-    filled: Vec<Buffer>,
-    /// Roughly what the scope has allocated, if that is more than a buffer.
+    pub(super) spares: Spares,
+    /// Roughly what the scope has allocated and not freed, if that is more than a buffer.
     pub(super) scope_bytes: usize,
+    /// How often the scope has been reported as long.
+    pub(super) reports: u32,
     /// Bytes that new objects own, not yet reported.
     owned: isize,
     unmeasured: u64,
@@ -33,117 +39,129 @@ impl Default for Eden {
     fn default() -> Self {
         Self {
             allocator: Allocator::new(Area::Eden),
-            filled: Vec::new(),
+            spares: Spares::default(),
             scope_bytes: 0,
+            reports: 0,
             owned: 0,
             unmeasured: 0,
         }
     }
 }
 
-impl Mutator {
-    /// Where the scope's part of the current buffer starts.
-    #[inline(always)]
-    fn scope_start(&self) -> &Cell<usize> {
-        // SAFETY: only this module sees the result.
-        unsafe { &self.fresh()[0] }
+impl Eden {
+    /// Keeps memory that the scope no longer uses, for its next objects.
+    pub(super) fn spare(&mut self, buffer: Buffer) {
+        self.scope_bytes = self.scope_bytes.saturating_sub(buffer.len());
+        self.spares.insert(buffer);
     }
+}
 
-    /// Where the next object goes.
-    #[inline(always)]
-    fn top(&self) -> &Cell<usize> {
-        // SAFETY: only this module sees the result.
-        unsafe { &self.fresh()[1] }
-    }
+/// Where a new object has been put.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Placed {
+    InBuffer,
+    /// In eden, but outside the current buffer.
+    Apart,
+    Pretenured,
+}
 
-    /// Lends the allocator with the current buffer in it.
-    fn with_allocator<R>(&self, use_it: impl FnOnce(&mut Allocator) -> R) -> R {
-        let allocator = &mut self.eden.borrow_mut().allocator;
-        // SAFETY: the buffer came from this allocator below, and the fields are not used meanwhile.
-        unsafe { allocator.swap_current(self.top().get()..self.buffer_end.get()) };
-        let result = use_it(allocator);
-        // SAFETY: the new buffer is empty.
-        let buffer = unsafe { allocator.swap_current(0..0) };
-        self.top().set(buffer.start);
-        self.buffer_end.set(buffer.end);
-        result
-    }
-
+impl Frame {
     /// A place for a simple object of `size` bytes, and a word for it, if the buffer has room.
     ///
     /// # Safety
     /// `size` is a multiple of 8, and at most `MAX_INLINE`.
     #[inline(always)]
-    pub(crate) unsafe fn bump(&self, size: usize) -> Option<(Address, Word)> {
-        let start = self.top().get();
-        (start + size <= self.buffer_end.get()).then(|| {
-            self.top().set(start + size);
-            prefetch(start + PREFETCH_DISTANCE);
-            (Address::new(start), self.fresh_origin.get().plus(start))
-        })
+    pub(crate) unsafe fn reserve_simple(&self, size: usize) -> Option<(Address, Word)> {
+        // SAFETY: `bump` asks the same of the size.
+        let (start, word) = unsafe { self.bump(size) }?;
+        prefetch(start + PREFETCH_DISTANCE);
+        Some((Address::new(start), word))
     }
 
-    /// [`reserve`](Self::reserve) after [`bump`](Self::bump) has failed, which is rare.
+    /// [`reserve`](Self::reserve) after [`reserve_simple`](Self::reserve_simple) has failed, which is rare.
     ///
     /// # Safety
-    /// The caller gives the place a header and a value of this type before the scope ends.
+    /// The caller gives the place a header and a value of this type before the frame ends.
     #[cold]
     #[inline(never)]
     pub(crate) unsafe fn refill(&self, info: &TypeInfo) -> Result<Word, OutOfMemory> {
         // SAFETY: the caller fills the place.
-        unsafe { self.reserve(info, 0) }
+        unsafe { self.reserve(info, 0, false) }
     }
 
-    /// A word for a place for any object. It is good once the place is filled.
+    /// A word for a place for any object. It is good once the place is filled. An object that `is_shared` from
+    /// the start is one that no frame frees.
     ///
     /// # Safety
-    /// The caller gives the place a header and a value of this type before the scope ends.
+    /// The caller gives the place a header and a value of this type before the frame ends. If it is shared,
+    /// that holds no pointer.
     #[inline(never)]
-    pub(crate) unsafe fn reserve(&self, info: &TypeInfo, len: usize) -> Result<Word, OutOfMemory> {
-        let heap = self.access();
+    pub(crate) unsafe fn reserve(
+        &self,
+        info: &TypeInfo,
+        len: usize,
+        is_shared: bool,
+    ) -> Result<Word, OutOfMemory> {
+        let (mutator, heap) = (self.mutator(), self.thread().access());
         let Some(layout) = info.layout(len) else {
-            return self.appeal(Request::Object(usize::MAX), || None);
+            return mutator.appeal(Request::Object(usize::MAX), || None);
         };
-        let size = layout.padded_size();
-        let (place, pretenured) = match self.find_place(layout) {
+        let find = || mutator.find_place(layout, is_shared);
+        let (place, placed) = match find() {
             Some(found) => found,
-            None => self.appeal(Request::Object(layout.size()), || self.find_place(layout))?,
+            None => mutator.appeal(Request::Object(layout.size()), find)?,
         };
-        if size > MAX_INLINE {
-            self.count_for_scope(size);
-        }
-        if info.drop.is_some() {
-            self.note_escape();
-            // SAFETY: the caller puts the object there, and an escape keeps the scope from rewinding.
-            unsafe { Page::at(place).require_burial(place) };
-        }
-        if pretenured {
-            self.note_escape();
-            // SAFETY: the place is old, and holds an object by the time that a young cycle looks.
-            self.with_workspace(|work| unsafe { work.remember(WorkItem::object(place)) });
-        }
         // SAFETY: the place is in this heap.
-        Ok(heap.phase().word_for_new(place, pretenured, || unsafe { Page::at(place) }))
+        let page = || unsafe { Page::at(place) };
+        if info.drop.is_some() {
+            mutator.make_untidy();
+            // SAFETY: the caller puts the object there, and an untidy scope looks for burials.
+            unsafe { page().require_burial(place) };
+        }
+        let word = heap.phase().word_for_new(place, placed == Placed::Pretenured, page);
+        if placed != Placed::InBuffer {
+            mutator.count_for_scope(layout.padded_size());
+        }
+        if placed == Placed::Pretenured {
+            // It is shared, and so must be all that it is about to point to.
+            mutator.share_all();
+            // SAFETY: the place is old, and holds an object by the time that a young cycle looks.
+            mutator.with_workspace(|work| unsafe { work.remember(WorkItem::object(place)) });
+        } else if placed == Placed::Apart && !is_shared {
+            mutator.add_to_trail(word.address(), layout);
+        }
+        self.touch();
+        Ok(word)
     }
+}
 
-    /// A place for an object, and whether that is pretenured.
+impl Mutator {
     #[inline]
-    fn find_place(&self, layout: Layout) -> Option<(Address, bool)> {
+    fn find_place(&self, layout: Layout, is_shared: bool) -> Option<(Address, Placed)> {
         let (heap, size) = (self.access(), layout.padded_size());
         // A cycle in place rebuilds the remembered set from the old objects that it has marked.
         let may_pretenure = || !heap.phase().progress().is_in_place();
-        let pretenured = size >= heap.config.pretenure_size && may_pretenure();
+        // An inner frame can free only what is young.
+        let pretenured = size >= heap.config.pretenure_size
+            && may_pretenure()
+            && self.innermost().is_outermost();
         // Garbage in front of an object that gets pinned leaves a gap that the next one may not fit in.
-        let goes_aside = size > MAX_INLINE && self.is_crowded_by_pins();
-        let (place, end) = layout.place(self.top().get());
-        if !pretenured && !goes_aside && size <= MAX_SMALL && end <= self.buffer_end.get() {
-            self.top().set(end);
-            return Some((place, false));
+        let goes_aside = is_shared || size > MAX_INLINE && self.is_crowded_by_pins();
+        if !pretenured
+            && !goes_aside
+            && size <= MAX_SMALL
+            && let Some(place) = self.bump(layout)
+        {
+            return Some((place, Placed::InBuffer));
         } else if !self.is_admitted() {
             return None;
         } else if size > MAX_SMALL {
-            let area = if pretenured { Area::Old } else { Area::Eden };
-            return Some((heap.space.allocate_large(area, layout)?, pretenured));
+            let (area, placed) = if pretenured {
+                (Area::Old, Placed::Pretenured)
+            } else {
+                (Area::Eden, Placed::Apart)
+            };
+            return Some((heap.space.allocate_large(area, layout)?, placed));
         }
         // Eden takes whole pages, and one pin makes a page old for good. So when pins have taken most of the
         // pages, new objects are made old at once, in the holes around them.
@@ -154,15 +172,27 @@ impl Mutator {
                 false => work.allocate_old(layout),
             })?;
             heap.ledger().count_allocation(size);
-            self.count_for_scope(if size > MAX_INLINE { 0 } else { size });
-            return Some((place, true));
+            return Some((place, Placed::Pretenured));
         }
-        let place = match goes_aside {
-            // SAFETY: the allocator serves this one heap.
-            true => self.with_allocator(|it| unsafe { it.allocate_aside(&heap.space, layout) }),
-            false => self.take_buffer_for(layout),
-        };
-        place.map(|place| (place, false))
+        if !goes_aside && let Some(buffer) = self.next_buffer(size) {
+            // SAFETY: the buffer has just been taken for new objects.
+            unsafe { self.go_on_in(buffer) };
+            return self.bump(layout).map(|place| (place, Placed::InBuffer));
+        }
+        // SAFETY: the allocator serves this one heap.
+        let place = unsafe { self.eden.borrow_mut().allocator.allocate_aside(&heap.space, layout) };
+        place.map(|place| (place, Placed::Apart))
+    }
+
+    #[inline]
+    fn bump(&self, layout: Layout) -> Option<Address> {
+        let free = self.buffer();
+        let (place, end) = layout.place(free.start);
+        (end <= free.end).then(|| {
+            // SAFETY: it is the rest of the current buffer.
+            unsafe { self.set_buffer(end..free.end) };
+            place
+        })
     }
 
     /// Whether pages are pinned, and most of the room that is left is in holes.
@@ -175,33 +205,84 @@ impl Mutator {
         }
     }
 
-    fn take_buffer_for(&self, layout: Layout) -> Option<Address> {
-        let (heap, old_end) = (self.access(), self.buffer_end.get());
-        // SAFETY: the allocator serves this one heap.
-        let place = self.with_allocator(|it| unsafe { it.allocate(&heap.space, layout) });
-        if self.buffer_end.get() == old_end {
-            return place;
-        }
-        if !self.has_escaped() && self.scope_start().get() < old_end {
-            self.eden.borrow_mut().filled.push(self.scope_start().get()..old_end);
-        }
-        let start = place.map_or(self.top().get(), |place| place.get() - layout.before());
+    /// A buffer with room for `size` bytes, unless the object had better go aside.
+    fn next_buffer(&self, size: usize) -> Option<Buffer> {
+        let (space, eden) = (&self.access().heap().space, &mut *self.eden.borrow_mut());
+        eden.spares.take(size).or_else(|| match size {
+            // SAFETY: the allocator serves this one heap.
+            ..=MAX_TINY => unsafe { eden.allocator.next_buffer(space, size) },
+            _ if self.innermost().is_outermost() => None,
+            // An object that grows on each turn of a loop would otherwise never fit in what the last has left.
+            _ => {
+                space.take_buffer(Area::Eden, size.next_multiple_of(1 << (size.ilog2() - 3)), None)
+            }
+        })
+    }
+
+    /// Makes `buffer` the current one.
+    ///
+    /// # Safety
+    /// It lies in one page, is for new objects, and nothing else uses it.
+    unsafe fn go_on_in(&self, buffer: Buffer) {
         // The inlined path makes words straight from the buffer's addresses.
         // SAFETY: the buffer is in this heap.
-        let page = || unsafe { Page::at(Address::new(start)) };
-        let shift = heap.phase().in_good_view(start, page).wrapping_sub(start);
-        self.scope_start().set(start);
-        for bound in [self.scope_start(), self.top(), &self.buffer_end] {
-            bound.update(|address| address.wrapping_add(shift));
+        let start = self
+            .access()
+            .phase()
+            .in_good_view(buffer.start, || unsafe { Page::at(Address::new(buffer.start)) });
+        let (buffer, rest) = (start..start + buffer.len(), self.buffer());
+        self.count_for_scope(buffer.len());
+        // SAFETY: nothing else uses the buffer, and the trail gets what has been filled of the last one.
+        unsafe {
+            if start == rest.end && !start.is_multiple_of(PAGE) {
+                return self.set_buffer(rest.start..buffer.end);
+            }
+            if self.is_tracking() || rest.len() > MAX_TINY {
+                self.eden.borrow_mut().spare(rest);
+            }
+            self.switch_buffer(buffer, start, self.extend_trail());
         }
-        self.count_for_scope(self.buffer_end.get() - self.scope_start().get());
-        place
+    }
+
+    /// Puts what has been filled of the current buffer on the trail, and returns the position after it.
+    ///
+    /// # Safety
+    /// The caller switches buffers next.
+    unsafe fn extend_trail(&self) -> usize {
+        let (filled, now) = (self.filled(), self.now().position);
+        match self.is_tracking() {
+            true => self.trail.borrow_mut().push(filled.clone(), now - filled.len(), false),
+            false => 0,
+        }
+    }
+
+    /// Makes a new object that lies outside the current buffer a private one.
+    fn add_to_trail(&self, object: Address, layout: Layout) {
+        if self.is_tracking() {
+            let (is_large, rest) = (layout.padded_size() > MAX_SMALL, self.buffer());
+            // Only the header of a large object is sure to be in the first page of its run.
+            let range = object.get() - if is_large { 0 } else { layout.before() }
+                ..object.get() + layout.after();
+            self.add_pressure(if is_large { range.len() } else { 0 });
+            // SAFETY: the rest of the buffer follows the object on the trail.
+            unsafe {
+                let position = self.extend_trail();
+                let position = self.trail.borrow_mut().push(range, position, is_large);
+                self.switch_buffer(rest.clone(), rest.start, position);
+            }
+        }
     }
 
     fn count_for_scope(&self, bytes: usize) {
-        self.eden.borrow_mut().scope_bytes += bytes;
         self.make_untidy();
-        let ledger = self.access().heap().ledger();
+        let (ledger, mut eden) = (self.access().heap().ledger(), self.eden.borrow_mut());
+        eden.scope_bytes += bytes;
+        let held = eden.scope_bytes;
+        if held >> (2 * eden.reports) >= LONG_SCOPE.min(ledger.limit / 4) {
+            eden.reports += 1;
+            drop(eden);
+            self.rendezvous().monitor().report_long_scope(self.location(), held);
+        }
         if ledger.allocated() >= ledger.demand.pace_at.load(Relaxed) {
             self.signal(PACE | HUNGRY);
         }
@@ -222,6 +303,7 @@ impl Mutator {
     pub(crate) fn charge(&self, owned: Measure) -> Result<(), OutOfMemory> {
         self.check_room(owned.bytes)?;
         self.note_growth(owned.bytes.cast_signed(), false);
+        self.count_owned(self.innermost(), owned.bytes.cast_signed());
         if owned.is_partial {
             self.note_unmeasured();
         }
@@ -232,6 +314,7 @@ impl Mutator {
     #[inline]
     pub(crate) fn note_unmeasured(&self) {
         self.make_untidy();
+        self.add_pressure(UNMEASURED_WEIGHT);
         let mut eden = self.eden.borrow_mut();
         eden.unmeasured += 1;
         if eden.unmeasured >= UNMEASURED_BATCH {
@@ -279,46 +362,9 @@ impl Mutator {
             self.access().ledger().count_allocation(bytes);
             self.access().space.fit_limit();
             self.count_for_scope(bytes);
-        }
-    }
-
-    /// Takes back the scope's part of the current buffer, if nothing can lead to it any more.
-    ///
-    /// # Safety
-    /// The thread's outermost scope of the heap is ending.
-    #[inline(always)]
-    pub(super) unsafe fn rewind(&self) -> bool {
-        // Another thread can ask for an id or open a scope through a lent pointer, and cannot tell this one.
-        let dead = !self.has_escaped() && !self.access().is_exposed_in(self.epoch());
-        if dead {
-            self.top().set(self.scope_start().get());
-        }
-        dead
-    }
-
-    /// [`rewind`](Self::rewind) for a scope that may have filled whole buffers.
-    ///
-    /// # Safety
-    /// The thread's outermost scope of the heap is ending.
-    pub(super) unsafe fn rewind_all(&self) {
-        let mut filled = mem::take(&mut self.eden.borrow_mut().filled);
-        // SAFETY: the scope is ending.
-        if unsafe { self.rewind() } && !filled.is_empty() {
-            // SAFETY: the buffers came from this allocator, and all that was put in them is dead.
-            self.with_allocator(|allocator| unsafe {
-                for buffer in filled.drain(..).rev() {
-                    let later = allocator.swap_current(buffer);
-                    allocator.adopt(later);
-                }
-            });
-        }
-        filled.clear();
-        let eden = &mut *self.eden.borrow_mut();
-        eden.filled = filled;
-        let bytes = mem::take(&mut eden.scope_bytes);
-        let largest = &self.access().heap().ledger().demand.largest_scope;
-        if bytes > largest.load(Relaxed) {
-            largest.fetch_max(bytes, Relaxed);
+        } else {
+            let eden = &mut *self.eden.borrow_mut();
+            eden.scope_bytes = eden.scope_bytes.saturating_add_signed(bytes);
         }
     }
 
@@ -328,7 +374,13 @@ impl Mutator {
     /// The thread has no scope open.
     pub(super) unsafe fn retire_buffers(&self) {
         self.with_workspace(|work| work.retire());
-        // SAFETY: the allocator serves this one heap.
-        self.with_allocator(|allocator| unsafe { allocator.retire(&self.access().space) });
+        let (space, eden) = (&self.access().heap().space, &mut *self.eden.borrow_mut());
+        eden.spares = Spares::default();
+        // SAFETY: the allocator and the buffer serve this one heap, and with no scope the trail is empty.
+        unsafe {
+            eden.allocator.retire(space);
+            space.give_back(Area::Eden, self.buffer());
+            self.switch_buffer(0..0, 0, 0);
+        }
     }
 }

@@ -5,6 +5,7 @@ mod grace;
 mod guest;
 mod late_scope;
 mod mutator;
+mod reclaim;
 mod registry;
 mod rendezvous;
 mod safepoint;

@@ -1,16 +1,18 @@
 //! One thread's state in one heap.
 
 use super::allocation::Eden;
+use super::reclaim::Unburied;
 use super::rendezvous::Rendezvous;
 use super::shortage::Hearing;
-use crate::barrier::{Access, ThreadBarriers};
+use crate::barrier::{Access, Frame, ThreadBarriers};
 use crate::base::Mutex;
 use crate::base::primitive::{AtomicBool, AtomicPtr, AtomicU8, AtomicU64};
-use crate::object::{GoodWord, Word};
+use crate::object::GoodWord;
 use crate::phase::{RawRoot, RootCursor};
 use std::cell::{Cell, RefCell};
 use std::ops::Deref;
 use std::panic::Location;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -53,28 +55,23 @@ pub(super) struct Flags {
 /// Like its [`ThreadBarriers`], it is borrowed only by its thread in a scope, by a flip, or to catch it up.
 #[repr(C)]
 pub(crate) struct Mutator {
-    /// It comes first, so that the store barrier needs no second pointer.
+    /// It comes first, so that a frame needs no second pointer.
     barriers: ThreadBarriers,
     flags: Flags,
     /// How many scopes are open. No flip touches it.
     depth: Cell<usize>,
-    /// The end of the current allocation buffer (TLAB), whose free part starts where the scope's
-    /// fresh objects end.
-    pub(super) buffer_end: Cell<usize>,
-    /// The word of a new object, if its address were 0. It is a copy from the phase.
-    pub(super) fresh_origin: Cell<Word>,
     /// The open scope has been asked whether it should yield.
     pub(super) asked: Cell<bool>,
-    /// The number of the guest scope that began last and has not ended, and how many have begun.
-    pub(super) guests: [Cell<u64>; 2],
+    /// How many of the open scopes are a guest's.
+    pub(super) guests: Cell<usize>,
     /// Scopes until the thread looks at the clock, for a heap that has no timer.
     pub(super) exits_until_clock: Cell<u32>,
     pub(super) last_clock: Cell<Duration>,
     pub(super) hearing: Cell<Option<Hearing>>,
     pub(super) eden: RefCell<Eden>,
+    pub(super) unburied: RefCell<Unburied>,
     pub(super) exits_until_stress: Cell<u32>,
     rendezvous: *const Rendezvous,
-    number: u64,
     roots: RootCursor,
 }
 
@@ -100,10 +97,10 @@ unsafe impl Send for Seat {}
 impl Seat {
     /// # Safety
     /// The rendezvous makes the result a member before its next flip, and never moves.
-    pub(super) unsafe fn new(rendezvous: &Rendezvous, access: Access<'_>, number: u64) -> Self {
+    pub(super) unsafe fn new(rendezvous: &Rendezvous, access: Access<'_>) -> Arc<Self> {
         // SAFETY: only `mutator` lends it, in a scope or a flip, and flips visit every member.
         let barriers = unsafe { ThreadBarriers::new(access) };
-        Self(Mutator {
+        let seat = Arc::new(Self(Mutator {
             flags: Flags {
                 active: AtomicBool::new(false),
                 // It has missed every signal so far.
@@ -115,8 +112,6 @@ impl Seat {
                 location: AtomicPtr::default(),
             },
             depth: Cell::new(0),
-            buffer_end: Cell::new(0),
-            fresh_origin: Cell::new(access.phase().fresh_origin()),
             asked: Cell::new(false),
             guests: Default::default(),
             exits_until_clock: Cell::new(1),
@@ -126,14 +121,18 @@ impl Seat {
             eden: RefCell::default(),
             exits_until_stress: Cell::new(access.config.stress),
             rendezvous,
-            number,
+            unburied: RefCell::default(),
             roots: RootCursor::default(),
-        })
+        }));
+        Arc::as_ptr(&seat).expose_provenance();
+        // SAFETY: the barriers are the seat's first field, and it stays in its `Arc`.
+        unsafe { ThreadBarriers::settle(Arc::as_ptr(&seat).cast()) };
+        seat
     }
 
     /// This thread's seat in the heap with this number, if it has a scope of that open.
     pub(super) fn open_in(heap: u64) -> Option<*const Self> {
-        // The barriers are a field of a seat, whose provenance the rendezvous has exposed.
+        // The barriers are a field of a seat, whose provenance `new` has exposed.
         let offset = std::mem::offset_of!(Mutator, barriers);
         ThreadBarriers::open_in(heap)
             .map(|it| std::ptr::with_exposed_provenance(it.addr() - offset))
@@ -146,7 +145,7 @@ impl Seat {
 
     /// Its place among the members of the rendezvous.
     pub(super) fn index(&self) -> usize {
-        self.0.number as usize - 1
+        self.0.number() as usize - 1
     }
 
     /// Whether its thread seems to have a guard of the lock at this address.
@@ -170,11 +169,33 @@ impl Seat {
     }
 }
 
+impl Frame {
+    /// Its thread, for a use that gives the program no pointer and stores none.
+    #[inline(always)]
+    pub(crate) fn mutator(&self) -> &Mutator {
+        // SAFETY: barriers are settled only as the first field of a seat, and a frame proves as much as they do.
+        unsafe { &*self.thread_pointer().cast() }
+    }
+}
+
 impl Mutator {
+    /// The frame for a scope that begins inside another, of this thread or of a lender.
+    ///
+    /// # Safety
+    /// The result goes to [`Seat::end_scope`] when that scope ends.
+    #[inline]
+    pub(super) unsafe fn nest(&self) -> &Frame {
+        let frame = self.innermost();
+        // Under an inner frame, the outermost one's token would raise floors at each use.
+        // SAFETY: `end_scope` pops it.
+        if frame.is_outermost() { frame } else { unsafe { frame.push() } }
+    }
+
     /// Hands the collector all that the thread has for it.
     pub(super) fn flush(&self) {
         self.with_workspace(|work| work.flush());
         self.flush_owned();
+        self.queue_unburied();
     }
 
     /// # Safety
@@ -184,7 +205,6 @@ impl Mutator {
             // SAFETY: the thread has no scope open.
             unsafe { self.retire_buffers() };
         }
-        self.fresh_origin.set(self.access().phase().fresh_origin());
     }
 
     #[inline(always)]
@@ -193,10 +213,10 @@ impl Mutator {
         unsafe { &*self.rendezvous }
     }
 
-    /// Unique among the heap's threads, and never 0.
-    #[inline(always)]
-    pub(crate) fn number(&self) -> u64 {
-        self.number
+    /// Where the outermost open scope was opened.
+    pub(super) fn location(&self) -> Option<&'static Location<'static>> {
+        // SAFETY: only static locations are stored.
+        unsafe { self.flags.location.load(Relaxed).as_ref() }
     }
 
     /// Has this thread do something at the end of the scope.
@@ -211,7 +231,7 @@ impl Mutator {
 
     /// Whether the thread is in a scope that it has opened from a pointer.
     pub(crate) fn is_guest(&self) -> bool {
-        self.guests[0].get() != 0
+        self.guests.get() != 0
     }
 
     /// Whether ending the innermost scope would let the collector get on. The first answer in each
@@ -226,8 +246,8 @@ impl Mutator {
     /// The word is of this heap.
     #[inline(always)]
     pub(crate) unsafe fn root(&self, word: GoodWord<'_>) -> RawRoot {
-        self.note_escape();
-        // SAFETY: the cursor serves this one heap, and an escape keeps the scope from rewinding.
+        self.publish(word.word());
+        // SAFETY: the cursor serves this one heap, and the target is shared.
         unsafe { self.roots.root(&self.access().roots, word) }
     }
 }

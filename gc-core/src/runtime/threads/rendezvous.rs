@@ -18,6 +18,7 @@ use crate::barrier::{Access, HeapState};
 use crate::base::primitive::{AtomicBool, AtomicUsize, spin_loop};
 use crate::base::{AbortOnPanic, Condvar, Mutex, MutexGuard};
 use crate::phase::{Epoch, MAX_HOLDERS};
+use crate::runtime::destructors::Destructors;
 use crate::runtime::monitor::Monitor;
 use std::mem;
 use std::sync::Arc;
@@ -97,6 +98,7 @@ pub struct Rendezvous {
     heap_number: u64,
     heap: Arc<HeapState>,
     monitor: Arc<Monitor>,
+    destructors: Destructors,
     /// The last era in which a guard was forgotten.
     forgotten_in: AtomicU64,
     /// Locked by the one thread that surveys the heap.
@@ -211,7 +213,11 @@ impl State {
 impl Rendezvous {
     /// # Safety
     /// The heap has no other rendezvous.
-    pub(crate) unsafe fn new(heap: Arc<HeapState>, monitor: Arc<Monitor>) -> Self {
+    pub(crate) unsafe fn new(
+        heap: Arc<HeapState>,
+        monitor: Arc<Monitor>,
+        destructors: Destructors,
+    ) -> Self {
         let state = State {
             members: Vec::new(),
             seats: Vec::new(),
@@ -228,6 +234,7 @@ impl Rendezvous {
             heap_number: heap.number,
             heap,
             monitor,
+            destructors,
             forgotten_in: AtomicU64::new(0),
             last_survey: Mutex::default(),
             graces: Graces::default(),
@@ -245,6 +252,10 @@ impl Rendezvous {
 
     pub(crate) fn monitor(&self) -> &Monitor {
         &self.monitor
+    }
+
+    pub(super) fn destructors(&self) -> &Destructors {
+        &self.destructors
     }
 
     /// Gives the calling thread the seat of one that has ended, or a new one.
@@ -266,8 +277,8 @@ impl Rendezvous {
         assert!(number <= MAX_HOLDERS, "more than {MAX_HOLDERS} threads use one heap at once");
         // SAFETY: flips run under the lock that this thread holds, and the seat is a member by the
         // time that it lets go.
-        let seat = Arc::new(unsafe { Seat::new(self, Access::new(&self.heap), number) });
-        Arc::as_ptr(&seat).expose_provenance();
+        let seat = unsafe { Seat::new(self, Access::new(&self.heap)) };
+        debug_assert_eq!(seat.index(), state.members.len());
         let signaled = (Instant::now(), REPORTED_BY_GRACE_FROM);
         state.members.push(Member { seat: seat.clone(), thread, late: false, signaled });
         state.seats.push(seat.clone());
@@ -437,6 +448,12 @@ impl Rendezvous {
         self.pending.store(true, Relaxed);
         let flips = mem::take(&mut state.flips);
         let quiet = !state.members.iter().any(Member::is_active);
+        // SAFETY: no scope is open, and no scope, shift or flip follows.
+        state
+            .seats
+            .iter()
+            .filter(|_| quiet)
+            .for_each(|seat| unsafe { seat.mutator() }.queue_unburied());
         // What a flip has captured may take locks as it is dropped.
         drop(state);
         drop(flips);

@@ -5,7 +5,7 @@ use super::mutator::{
 };
 use super::registry::{self, Lease};
 use super::rendezvous::Rendezvous;
-use crate::barrier::ThreadBarriers;
+use crate::barrier::{Frame, ThreadBarriers};
 use std::panic::Location;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use std::time::{Duration, Instant};
@@ -53,7 +53,7 @@ struct Boundary<'a> {
 }
 
 /// A scope that this thread has open.
-pub(crate) struct OpenScope<'a>(Boundary<'a>);
+pub(crate) struct OpenScope<'a>(Boundary<'a>, &'a Frame);
 
 impl<'a> OpenScope<'a> {
     /// # Safety
@@ -72,25 +72,27 @@ impl<'a> OpenScope<'a> {
         let (boundary, flags) = (Boundary { seat, rendezvous, driver }, seat.flags());
         // SAFETY: the registry gives only seats that this thread has adopted.
         let depth = unsafe { seat.depth() };
-        if depth.get() == 0 {
+        let frame = if depth.get() == 0 {
             // Either a flip or a grace sees this thread active, or this thread sees its signal.
             flags.active.swap(true, SeqCst);
             if flags.signal.load(SeqCst) != 0 {
                 enter_slowly(seat, rendezvous, driver);
             }
             // SAFETY: the thread is active, and had no scope open. `leave` closes the barriers.
-            unsafe { seat.begin_outermost(at) };
-        }
+            unsafe { seat.begin_outermost(at) }
+        } else {
+            // SAFETY: the thread is active, and `leave` ends the scope.
+            unsafe { seat.mutator().nest() }
+        };
         depth.update(|depth| depth + 1);
         // SAFETY: the thread is active and its barriers are open. `leave` restores the mask.
         unsafe { seat.mutator().use_mask() };
-        Self(boundary)
+        Self(boundary, frame)
     }
 
     #[inline(always)]
-    pub(crate) fn mutator(&self) -> &Mutator {
-        // SAFETY: the thread is active until `self` is dropped.
-        unsafe { self.0.seat.mutator() }
+    pub(crate) fn frame(&self) -> &Frame {
+        self.1
     }
 
     /// The same as dropping it, but inlined.
@@ -106,7 +108,7 @@ impl<'a> OpenScope<'a> {
     unsafe fn leave(&self) {
         let Boundary { seat, rendezvous, driver } = self.0;
         // SAFETY: this thread has adopted the seat, and is done with this scope.
-        let was_outermost = unsafe { seat.end_scope() };
+        let was_outermost = unsafe { seat.end_scope(self.1) };
         // With no fence this can miss a signal, so those who wait for a flip also poll.
         if was_outermost && seat.flags().signal.load(Relaxed) != 0 && !thread::panicking() {
             leave_slowly(seat, rendezvous, driver);
@@ -119,43 +121,47 @@ impl Seat {
     /// This thread has adopted the seat, is active, keeps flips out, and has no scope open. It counts one
     /// next, and ends that with [`end_scope`](Self::end_scope).
     #[inline(always)]
-    pub(super) unsafe fn begin_outermost(&self, at: &'static Location<'static>) {
+    pub(super) unsafe fn begin_outermost(&self, at: &'static Location<'static>) -> &Frame {
         self.flags().location.store(ptr::from_ref(at).cast_mut(), Relaxed);
         // SAFETY: the thread is active, and its barriers are not open.
         unsafe {
             self.mutator().asked.set(false);
             self.mutator().open();
+            self.mutator().outermost()
         }
     }
 
     /// Returns whether it was the last that was open, so that the thread is no longer active.
     ///
     /// # Safety
-    /// This thread has adopted the seat, and is done with one of the scopes that it counts.
+    /// This thread has adopted the seat, and is done with one of the scopes that it counts, which has this frame.
     #[inline(always)]
-    pub(super) unsafe fn end_scope(&self) -> bool {
+    pub(super) unsafe fn end_scope(&self, frame: &Frame) -> bool {
         // SAFETY: this thread has adopted the seat, and is still active.
         let (depth, mutator) = unsafe { (self.depth(), self.mutator()) };
         depth.update(|depth| depth - 1);
         if depth.get() != 0 {
+            if !frame.is_outermost() {
+                // SAFETY: the scope's token is not used again.
+                unsafe { frame.pop() };
+            }
             ThreadBarriers::restore_mask();
             return false;
         }
         mutator.close();
         ThreadBarriers::restore_mask();
-        if mutator.has_stored() {
-            self.flags().stored.store(true, Relaxed);
-        }
         mutator.exits_until_clock.update(|exits| exits - 1);
         if mutator.exits_until_clock.get() == 0 {
             mutator.look_at_clock();
         }
         // SAFETY: the outermost scope is ending.
         unsafe {
-            match mutator.is_untidy() || !mutator.guards.is_empty() {
-                true => mutator.tidy_up(),
-                false => _ = mutator.rewind(),
+            if mutator.is_untidy() || !mutator.guards.is_empty() || !mutator.try_rewind() {
+                mutator.tidy_up();
             }
+        }
+        if mutator.has_stored() {
+            self.flags().stored.store(true, Relaxed);
         }
         self.flags().active.store(false, Release);
         true

@@ -99,6 +99,7 @@ impl Mutator {
             last.refused
                 && (last.changes, last.epoch) == (changes, self.epoch())
                 && !self.has_stored()
+                && self.guards.is_empty()
         };
         let refusal = last_survey
             .filter(still_holds)

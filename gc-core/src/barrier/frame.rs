@@ -1,0 +1,605 @@
+//! A thread's stack of *frames*, one for each of its open scopes that can free what it has allocated.
+//!
+//! A frame's *floor* is a position on the thread's trail. Only the frame's own code, that of deeper frames and
+//! the places that it has listed lead above it. Whatever would break that *raises* the floor.
+//! `docs/frames.md` has the argument.
+
+use super::thread::ThreadBarriers;
+use crate::object::Word;
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
+use std::ptr;
+
+/// What a frame may allocate before it is worth collecting. Deep ones get a share of [`ALL_SLACK`], so that
+/// the garbage of a deep recursion grows only with the logarithm of its depth.
+const SLACK: Range<usize> = 256..32 << 10;
+const ALL_SLACK: usize = 1 << 20;
+/// A thread keeps this many frames between scopes.
+const KEPT: usize = 64;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Mode {
+    /// It is the innermost frame, and the thread's new objects are private.
+    #[default]
+    Tracking,
+    /// There is a deeper one.
+    Suspended,
+    /// It is the outermost and only frame, and has shared its objects. So new ones are shared from the start.
+    Escaped,
+    /// The same, and it has replaced a pointer. Its stores have nothing more to say.
+    Stored,
+}
+
+/// A moment in a thread's allocation.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Floor {
+    pub(crate) position: usize,
+    /// The position, and what else a collection could free: owned bytes, large objects and listed places.
+    pub(crate) pressure: usize,
+    /// The number of the next place to be listed.
+    pub(super) serial: u64,
+}
+
+/// The outer frames whose floors must rise. Each finds out when the frame above it ends, and takes that
+/// one's floor. So raising any number of them takes constant time.
+#[derive(Clone, Copy)]
+struct Raises {
+    /// Those from this level on.
+    from_level: usize,
+    /// Those whose floors lie above the first position, and not above the second.
+    crossed: (usize, usize),
+}
+
+impl Default for Raises {
+    fn default() -> Self {
+        Self { from_level: usize::MAX, crossed: (usize::MAX, 0) }
+    }
+}
+
+impl Raises {
+    fn with(self, other: Self) -> Self {
+        Self {
+            from_level: self.from_level.min(other.from_level),
+            crossed: (self.crossed.0.min(other.crossed.0), self.crossed.1.max(other.crossed.1)),
+        }
+    }
+
+    fn concern(self, frame: &Frame) -> bool {
+        let floor = frame.floor.get().position;
+        frame.level >= self.from_level
+            || frame.level > 0 && self.crossed.0 < floor && floor <= self.crossed.1
+    }
+}
+
+/// What a scope's token points to. The innermost frame holds the allocation buffer, so the token of any other
+/// finds no room, and no allocation has to ask which it is.
+///
+/// A reference to one proves as much as a reference to its thread's barriers.
+#[repr(C)]
+pub(crate) struct Frame {
+    /// The free part of the buffer.
+    top: Cell<usize>,
+    end: Cell<usize>,
+    /// The word of a new object, if its address were 0. It is a copy from the phase.
+    origin: Cell<Word>,
+    /// Where the buffer's part above the floor starts.
+    own_from: Cell<usize>,
+    thread: Cell<*const ThreadBarriers>,
+    pub(super) mode: Cell<Mode>,
+    /// Its end takes more than the fast path. Without this, the last four fields are at their defaults.
+    is_untidy: Cell<bool>,
+    /// Its guards of locks that can hold pointers.
+    pub(crate) guards: Cell<usize>,
+    parent: *const Frame,
+    /// The frame of the next level, once that has been made.
+    child: Cell<*const Frame>,
+    level: usize,
+    slack: usize,
+    floor: Cell<Floor>,
+    /// From this pressure on it is worth collecting, and so are its children as they end.
+    due_at: Cell<usize>,
+    /// What that allows for beyond the slack, since earlier collections above the floor have kept so much.
+    quota: Cell<usize>,
+    /// What the ledger has been told that the objects above its floor own.
+    owned: Cell<isize>,
+    raises: Cell<Raises>,
+    /// Coroutines have ended its scope before a deeper one.
+    has_ended: Cell<bool>,
+}
+
+impl Frame {
+    pub(super) fn new(parent: Option<&Self>, origin: Word, is_stressed: bool) -> Self {
+        let level = parent.map_or(0, |parent| parent.level + 1);
+        let slack = (ALL_SLACK / (level + 1)).clamp(SLACK.start, SLACK.end);
+        Self {
+            top: Cell::default(),
+            end: Cell::default(),
+            origin: Cell::new(origin),
+            own_from: Cell::default(),
+            thread: Cell::new(parent.map_or(ptr::null(), |parent| parent.thread.get())),
+            mode: Cell::default(),
+            is_untidy: Cell::default(),
+            guards: Cell::default(),
+            parent: parent.map_or(ptr::null(), ptr::from_ref),
+            child: Cell::default(),
+            level,
+            slack: if is_stressed { 0 } else { slack },
+            floor: Cell::default(),
+            due_at: Cell::default(),
+            quota: Cell::default(),
+            owned: Cell::default(),
+            raises: Cell::default(),
+            has_ended: Cell::default(),
+        }
+    }
+
+    /// The thread's barriers, for a use that gives the program no pointer and stores none.
+    #[inline(always)]
+    pub(crate) fn thread(&self) -> &ThreadBarriers {
+        // SAFETY: the barriers own the frame, and have been settled in their place.
+        unsafe { &*self.thread.get() }
+    }
+
+    /// The same, with the provenance of all that [`settle`](ThreadBarriers::settle) was given.
+    #[inline(always)]
+    pub(crate) fn thread_pointer(&self) -> *const ThreadBarriers {
+        self.thread.get()
+    }
+
+    /// Comes with every other use of a token. Its code may keep what it gets, so no deeper frame may free that.
+    #[inline(always)]
+    pub(crate) fn touch(&self) {
+        if self.mode.get() == Mode::Suspended {
+            self.raise_deeper();
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn raise_deeper(&self) {
+        self.thread().raise(Raises { from_level: self.level + 1, ..Raises::default() });
+    }
+
+    /// A place of `size` bytes, and a word for it, if this frame has a buffer with room.
+    ///
+    /// # Safety
+    /// `size` is a multiple of 8, and at most `MAX_INLINE`.
+    #[inline(always)]
+    pub(crate) unsafe fn bump(&self, size: usize) -> Option<(usize, Word)> {
+        let start = self.top.get();
+        (start + size <= self.end.get()).then(|| {
+            self.top.set(start + size);
+            (start, self.origin.get().plus(start))
+        })
+    }
+
+    /// Whether this is the innermost frame, and `address` is above its floor in the current buffer.
+    #[inline(always)]
+    pub(super) fn owns(&self, address: usize) -> bool {
+        self.own_from.get() <= address && address < self.end.get()
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_outermost(&self) -> bool {
+        self.level == 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_innermost(&self) -> bool {
+        self.mode.get() != Mode::Suspended
+    }
+
+    pub(crate) fn floor(&self) -> Floor {
+        self.floor.get()
+    }
+
+    /// # Panics
+    /// If it is the outermost frame.
+    #[inline(always)]
+    pub(crate) fn parent(&self) -> &Self {
+        // SAFETY: a frame is freed no sooner than those of deeper levels.
+        unsafe { self.parent.as_ref() }.expect("it is an inner frame")
+    }
+
+    /// Whether the innermost frame has reached the pressure at which `self` is due.
+    #[inline(always)]
+    pub(crate) fn is_due(&self, innermost: &Self) -> bool {
+        innermost.top.get().wrapping_add(innermost.thread().frames.bias.get()) >= self.due_at.get()
+    }
+
+    /// Sets what it may allocate beyond its slack before it is due.
+    pub(crate) fn set_quota(&self, quota: usize) {
+        self.is_untidy.set(true);
+        self.quota.set(if self.slack == 0 { 0 } else { quota });
+        self.due_at.set(self.floor.get().pressure + self.slack + self.quota.get());
+    }
+
+    pub(crate) fn postpone_to(&self, pressure: usize) {
+        if self.slack != 0 {
+            self.due_at.update(|due_at| due_at.max(pressure));
+        }
+    }
+
+    pub(crate) fn add_owned(&self, bytes: isize) {
+        self.is_untidy.set(true);
+        self.owned.update(|owned| owned.saturating_add(bytes));
+    }
+
+    pub(crate) fn take_owned(&self) -> isize {
+        self.owned.take()
+    }
+
+    /// What was above the old floor becomes the parent's.
+    fn raise_to(&self, floor: Floor) {
+        if !self.is_outermost() {
+            self.parent().add_owned(self.take_owned());
+        }
+        self.floor.set(floor);
+        self.set_quota(0);
+    }
+
+    /// Starts a frame inside the innermost, whichever that is.
+    ///
+    /// # Safety
+    /// The result is used only until it is [popped](Self::pop) or the thread's last scope has ended.
+    #[inline(always)]
+    pub(crate) unsafe fn push(&self) -> &Self {
+        let frames = &self.thread().frames;
+        let is_ready = self.mode.get() == Mode::Tracking && !self.child.get().is_null();
+        let parent = if is_ready { self } else { self.thread().prepare_push() };
+        // SAFETY: the child has been made, and is not freed while a scope is open.
+        let (child, top) = (unsafe { &*parent.child.get() }, parent.top.get());
+        let floor = frames.floor_at(top);
+        child.top.set(top);
+        child.end.set(parent.end.replace(0));
+        child.origin.set(parent.origin.get());
+        child.own_from.set(top);
+        child.floor.set(floor);
+        child.due_at.set(floor.pressure + child.slack);
+        parent.mode.set(Mode::Suspended);
+        frames.innermost.set(child);
+        child
+    }
+
+    /// Ends an inner frame if that takes nothing more, and its parent is not due.
+    ///
+    /// # Safety
+    /// Its token is not used again, if this returns true.
+    #[inline(always)]
+    pub(crate) unsafe fn try_pop(&self) -> bool {
+        // SAFETY: only inner frames are popped, and a parent outlasts its child.
+        let parent = unsafe { &*self.parent };
+        let is_simple = self.mode.get() == Mode::Tracking
+            && !self.is_untidy.get()
+            && self.guards.get() == 0
+            && !parent.is_due(self);
+        if is_simple {
+            self.hand_back(parent);
+        }
+        is_simple
+    }
+
+    #[inline(always)]
+    fn hand_back(&self, parent: &Self) {
+        parent.top.set(self.top.get());
+        parent.end.set(self.end.get());
+        parent.mode.set(Mode::Tracking);
+        self.thread().frames.innermost.set(parent);
+    }
+
+    /// Tells the parent of the innermost frame all that it must know, but for what that owns.
+    pub(crate) fn update_parent(&self) {
+        let (parent, raises) = (self.parent(), self.raises.take());
+        if raises.concern(parent) {
+            parent.raise_to(self.floor.get());
+        }
+        parent.raises.update(|own| own.with(raises));
+        parent.is_untidy.set(true);
+        parent.quota.update(|quota| quota.max(self.quota.get()));
+        parent.postpone_to(parent.floor.get().pressure + parent.slack + parent.quota.get());
+    }
+
+    /// Ends an inner frame, and leaves its objects to its parent.
+    ///
+    /// # Safety
+    /// Its token is not used again.
+    pub(crate) unsafe fn pop(&self) {
+        let thread = self.thread();
+        // A guard that was forgotten has not listed its lock.
+        if self.guards.take() != 0 || !self.is_innermost() {
+            thread.share_all();
+        }
+        self.has_ended.set(true);
+        let mut frame = self;
+        while frame.is_innermost() && frame.has_ended.take() {
+            frame.update_parent();
+            frame.parent().add_owned(frame.take_owned());
+            frame.quota.set(0);
+            frame.is_untidy.set(false);
+            frame.hand_back(frame.parent());
+            frame = frame.parent();
+        }
+        thread.find_own_part();
+    }
+}
+
+/// A thread's frames, and how the addresses of its current buffer continue its trail.
+pub(super) struct Frames {
+    pub(super) outermost: Frame,
+    innermost: Cell<*const Frame>,
+    /// Those of the levels from 1 on. They are in no `Box`, since moving one would assert that it is unique.
+    inner: RefCell<Vec<*mut Frame>>,
+    /// Where the buffer's private part starts.
+    start: Cell<usize>,
+    /// What makes an address of the buffer a position, and a pressure. The sums wrap.
+    shift: Cell<usize>,
+    bias: Cell<usize>,
+    pub(super) serial: Cell<u64>,
+}
+
+impl Frames {
+    pub(super) fn new(origin: Word, is_stressed: bool) -> Self {
+        let (innermost, inner, start, shift, bias, serial) = Default::default();
+        let outermost = Frame::new(None, origin, is_stressed);
+        Self { outermost, innermost, inner, start, shift, bias, serial }
+    }
+
+    #[inline(always)]
+    fn floor_at(&self, top: usize) -> Floor {
+        Floor {
+            position: top.wrapping_add(self.shift.get()),
+            pressure: top.wrapping_add(self.bias.get()),
+            serial: self.serial.get(),
+        }
+    }
+
+    /// Starts the outermost scope.
+    #[inline(always)]
+    pub(super) fn open(&self) {
+        let frame = &self.outermost;
+        frame.mode.set(Mode::Tracking);
+        frame.own_from.set(frame.top.get());
+        self.start.set(frame.top.get());
+    }
+
+    pub(super) fn set_origin(&self, origin: Word) {
+        self.outermost.origin.set(origin);
+    }
+
+    /// # Safety
+    /// No frame beyond the first `len` inner ones is in use, and the last that stays forgets its child.
+    unsafe fn truncate(&self, len: usize) {
+        let mut inner = self.inner.borrow_mut();
+        if inner.len() > len {
+            // SAFETY: `prepare_push` leaked each from a box, and nothing uses it.
+            inner.drain(len..).for_each(|frame| drop(unsafe { Box::from_raw(frame) }));
+            inner.shrink_to_fit();
+            // SAFETY: the frame stays, and only this thread uses it.
+            inner.last().inspect(|&&last| unsafe { &*last }.child.set(ptr::null()));
+        }
+    }
+}
+
+impl Drop for Frames {
+    fn drop(&mut self) {
+        // SAFETY: nothing borrows the frames.
+        unsafe { self.truncate(0) };
+    }
+}
+
+/// The stack as a whole.
+impl ThreadBarriers {
+    /// # Safety
+    /// `this` points to barriers that never move, and has not been used yet.
+    pub(crate) unsafe fn settle(this: *const Self) {
+        // SAFETY: the barriers are there, and no other thread uses them.
+        let frames = unsafe { &(*this).frames };
+        frames.outermost.thread.set(this);
+        frames.innermost.set(&frames.outermost);
+    }
+
+    #[inline(always)]
+    pub(crate) fn outermost(&self) -> &Frame {
+        &self.frames.outermost
+    }
+
+    #[inline(always)]
+    pub(crate) fn innermost(&self) -> &Frame {
+        // SAFETY: the barriers have been settled, and a frame is freed only once it is not the innermost.
+        unsafe { &*self.frames.innermost.get() }
+    }
+
+    /// Whether new objects are private.
+    #[inline(always)]
+    pub(crate) fn is_tracking(&self) -> bool {
+        matches!(self.frames.outermost.mode.get(), Mode::Tracking | Mode::Suspended)
+    }
+
+    /// The present moment.
+    pub(crate) fn now(&self) -> Floor {
+        self.frames.floor_at(self.innermost().top.get())
+    }
+
+    /// Returns the innermost frame, which is tracking and has a child.
+    #[cold]
+    #[inline(never)]
+    fn prepare_push(&self) -> &Frame {
+        let (frames, frame) = (&self.frames, self.innermost());
+        let restarts = !self.is_tracking();
+        if restarts {
+            frames.open();
+        }
+        // The outermost frame forgets its child as it ends, so that a scope with none needs no floor.
+        if frame.is_outermost() && (restarts || frame.child.get().is_null()) {
+            self.make_untidy();
+            frame.raise_to(self.now());
+        }
+        let inner = &mut *frames.inner.borrow_mut();
+        if inner.len() == frame.level {
+            let child = Frame::new(Some(frame), frame.origin.get(), frame.slack == 0);
+            inner.push(Box::into_raw(Box::new(child)));
+        }
+        frame.child.set(inner[frame.level]);
+        frame
+    }
+
+    /// Leaves only the outermost frame, and returns what its objects own.
+    ///
+    /// # Safety
+    /// The thread's last scope is ending. So any other frame is of a coroutine that will never go on.
+    pub(crate) unsafe fn pop_all(&self) -> isize {
+        while !self.innermost().is_outermost() {
+            self.share_all();
+            // SAFETY: no token is used again.
+            unsafe { self.innermost().pop() };
+        }
+        let frame = self.outermost();
+        if frame.guards.take() != 0 {
+            self.note_store();
+        }
+        frame.child.set(ptr::null());
+        frame.raises.take();
+        // SAFETY: no inner frame is in use.
+        unsafe { self.frames.truncate(KEPT) };
+        frame.take_owned()
+    }
+
+    /// Raises the floors that `raises` names. The innermost one rises to the top, and others to that one.
+    fn raise(&self, raises: Raises) {
+        let frame = self.innermost();
+        frame.is_untidy.set(true);
+        frame.raises.update(|own| own.with(raises));
+        if raises.concern(frame) {
+            frame.raise_to(self.now());
+            self.find_own_part();
+        }
+    }
+
+    /// For a pointer that needs no token, from a private place to a later private object.
+    pub(super) fn raise_between(&self, place: usize, target: usize) {
+        self.raise(Raises { crossed: (place, target), ..Raises::default() });
+    }
+
+    /// Raises every floor, and makes every object of the thread shared.
+    #[inline]
+    pub(crate) fn share_all(&self) {
+        self.escaped.set(true);
+        // A trail, a list and an inner frame each make the scope untidy.
+        if self.is_untidy() {
+            self.forget_private();
+        }
+        if self.outermost().is_innermost() {
+            self.outermost().own_from.set(usize::MAX);
+            self.outermost().mode.set(if self.has_stored() { Mode::Stored } else { Mode::Escaped });
+        }
+    }
+
+    #[inline(never)]
+    fn forget_private(&self) {
+        self.trail.borrow_mut().clear();
+        // SAFETY: with no trail, nothing that the places lead to is moved or freed.
+        unsafe { self.forget_listed() };
+        if !self.outermost().is_innermost() {
+            self.frames.start.set(self.innermost().top.get());
+            self.raise(Raises { from_level: 0, ..Raises::default() });
+        }
+    }
+
+    fn find_own_part(&self) {
+        let (frame, start) = (self.innermost(), self.frames.start.get());
+        if !self.is_tracking() {
+            return;
+        }
+        let floor = if frame.is_outermost() { 0 } else { frame.floor.get().position };
+        frame
+            .own_from
+            .set(start + floor.saturating_sub(start.wrapping_add(self.frames.shift.get())));
+    }
+
+    /// The position of a place in a private object.
+    #[inline]
+    pub(crate) fn position_of(&self, address: usize) -> Option<usize> {
+        if !self.is_tracking() {
+            None
+        } else if self.filled().contains(&address) {
+            Some(address.wrapping_add(self.frames.shift.get()))
+        } else {
+            self.trail.borrow_mut().position_of(address)
+        }
+    }
+
+    /// The position of a word's target, if that is private. A stale word may have any address.
+    #[inline]
+    pub(super) fn target_of(&self, word: Word) -> Option<usize> {
+        let is_good = !word.is_null() && !word.has(self.access().phase().bad());
+        is_good.then(|| self.position_of(word.address().get()))?
+    }
+
+    /// The frame that would free what lies at `position`.
+    pub(super) fn frame_at(&self, position: usize) -> &Frame {
+        let inner = &self.frames.inner.borrow()[..self.innermost().level];
+        // SAFETY: these frames are in use, and so are not freed.
+        let at = |&frame: &*mut Frame| unsafe { &*frame };
+        let level = inner.partition_point(|frame| at(frame).floor.get().position <= position);
+        inner[..level].last().map_or(self.outermost(), at)
+    }
+
+    /// What the open scope has filled of the current buffer.
+    #[inline(always)]
+    pub(crate) fn filled(&self) -> Range<usize> {
+        self.frames.start.get()..self.innermost().top.get()
+    }
+
+    /// What is free of the current buffer.
+    #[inline(always)]
+    pub(crate) fn buffer(&self) -> Range<usize> {
+        let frame = self.innermost();
+        frame.top.get()..frame.end.get()
+    }
+
+    /// Moves the ends of the free part, within one page.
+    ///
+    /// # Safety
+    /// It stays the end of the current buffer, and nothing else uses it.
+    #[inline(always)]
+    pub(crate) unsafe fn set_buffer(&self, free: Range<usize>) {
+        let frame = self.innermost();
+        frame.top.set(free.start);
+        frame.end.set(free.end);
+    }
+
+    /// Takes back what the outermost frame has filled of the current buffer.
+    ///
+    /// # Safety
+    /// There is no other frame, and those objects are dead and need no burial.
+    #[inline(always)]
+    pub(crate) unsafe fn rewind(&self) {
+        self.outermost().top.set(self.frames.start.get());
+    }
+
+    /// Goes on in another buffer, which begins at `position` on the trail and is filled up to `top`.
+    ///
+    /// # Safety
+    /// The buffer is in one page, in the good view, and nothing else uses its free part. It is empty, or for new
+    /// objects. The trail holds all other private objects, and ends at `position`.
+    pub(crate) unsafe fn switch_buffer(&self, buffer: Range<usize>, top: usize, position: usize) {
+        let (frames, shift) = (&self.frames, position.wrapping_sub(buffer.start));
+        let extra = frames.bias.get().wrapping_sub(frames.shift.replace(shift));
+        frames.bias.set(shift.wrapping_add(extra));
+        frames.start.set(buffer.start);
+        // SAFETY: nothing else uses the free part.
+        unsafe { self.set_buffer(top..buffer.end) };
+        self.innermost().is_untidy.set(true);
+        self.find_own_part();
+    }
+
+    /// Counts something beside the trail that a collection of the innermost frame could free.
+    #[inline]
+    pub(crate) fn add_pressure(&self, bytes: usize) {
+        self.frames.bias.update(|bias| bias.wrapping_add(bytes));
+    }
+
+    pub(crate) fn set_pressure(&self, pressure: usize) {
+        self.frames.bias.set(pressure.wrapping_sub(self.innermost().top.get()));
+    }
+}
