@@ -38,6 +38,13 @@ impl<'gc, T: Trace<'gc> + ?Sized> Directory<'gc, T> {
         self.link(scope, number)?.get_ref()
     }
 
+    /// Whether new pieces must be lasting. A collection that has been moved may have left its pages shared.
+    pub(super) fn is_lasting<M>(&self, scope: Scope<'gc, M>) -> bool {
+        scope.__touch();
+        scope.__is_lasting(self)
+            || self.pages.get_ref().is_some_and(|pages| scope.__is_lasting(&pages[0]))
+    }
+
     pub(super) fn set<M>(
         &self,
         scope: Scope<'gc, M>,
@@ -47,9 +54,15 @@ impl<'gc, T: Trace<'gc> + ?Sized> Directory<'gc, T> {
     where
         M: Admits<Link<'gc, T>> + Admits<List<'gc, T>>,
     {
+        let is_lasting = self.is_lasting(scope);
         let link = match number.checked_sub(1) {
             None => &self.first,
-            Some(rest) => reach(scope, reach(scope, &self.pages, rest / PAGE)?, rest % PAGE)?,
+            Some(rest) => reach(
+                scope,
+                reach(scope, &self.pages, rest / PAGE, is_lasting)?,
+                rest % PAGE,
+                is_lasting,
+            )?,
         };
         store(scope, link, Some(piece));
         Ok(())
@@ -75,7 +88,7 @@ impl<'gc, T: Trace<'gc> + ?Sized> Directory<'gc, T> {
 }
 
 fn store<'gc, T: ?Sized, M>(scope: Scope<'gc, M>, link: &Link<'gc, T>, piece: Option<Gc<'gc, T>>) {
-    // SAFETY: only `Directory::link` and `reach` begin a walk through these links, and both touch the scope.
+    // SAFETY: only this file loads from these links, and it touches the scope before each walk through them.
     unsafe { link.__set_piece(scope, piece) };
 }
 
@@ -84,13 +97,14 @@ fn reach<'gc, T: Trace<'gc> + ?Sized, M: Admits<Link<'gc, T>>>(
     scope: Scope<'gc, M>,
     list: &List<'gc, T>,
     index: usize,
+    is_lasting: bool,
 ) -> Result<&'gc Link<'gc, T>, OutOfMemory> {
     scope.__touch();
     let links = list.get_ref().unwrap_or_default();
     if let Some(link) = links.get(index) {
         return Ok(link);
     }
-    let (len, is_lasting) = ((index + 1).next_power_of_two(), scope.__is_lasting(list));
+    let len = (index + 1).next_power_of_two();
     // SAFETY: an empty link holds no pointer.
     let longer = unsafe {
         scope.__try_alloc_piece(len, is_lasting, |link: *mut Link<T>| link.write(Link::empty()))

@@ -3,6 +3,7 @@
 use super::directory::Directory;
 use super::group::{GROUP, Group};
 use crate::inner::{Admits, Gc, GcLock, OutOfMemory, Scope, Trace};
+use std::mem;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
@@ -33,6 +34,10 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
     #[inline(always)]
     pub(super) fn len(&self) -> usize {
         self.len.load(Acquire)
+    }
+
+    pub(super) fn is_lasting<M>(&self, scope: Scope<'gc, M>) -> bool {
+        self.chunks.is_lasting(scope)
     }
 
     /// The number of an element's chunk, and of its group within that.
@@ -100,7 +105,7 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         // SAFETY: each place has room for a lock and its group. Both are initialized, and an empty
         // group holds no pointer and owns nothing.
         let chunk = unsafe {
-            scope.__try_alloc_piece(groups, scope.__is_lasting(self), |place| {
+            scope.__try_alloc_piece(groups, self.is_lasting(scope), |place| {
                 Group::write_empty(Locked::<T>::__write_unlocked(place));
             })
         }?;
@@ -117,7 +122,7 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         // One empty chunk is kept, so that a length that hovers here allocates nothing. All that are
         // lasting are, since a loop would pile them up.
         if let (0, (chunk, 0)) = (last % GROUP, Self::locate(last))
-            && !scope.__is_lasting(self)
+            && !self.is_lasting(scope)
         {
             self.chunks.remove_last(scope, chunk + 1);
         }
@@ -133,12 +138,22 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
     /// [`clear`](Self::clear) that keeps the chunks, for those that are lasting. `removed` sees each element.
     #[track_caller]
     pub(super) fn drain<M>(&self, scope: Scope<'gc, M>, mut removed: impl FnMut(usize, &T)) {
+        /// Lets go of the chunks if a panic leaves elements in them.
+        struct Unfinished<'a, 'gc, T: Trace<'gc>>(&'a Elements<'gc, T>, Scope<'gc>);
+
+        impl<'gc, T: Trace<'gc>> Drop for Unfinished<'_, 'gc, T> {
+            fn drop(&mut self) {
+                self.0.clear(self.1);
+            }
+        }
+
         // No destructor runs before all have gone, since it might panic.
-        let mut elements = Vec::new();
+        let (mut elements, unfinished) = (Vec::new(), Unfinished(self, scope.shared()));
         for index in (0..self.len.swap(0, Release)).rev() {
             let mut group = self.group(scope, index).expect("the element has a chunk").write(scope);
             removed(index, elements.push_mut(group.pop().expect("it is its group's last")));
         }
+        mem::forget(unfinished);
     }
 }
 

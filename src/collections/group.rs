@@ -94,6 +94,11 @@ unsafe impl<'gc, T: Trace<'gc>> Trace<'gc> for Group<T> {
     fn is_inert() -> bool {
         T::is_inert()
     }
+
+    #[inline(always)]
+    fn is_pointer_free() -> bool {
+        T::is_pointer_free()
+    }
 }
 
 // SAFETY: its only brands are those of its elements.

@@ -126,11 +126,11 @@ impl<'gc> Index<'gc> {
     #[inline]
     pub(super) fn shrink(&self, scope: Scope<'gc>, len: usize) {
         let splits = self.splits.load(Relaxed);
-        if len < splits * (PER_SHARD / 2) && !scope.__is_lasting(self) {
+        if len < splits * (PER_SHARD / 2) && !self.shards.is_lasting(scope) {
             self.merge(scope, splits);
         } else if splits == 0
             && self.shard(scope, 0).is_some_and(|it| it.places.len() > SPARSE * (len + 4))
-            && !scope.__is_lasting(self)
+            && !self.shards.is_lasting(scope)
         {
             // If the heap is full, the larger shard serves as well.
             _ = self.resize(scope, 0, (4 * len).next_power_of_two().max(SMALLEST));
@@ -178,9 +178,11 @@ impl<'gc> Index<'gc> {
     ) -> Result<Shard<'gc>, OutOfMemory> {
         // SAFETY: a number holds no pointer.
         let words = unsafe {
-            scope.__try_alloc_piece(1 + places, scope.__is_lasting(self), |word: *mut AtomicU64| {
-                word.write(VACANT.into())
-            })
+            scope.__try_alloc_piece(
+                1 + places,
+                self.shards.is_lasting(scope),
+                |word: *mut AtomicU64| word.write(VACANT.into()),
+            )
         }?;
         self.shards.set(scope, number, words.clone())?;
         Ok(Shard::new(Gc::as_ref(&words)))

@@ -18,12 +18,8 @@ pub(super) struct Table<'gc, T> {
     walks: Walks<'gc>,
 }
 
-#[derive(Trace)]
-#[trace(crate = crate)]
-struct Entry<T> {
-    hash: u32,
-    value: T,
-}
+/// A hash and a value. Unlike a derived struct, a tuple knows when it holds no pointer.
+type Entry<T> = (u32, T);
 
 /// 32 bits that depend on all of `hash`, so that a weak hasher still spreads its keys.
 #[inline]
@@ -65,7 +61,7 @@ impl<'gc, T: Trace<'gc>> Table<'gc, T> {
         position: usize,
         look: impl FnOnce(&T) -> R,
     ) -> Option<R> {
-        self.entries.read(scope, position, |entry| look(&entry.value))
+        self.entries.read(scope, position, |entry| look(&entry.1))
     }
 
     #[inline]
@@ -75,7 +71,7 @@ impl<'gc, T: Trace<'gc>> Table<'gc, T> {
         position: usize,
         change: impl FnOnce(&mut T) -> R,
     ) -> Option<R> {
-        self.entries.update(scope, position, |entry| change(&mut entry.value))
+        self.entries.update(scope, position, |entry| change(&mut entry.1))
     }
 
     /// Adds an entry at the end. If the heap is full, the entries stay as they were.
@@ -90,7 +86,7 @@ impl<'gc, T: Trace<'gc>> Table<'gc, T> {
         let (hash, position) = (shorten(hash), self.len());
         let shard = self.index.reserve(scope.shared(), hash, position)?;
         // SAFETY: an entry is a number and a `T`, so it is `Send` and `Sync` if `T` is.
-        self.entries.reserve(unsafe { scope.__admit_any() })?.fill(scope, Entry { hash, value });
+        self.entries.reserve(unsafe { scope.__admit_any() })?.fill(scope, (hash, value));
         shard.insert(hash, position);
         Ok(())
     }
@@ -101,21 +97,21 @@ impl<'gc, T: Trace<'gc>> Table<'gc, T> {
         let mut removed = self.entries.pop(scope);
         let entry = removed.as_mut()?;
         if position < last {
-            self.index.note_move(scope.shared(), entry.hash, last, position);
+            self.index.note_move(scope.shared(), entry.0, last, position);
             self.entries.update(scope, position, |old| mem::swap(old, entry));
         }
-        self.index.remove(scope.shared(), entry.hash, position);
+        self.index.remove(scope.shared(), entry.0, position);
         self.index.shrink(scope.shared(), last);
         self.walks.note_removal(scope.shared(), position, last);
-        removed.map(|entry| entry.value)
+        removed.map(|entry| entry.1)
     }
 
     pub(super) fn clear<M>(&self, scope: Scope<'gc, M>) {
         self.walks.note_clearing(scope.shared());
-        if scope.__is_lasting(self) {
+        if self.entries.is_lasting(scope) {
             return self
                 .entries
-                .drain(scope, |at, entry| self.index.remove(scope.shared(), entry.hash, at));
+                .drain(scope, |at, entry| self.index.remove(scope.shared(), entry.0, at));
         }
         self.entries.clear(scope);
         self.index.clear(scope.shared());

@@ -150,7 +150,7 @@ impl<'gc, T: Trace<'gc>> GcVec<'gc, T> {
     #[track_caller]
     pub fn clear<M>(&self, scope: Scope<'gc, M>) {
         let _resizing = self.resizing.write(scope);
-        match scope.__is_lasting(self) {
+        match self.elements.is_lasting(scope) {
             true => self.elements.drain(scope, |_, _| ()),
             false => self.elements.clear(scope),
         }

@@ -72,7 +72,6 @@ impl Job for Marker {
         let tally = self.tallies.lock().pop();
         let mut session = Session {
             marker: self,
-            phase: access.phase(),
             subject: access.phase().subject(),
             queue,
             bad: access.phase().bad(),
@@ -105,7 +104,6 @@ impl Job for Marker {
 /// slots and parts that are under no lock. None of them moves or dies while marking runs.
 struct Session<'a, 'w> {
     marker: &'a Marker,
-    phase: &'w Phase,
     subject: Subject,
     queue: &'w Queue,
     bad: Colors,
@@ -169,14 +167,14 @@ impl<'w> Session<'_, 'w> {
             // SAFETY: the part is in place, and with no lock around it nobody has it as `&mut`.
             PartKind::Plain => unsafe { part.list(&mut self.stack) },
             PartKind::Lock => {
-                let epoch = self.phase.epoch();
+                let access = self.worker.access();
                 let visit = |slot: OpenSlot| {
                     // SAFETY: the slot is in a marked object.
                     unsafe { self.visit(slot) };
                     false
                 };
                 // SAFETY: the lock is in place and outermost, and the worker's access keeps flips out.
-                let scanned = unsafe { locks.run(part, epoch, false, visit) };
+                let scanned = unsafe { locks.run(part, access, false, visit) };
                 self.stack.owned = self.stack.owned.saturating_add(scanned.owned);
             }
             // SAFETY: the reference is a marked object, so it is in place and its slots are reachable.

@@ -312,7 +312,7 @@ impl Session<'_, '_> {
     unsafe fn visit_lock(&mut self, lock: Part, locks: &mut LockScan) -> Scanned {
         let is_old = !lock.in_young_object;
         let owner = if is_old { Owner::Old(SlotState::WATCHED_UNDER_LOCK) } else { Owner::Young };
-        let epoch = self.phase.epoch();
+        let access = self.worker.access();
         // SAFETY: the slot is in a fixed object, and only an old lock is filed.
         let visit = |slot: OpenSlot| unsafe {
             let word = self.update(slot, owner);
@@ -324,7 +324,7 @@ impl Session<'_, '_> {
         // SAFETY: the lock stays in place, and the worker's access keeps flips out. Only an old one is
         // watched, and it is remembered if the scan says so.
         unsafe {
-            let scanned = locks.run(lock, epoch, is_old, visit);
+            let scanned = locks.run(lock, access, is_old, visit);
             if scanned.remember {
                 self.worker.work.remember_lock(lock);
             }

@@ -33,7 +33,12 @@ impl<'gc> Open<'gc> {
         #[inline(never)]
         unsafe fn slowly<'gc, R: Trace<'gc>>(frame: &Frame, result: R, caller: &Frame) -> R {
             // SAFETY: the result is owned here.
-            unsafe { frame.leave(&|listing| list(&result, listing), caller) };
+            unsafe {
+                match frame.try_discard(|listing| list(&result, listing)) {
+                    true => caller.touch(),
+                    false => frame.leave(&|listing| list(&result, listing), caller),
+                }
+            }
             result
         }
 
@@ -90,9 +95,10 @@ impl<'gc, M> Scope<'gc, M> {
     /// A little garbage is left to the scope around it, so that a short call costs only nanoseconds. Destructors
     /// of what it does free run on this thread before it returns.
     ///
-    /// It frees what has passed through an outer [`GcLock`](crate::GcLock), `GcVec` or `GcMap` too. But it frees
-    /// nothing that it had allocated when one of its objects went into a root or an outer
-    /// [`Link`](crate::Link), when another thread saw one, or when `body` used an outer scope.
+    /// It frees what has passed through an outer [`GcLock`](crate::GcLock), `GcVec` or `GcMap` too. But all that
+    /// it has allocated so far stays if `body` uses an outer scope, or another thread sees one of its objects. So it
+    /// does if one goes into a root, an outer [`Link`](crate::Link), or a link or a lock that lies in a `Vec`, a
+    /// `Box` or an outer lock. The guide has what to write instead.
     #[inline(always)]
     pub fn inner<A: Trace<'gc> + Rebrand, R: Trace<'gc> + Rebrand>(
         self,

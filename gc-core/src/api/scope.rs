@@ -162,12 +162,14 @@ impl<'gc, M> Scope<'gc, M> {
         I: IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
         M: Admits<T>,
     {
-        /// Keeps the object's length true, even if the iterator panics.
-        struct Filling(*mut usize, usize);
-        impl Drop for Filling {
+        /// Completes the object, even if the iterator panics: one that is old from the start is traced all the same.
+        struct Filling<'a>(Address, usize, Option<&'a Frame>);
+        impl Drop for Filling<'_> {
+            #[inline]
             fn drop(&mut self) {
                 // SAFETY: this is the new object's metadata, which no other thread knows of.
-                unsafe { self.0.write(self.1) }
+                unsafe { self.0.metadata().write(self.1) };
+                self.2.inspect(|frame| frame.note_filled(self.0.get()));
             }
         }
 
@@ -175,7 +177,7 @@ impl<'gc, M> Scope<'gc, M> {
         let len = items.len();
         // SAFETY: `Filling` gives the object a length that covers only what has been written.
         let (object, word) = unsafe { self.reserve(InfoOf::<T>::SLICE, len)? };
-        let mut filling = Filling(object.metadata(), 0);
+        let mut filling = Filling(object, 0, (!T::is_pointer_free()).then(|| self.frame()));
         let elements = object.value().cast::<T>();
         while filling.1 < len {
             let item = items.next().expect("the iterator gave fewer items than it promised");
@@ -184,9 +186,6 @@ impl<'gc, M> Scope<'gc, M> {
             filling.1 += 1;
         }
         drop(filling);
-        if !T::is_inert() {
-            self.frame().note_filled(object.get());
-        }
         assert!(items.next().is_none(), "the iterator gave more items than it promised");
         // SAFETY: the elements are initialized, and nothing else can reach them yet.
         unsafe { self.charge(&*ptr::slice_from_raw_parts(elements, len))? };

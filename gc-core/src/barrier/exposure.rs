@@ -13,9 +13,11 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64, fence};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
-/// A page's first note of lending holds a time above a thread's number. Its second holds the last time at
-/// which any other thread was lent one of its objects.
 const TIME_SHIFT: u32 = 16;
+
+/// When guests were last lent objects of a page, or of a heap. The first word holds the last time, above that
+/// guest's number. The second holds the last time for any other thread.
+type Lendings = [AtomicU64; 2];
 
 pub(super) struct Exposures {
     /// Whether a seal of each thread has been broken, by its number from 1.
@@ -24,8 +26,7 @@ pub(super) struct Exposures {
     rewriting: RwLock<()>,
     /// It advances whenever a thread looks which of its pages have been lent from.
     clock: AtomicU64,
-    /// The time of the last lending.
-    lent_at: AtomicU64,
+    lent: Lendings,
 }
 
 /// One thread's side of it.
@@ -37,8 +38,8 @@ pub(super) struct Exposure {
 
 impl Default for Exposures {
     fn default() -> Self {
-        let (threads, rewriting, lent_at) = Default::default();
-        Self { threads, rewriting, clock: 1.into(), lent_at }
+        let (threads, rewriting, lent) = Default::default();
+        Self { threads, rewriting, clock: 1.into(), lent }
     }
 }
 
@@ -65,10 +66,14 @@ impl Exposures {
     }
 }
 
-/// When a thread other than `thread` was last lent an object of the page.
-fn lent_to_another(page: &Page, thread: u64) -> u64 {
-    let last = page.lent[0].load(SeqCst);
-    if last % (1 << TIME_SHIFT) == thread { page.lent[1].load(SeqCst) } else { last >> TIME_SHIFT }
+/// When a thread other than `thread` was last lent an object.
+#[inline(always)]
+fn lent_to_another(lent: &Lendings, thread: u64) -> u64 {
+    match lent[0].load(SeqCst) {
+        0 => 0,
+        last if last % (1 << TIME_SHIFT) == thread => lent[1].load(SeqCst),
+        last => last >> TIME_SHIFT,
+    }
 }
 
 /// Exposes the thread that has sealed a lock, unless that is `own`, which is a thread's number or 0.
@@ -131,17 +136,19 @@ impl ThreadBarriers {
             }
             exposures.expose(|| {
                 let now = exposures.clock.load(SeqCst);
-                exposures.lent_at.store(now, SeqCst);
-                page.lent[1].store(lent_to_another(page, self.number()), SeqCst);
-                page.lent[0].store(now << TIME_SHIFT | self.number(), SeqCst);
+                for lent in [&exposures.lent, &page.lent] {
+                    lent[1].store(lent_to_another(lent, self.number()), SeqCst);
+                    lent[0].store(now << TIME_SHIFT | self.number(), SeqCst);
+                }
             });
         }
     }
 
-    /// Whether some pointer has been lent since this thread last looked.
+    /// Whether some pointer has been lent to another thread since this thread last looked.
     #[inline(always)]
     pub(crate) fn may_have_lent(&self) -> bool {
-        self.access().exposures.lent_at.load(SeqCst) >= self.exposure.checked_at.get()
+        lent_to_another(&self.access().exposures.lent, self.number())
+            >= self.exposure.checked_at.get()
     }
 
     /// Makes all of the thread's objects shared if it has been exposed, and returns whether it has.
@@ -164,7 +171,8 @@ impl ThreadBarriers {
         let ranges = trail.stretches().iter().map(|stretch| &stretch.range).chain([&current]);
         ranges.filter(|range| !range.is_empty()).any(|range| {
             // SAFETY: the thread's memory is in this heap.
-            lent_to_another(unsafe { Page::at(Address::new(range.start)) }, self.number()) >= since
+            lent_to_another(&unsafe { Page::at(Address::new(range.start)) }.lent, self.number())
+                >= since
         })
     }
 }

@@ -5,7 +5,8 @@
 //! `docs/frames.md` has the argument.
 
 use super::thread::ThreadBarriers;
-use crate::object::Word;
+use crate::memory::{Flag, Page};
+use crate::object::{Address, Listing, Word, WorkItem};
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::ptr;
@@ -86,10 +87,10 @@ pub(crate) struct Frame {
     own_from: Cell<usize>,
     thread: Cell<*const ThreadBarriers>,
     pub(super) mode: Cell<Mode>,
-    /// Its end takes more than the fast path. Without this, the last four fields are at their defaults.
+    /// Its end takes more than the fast path. Without this, the last five fields are at their defaults.
     is_untidy: Cell<bool>,
-    /// Its guards of locks that can hold pointers.
-    pub(crate) guards: Cell<usize>,
+    /// Its write guards of locks that can hold pointers.
+    pub(crate) writers: Cell<usize>,
     parent: *const Frame,
     /// The frame of the next level, once that has been made.
     child: Cell<*const Frame>,
@@ -100,6 +101,8 @@ pub(crate) struct Frame {
     due_at: Cell<usize>,
     /// What that allows for beyond the slack, since earlier collections above the floor have kept so much.
     quota: Cell<usize>,
+    /// Its floor has risen since it was collected. That may go on, and would lose all that its children leave it.
+    was_raised: Cell<bool>,
     /// What the ledger has been told that the objects above its floor own.
     owned: Cell<isize>,
     raises: Cell<Raises>,
@@ -119,7 +122,7 @@ impl Frame {
             thread: Cell::new(parent.map_or(ptr::null(), |parent| parent.thread.get())),
             mode: Cell::default(),
             is_untidy: Cell::default(),
-            guards: Cell::default(),
+            writers: Cell::default(),
             parent: parent.map_or(ptr::null(), ptr::from_ref),
             child: Cell::default(),
             level,
@@ -127,6 +130,7 @@ impl Frame {
             floor: Cell::default(),
             due_at: Cell::default(),
             quota: Cell::default(),
+            was_raised: Cell::default(),
             owned: Cell::default(),
             raises: Cell::default(),
             has_ended: Cell::default(),
@@ -210,8 +214,14 @@ impl Frame {
     /// Sets what it may allocate beyond its slack before it is due.
     pub(crate) fn set_quota(&self, quota: usize) {
         self.is_untidy.set(true);
+        self.was_raised.set(false);
         self.quota.set(if self.slack == 0 { 0 } else { quota });
         self.due_at.set(self.floor.get().pressure + self.slack + self.quota.get());
+    }
+
+    /// Whether it holds less than is worth collecting it for, though its children are collected.
+    pub(crate) fn is_within_slack(&self) -> bool {
+        self.thread().now().pressure < self.floor.get().pressure + self.slack
     }
 
     pub(crate) fn postpone_to(&self, pressure: usize) {
@@ -236,6 +246,8 @@ impl Frame {
         }
         self.floor.set(floor);
         self.set_quota(0);
+        self.was_raised.set(true);
+        self.due_at.set(floor.pressure);
     }
 
     /// Starts a frame inside the innermost, whichever that is.
@@ -269,14 +281,58 @@ impl Frame {
     pub(crate) unsafe fn try_pop(&self) -> bool {
         // SAFETY: only inner frames are popped, and a parent outlasts its child.
         let parent = unsafe { &*self.parent };
-        let is_simple = self.mode.get() == Mode::Tracking
-            && !self.is_untidy.get()
-            && self.guards.get() == 0
-            && !parent.is_due(self);
+        let is_simple = self.is_tidy() && !parent.is_due(self);
         if is_simple {
             self.hand_back(parent);
         }
         is_simple
+    }
+
+    /// Ends an inner frame and frees all of its objects, if it is easy to see that they are dead and need no burial.
+    ///
+    /// # Safety
+    /// Its code keeps no pointer or reference but those that `result` lists. Its token is not used again, if this
+    /// returns true.
+    #[inline(always)]
+    pub(crate) unsafe fn try_discard(&self, result: impl FnOnce(&mut Listing)) -> bool {
+        let (thread, own) = (self.thread(), self.own_from.get()..self.top.get());
+        // SAFETY: the range is in the current buffer.
+        let has_burials = || unsafe { Page::at(Address::new(own.start)) }.is(Flag::Burials);
+        let is_simple = self.is_tidy()
+            && self.slack != 0
+            && thread.frames.serial.get() == self.floor.get().serial
+            && !thread.may_have_lent()
+            && !(thread.access().has_identified_in(thread.epoch())
+                && !own.is_empty()
+                && has_burials());
+        if !is_simple {
+            return false;
+        }
+        let listing = &mut *thread.listing();
+        result(listing);
+        // SAFETY: the result is in place.
+        let leads_in = |item: &WorkItem| {
+            own.contains(&unsafe { item.as_slot().open() }.load().address().get())
+        };
+        let is_dead = listing.parts.is_empty() && !listing.items.iter().any(leads_in);
+        if is_dead {
+            self.top.set(own.start);
+            // SAFETY: nothing leads to those objects.
+            unsafe { thread.access().space.poison(own) };
+            self.hand_back(self.parent());
+        }
+        is_dead
+    }
+
+    /// Whether it is the innermost frame, all of its objects are in one buffer, and none has a destructor.
+    #[inline(always)]
+    fn is_tidy(&self) -> bool {
+        self.mode.get() == Mode::Tracking && !self.is_untidy.get() && self.writers.get() == 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn make_untidy(&self) {
+        self.is_untidy.set(true);
     }
 
     #[inline(always)]
@@ -296,7 +352,8 @@ impl Frame {
         parent.raises.update(|own| own.with(raises));
         parent.is_untidy.set(true);
         parent.quota.update(|quota| quota.max(self.quota.get()));
-        parent.postpone_to(parent.floor.get().pressure + parent.slack + parent.quota.get());
+        let slack = if parent.was_raised.get() { 0 } else { parent.slack };
+        parent.postpone_to(parent.floor.get().pressure + slack + parent.quota.get());
     }
 
     /// Ends an inner frame, and leaves its objects to its parent.
@@ -306,7 +363,7 @@ impl Frame {
     pub(crate) unsafe fn pop(&self) {
         let thread = self.thread();
         // A guard that was forgotten has not listed its lock.
-        if self.guards.take() != 0 || !self.is_innermost() {
+        if self.writers.take() != 0 || !self.is_innermost() {
             thread.share_all();
         }
         self.has_ended.set(true);
@@ -315,6 +372,7 @@ impl Frame {
             frame.update_parent();
             frame.parent().add_owned(frame.take_owned());
             frame.quota.set(0);
+            frame.was_raised.set(false);
             frame.is_untidy.set(false);
             frame.hand_back(frame.parent());
             frame = frame.parent();
@@ -433,6 +491,9 @@ impl ThreadBarriers {
         if frame.is_outermost() && (restarts || frame.child.get().is_null()) {
             self.make_untidy();
             frame.raise_to(self.now());
+            if !restarts {
+                frame.set_quota(0);
+            }
         }
         let inner = &mut *frames.inner.borrow_mut();
         if inner.len() == frame.level {
@@ -454,7 +515,7 @@ impl ThreadBarriers {
             unsafe { self.innermost().pop() };
         }
         let frame = self.outermost();
-        if frame.guards.take() != 0 {
+        if frame.writers.take() != 0 {
             self.note_store();
         }
         frame.child.set(ptr::null());

@@ -3,6 +3,7 @@
 //! The table answers four questions: whether a thread is about to wait for itself, whether a lock that is held
 //! still has a guard anywhere, which locks a store under a lock must remember, and whether a place is under one.
 
+use super::solo::Soloist;
 use crate::base::Mutex;
 use crate::object::Part;
 use std::cell::{Cell, RefCell, UnsafeCell};
@@ -29,11 +30,12 @@ fn link(next: usize) -> usize {
 
 /// Names a guard's entry.
 #[derive(Clone, Copy)]
-pub(crate) struct GuardKey(usize);
+pub(crate) struct GuardKey(pub(crate) usize);
 
 /// It is not `Sync`, but [`lists`](Self::lists) may be called from any thread.
-#[derive(Default)]
 pub(crate) struct Guards {
+    /// It has the first few guards that the thread takes during a solo.
+    pub(crate) solo: Soloist,
     /// The owner reads the vector freely, and changes it only under `resizing`.
     entries: UnsafeCell<Vec<Entry>>,
     resizing: Mutex<()>,
@@ -44,6 +46,11 @@ pub(crate) struct Guards {
 }
 
 impl Guards {
+    pub(super) fn new(solo: Soloist) -> Self {
+        let (entries, resizing, first_free, count, watched) = Default::default();
+        Self { solo, entries, resizing, first_free, count, watched }
+    }
+
     #[inline(always)]
     fn entries(&self) -> &[Entry] {
         // SAFETY: only the owner changes the vector, in `resize`, and holds no borrow across that.
@@ -74,7 +81,7 @@ impl Guards {
 
     #[inline(always)]
     pub(crate) fn is_empty(&self) -> bool {
-        self.count.get() == 0
+        self.count.get() == 0 && !self.solo.has_guards()
     }
 
     /// Notes a new guard. `grown` is called if the table must be [tidied](Self::tidy).
@@ -95,14 +102,6 @@ impl Guards {
     }
 
     /// # Safety
-    /// The guard is being dropped.
-    #[inline(always)]
-    pub(crate) unsafe fn remove(&self, GuardKey(index): GuardKey) {
-        self.entries()[index].lock.store(link(self.first_free.replace(index)), Relaxed);
-        self.count.update(|count| count - 1);
-    }
-
-    /// # Safety
     /// The guard reads `lock`, which was watched when it was taken.
     #[inline(always)]
     pub(crate) unsafe fn watch(&self, key: GuardKey, lock: Part) {
@@ -112,12 +111,10 @@ impl Guards {
         });
     }
 
-    /// [`remove`](Self::remove) for a read guard.
-    ///
     /// # Safety
     /// The guard is being dropped.
     #[inline(always)]
-    pub(crate) unsafe fn remove_reader(&self, key: GuardKey) {
+    pub(crate) unsafe fn remove(&self, key: GuardKey) {
         let entries = self.entries();
         let place = entries[key.0].watched_at.load(Relaxed);
         if place != UNWATCHED {
@@ -129,14 +126,14 @@ impl Guards {
                 }
             });
         }
-        // SAFETY: the guard is being dropped.
-        unsafe { self.remove(key) };
+        entries[key.0].lock.store(link(self.first_free.replace(key.0)), Relaxed);
+        self.count.update(|count| count - 1);
     }
 
     /// Whether the owner has a guard of `lock`. To any other thread this is only a hint.
     pub(crate) fn lists(&self, lock: usize) -> bool {
         let _resizing = self.resizing.lock();
-        self.entries().iter().any(|entry| entry.lock.load(Relaxed) == lock)
+        self.solo.lists(lock) || self.entries().iter().any(|entry| entry.lock.load(Relaxed) == lock)
     }
 
     /// Whether `address` may lie among the contents of a lock that has a guard. With very many guards it says
@@ -146,7 +143,8 @@ impl Guards {
             let lock = entry.lock.load(Relaxed);
             lock & 1 == 0 && (lock + 1..lock + entry.size.load(Relaxed)).contains(&address)
         };
-        self.entries().len() > SEARCHED || self.entries().iter().any(surrounds)
+        let entries = if self.count.get() == 0 { &[] } else { self.entries() };
+        self.solo.surrounds(address) || entries.len() > SEARCHED || entries.iter().any(surrounds)
     }
 
     /// Takes one of the locks that are being read, and may have to be remembered.
@@ -154,7 +152,7 @@ impl Guards {
     /// # Safety
     /// The caller remembers it, if it is still watched.
     pub(super) unsafe fn pop_watched(&self) -> Option<Part> {
-        let (lock, key) = self.with_watched(Vec::pop)?;
+        let Some((lock, key)) = self.with_watched(Vec::pop) else { return self.solo.pop_watched() };
         self.entries()[key.0].watched_at.store(UNWATCHED, Relaxed);
         Some(lock)
     }
@@ -165,7 +163,10 @@ impl Guards {
     /// # Safety
     /// The scope is ending, so no guard is used again.
     pub(crate) unsafe fn tidy(&self) -> bool {
-        let forgotten = self.count.replace(0) != 0;
+        let forgotten = !self.is_empty();
+        self.count.set(0);
+        // SAFETY: the scope is ending.
+        unsafe { self.solo.drop_guards() };
         if forgotten || self.entries().len() > KEPT {
             // SAFETY: no method calls this one while it borrows the entries.
             unsafe { self.resize(0) };

@@ -1,8 +1,9 @@
 //! All of one heap that its barriers need.
 
 use super::exposure::Exposures;
+use super::solo::Solo;
 use super::workspace::Buffers;
-use crate::base::Mutex;
+use crate::base::{Mutex, fences};
 use crate::memory::{Judge, Ledger, Page, Space, Views};
 use crate::phase::{Crowds, Epoch, HeapCode, Phase, Queue, RootTable, Watches};
 use std::cell::UnsafeCell;
@@ -40,6 +41,7 @@ pub struct HeapState {
     /// The last epoch in which an object was given an id.
     pub(super) identified_in: AtomicU64,
     pub(super) exposures: Exposures,
+    pub(super) solo: Solo,
     /// The exposed address of the heap's rendezvous. This layer only stores it.
     pub(crate) rendezvous: AtomicUsize,
     pub(super) last_id: AtomicU64,
@@ -58,7 +60,7 @@ pub struct HeapState {
     /// For collector work. Those that are lent come back flushed.
     pub(super) idle_buffers: Mutex<Vec<Buffers>>,
     code: OnceLock<HeapCode>,
-    this: Weak<Self>,
+    pub(super) this: Weak<Self>,
 }
 
 // SAFETY: only a flip writes the plain fields of the phase, and the rendezvous orders that with every `Access`.
@@ -70,6 +72,8 @@ impl HeapState {
     pub(crate) unsafe fn new(config: Config) -> Arc<Self> {
         static LAST_HEAP: AtomicU64 = AtomicU64::new(0);
         let number = LAST_HEAP.fetch_add(1, Relaxed) + 1;
+        // The first call may be slow, which matters least here.
+        fences::are_available();
         let ledger = Arc::new(Ledger::new(config.max_heap, config.generational));
         let mut phase = Phase::new(config.generational, config.heals, config.views);
         let code = config.heals.then(|| HeapCode::take(false)).flatten();
@@ -79,6 +83,7 @@ impl HeapState {
             phase: UnsafeCell::new(phase),
             identified_in: AtomicU64::new(0),
             exposures: Exposures::default(),
+            solo: Solo::default(),
             rendezvous: AtomicUsize::new(0),
             last_id: AtomicU64::new(0),
             // SAFETY: that is this state's address, and the state owns the space.

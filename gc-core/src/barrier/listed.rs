@@ -4,18 +4,24 @@
 //! is a lock, or a collection's link to one of its pieces. A store to any other place raises floors.
 
 use super::frame::{Frame, Mode};
+use super::solo::LockKind;
 use super::thread::ThreadBarriers;
 use crate::base::host::is_on_stack;
 use crate::base::primitive::AtomicU64;
 use crate::memory::Page;
 use crate::object::{Listing, Part, PartKind, Slot, Word, WorkItem};
 use crate::phase::LockState;
+use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
 use std::ptr;
 
 /// The pressure of one entry, and about what visiting it costs in bytes traced.
 pub(super) const ENTRY_WEIGHT: usize = 64;
-const RECENT: usize = 64;
+/// The contents of a lock are searched for private objects only if they take and own no more than this.
+const MOST_SEARCHED: usize = 4 << 10;
+const RECENT: usize = 32;
+/// The list has room for this many entries at least, and keeps it between scopes.
+const ROOM: usize = 64;
 
 #[derive(Clone, Copy)]
 pub(super) struct Entry {
@@ -35,39 +41,36 @@ impl Entry {
     }
 }
 
+#[derive(Default)]
 pub(super) struct Listed {
     /// In the order of their serials.
-    pub(super) entries: Vec<Entry>,
-    /// Where some places were last listed, by a hash of their addresses. It is only a hint.
-    recent: [u32; RECENT],
-}
-
-impl Default for Listed {
-    fn default() -> Self {
-        Self { entries: Vec::new(), recent: [0; RECENT] }
-    }
+    pub(super) entries: RefCell<Vec<Entry>>,
+    /// The addresses of some listed locks, each with the serial and the position of an entry for it.
+    recent: [Cell<(usize, u64, Option<usize>)>; RECENT],
 }
 
 impl Listed {
-    fn hint(&mut self, address: usize) -> &mut u32 {
-        &mut self.recent[((address / 8) ^ (address / 8 / RECENT)) % RECENT]
+    #[inline(always)]
+    fn recent(&self, address: usize) -> &Cell<(usize, u64, Option<usize>)> {
+        &self.recent[((address / 8) ^ (address / 8 / RECENT)) % RECENT]
     }
 
-    fn find(&mut self, address: usize) -> Option<Entry> {
-        let index = *self.hint(address) as usize;
-        self.entries.get(index).copied().filter(|entry| entry.place.address == address)
+    /// Comes with each entry that is dropped, or given an earlier serial.
+    pub(super) fn forget_recent(&self, entry: &Entry) {
+        self.recent(entry.place.address).take();
     }
 
-    fn push(&mut self, entry: Entry) {
+    fn push(&self, entry: Entry) {
+        let entries = &mut *self.entries.borrow_mut();
         // A frame that is never collected may write the same places for ever. The last entry of each serves all.
-        if self.entries.len() == self.entries.capacity() {
-            self.entries.sort_unstable_by_key(|entry| (entry.place.address, Reverse(entry.serial)));
-            self.entries.dedup_by_key(|entry| entry.place.address);
-            self.entries.sort_unstable_by_key(|entry| entry.serial);
-            self.entries.reserve(self.entries.len().max(RECENT));
+        if entries.len() == entries.capacity() {
+            entries.sort_unstable_by_key(|entry| (entry.place.address, Reverse(entry.serial)));
+            entries.dedup_by_key(|entry| entry.place.address);
+            entries.sort_unstable_by_key(|entry| entry.serial);
+            entries.reserve(entries.len().max(ROOM));
         }
-        *self.hint(entry.place.address) = self.entries.len() as u32;
-        self.entries.push(entry);
+        self.recent(entry.place.address).set((entry.place.address, entry.serial, entry.position));
+        entries.push(entry);
     }
 }
 
@@ -133,37 +136,68 @@ impl Frame {
 
     /// What lies under a lock can be moved or dropped by that lock's next writer, so it cannot be listed.
     fn may_be_under_lock(&self, address: usize) -> bool {
-        self.guards.get() != 0 && self.thread().guards.may_surround(address)
+        self.thread().guards.may_surround(address)
     }
 
-    /// Comes as a write ends, unless that is [quiet](Self::is_quiet_at) and the contents own as much as before.
-    /// Noting it as it began would miss a floor that has risen since.
+    /// Whether the innermost frame is known to have listed the lock at `address`, and sealed it if need be.
+    #[inline(always)]
+    pub(crate) fn has_listed(&self, address: usize) -> bool {
+        let (listed, serial, _) = self.thread().listed.recent(address).get();
+        listed == address && serial >= self.thread().innermost().floor().serial
+    }
+
+    /// Comes as a write ends, unless that is quiet or listed. Noting it as it began would miss a floor that has
+    /// risen since.
     ///
     /// # Safety
-    /// The lock is of this frame's scope. This thread is still its writer, and has given up the guard.
+    /// The lock is of this frame's scope, and of this kind. This thread is still its writer, and has given up the
+    /// guard.
     #[inline(never)]
-    pub(crate) unsafe fn note_write(&self, lock: Part, growth: isize) {
-        let thread = self.thread();
-        let known = thread.listed.borrow_mut().find(lock.address);
-        let position = match known {
-            Some(entry) => entry.position,
-            None => match thread.site_of_store(lock.address) {
-                Site::Own => return thread.count_owned(thread.innermost(), growth),
+    pub(crate) unsafe fn note_write(&self, state: &LockState, kind: &LockKind) {
+        // SAFETY: the lock is of this kind.
+        let (thread, lock) = (self.thread(), unsafe { kind.part(state) });
+        // SAFETY: this thread is the writer, and lends the contents no more.
+        let is_harmless = || {
+            kind.size + state.counted() <= MOST_SEARCHED
+                && !unsafe { thread.leads_to_private(lock) }
+        };
+        let (listed, _, position) = thread.listed.recent(lock.address).get();
+        let position = match listed == lock.address {
+            true => position,
+            false => match thread.site_of_store(lock.address) {
+                Site::Own => return,
                 Site::Shared if !thread.is_tracking() => return,
-                Site::Shared if !is_in_heap(lock.address) => return thread.share_all(),
-                _ if self.may_be_under_lock(lock.address) => return thread.share_all(),
-                Site::Outer(position) => Some(position),
-                Site::Shared => None,
+                // A seal would have threads that only share numbers expose each other.
+                Site::Shared if !thread.is_solo() && is_harmless() => return,
+                Site::Shared
+                    if is_in_heap(lock.address) && !self.may_be_under_lock(lock.address) =>
+                {
+                    None
+                }
+                Site::Outer(position) if !self.may_be_under_lock(lock.address) => Some(position),
+                _ if is_harmless() => return,
+                _ => return thread.share_all(),
             },
         };
-        match position {
-            Some(_) if growth == 0 => {}
-            Some(position) => thread.count_owned(thread.frame_at(position), growth),
+        if position.is_none() {
             // SAFETY: this thread writes the lock, which is in an object and under no other. It is listed.
-            None => unsafe { LockState::of(lock).set_seal(thread.number()) },
+            unsafe { state.set_seal(thread.number()) };
         }
-        if known.is_none_or(|entry| entry.serial < thread.innermost().floor().serial) {
-            thread.list(lock, position);
+        thread.list(lock, position);
+    }
+
+    /// Counts a change in what the lock at `address` owns, for the frame that would free that.
+    pub(crate) fn note_lock_growth(&self, address: usize, bytes: isize) {
+        let thread = self.thread();
+        match thread.site_of(address) {
+            Site::Own => thread.count_owned(thread.innermost(), bytes),
+            Site::Outer(position) => thread.count_owned(thread.frame_at(position), bytes),
+            // Something may have died, as it does by a store.
+            Site::Shared if is_in_heap(address) => _ = (bytes < 0).then(|| thread.note_store()),
+            Site::Shared if thread.innermost().is_outermost() => thread.note_store(),
+            // The owner is not known. If it is an outer object, the frame's next collection undoes the change until
+            // the collector scans the lock. That is better than a count that only ever rises.
+            Site::Shared => thread.count_owned(thread.innermost(), bytes),
         }
     }
 
@@ -212,6 +246,20 @@ impl ThreadBarriers {
         site
     }
 
+    /// # Safety
+    /// This thread writes the lock, and has not lent its contents.
+    unsafe fn leads_to_private(&self, lock: Part) -> bool {
+        let listing = &mut *self.listing();
+        listing.parts.push(lock);
+        // SAFETY: the write lock keeps everyone out of these parts, inner locks included.
+        unsafe {
+            while let Some(part) = listing.parts.pop() {
+                part.list(listing);
+            }
+            listing.items.iter().any(|item| self.target_of(item.as_slot().open().load()).is_some())
+        }
+    }
+
     /// Counts a change in what the objects of `frame` own.
     #[inline]
     pub(crate) fn count_owned(&self, frame: &Frame, bytes: isize) {
@@ -224,18 +272,19 @@ impl ThreadBarriers {
 
     fn list(&self, place: Part, position: Option<usize>) {
         let serial = self.frames.serial.replace(self.frames.serial.get() + 1);
-        self.listed.borrow_mut().push(Entry { place, position, serial });
+        self.listed.push(Entry { place, position, serial });
         self.add_pressure(ENTRY_WEIGHT);
     }
 
     /// # Safety
     /// The thread will neither move nor free anything that a listed place leads to.
     pub(crate) unsafe fn forget_listed(&self) {
-        let entries = &mut self.listed.borrow_mut().entries;
+        let entries = &mut *self.listed.entries.borrow_mut();
+        entries.iter().for_each(|entry| self.listed.forget_recent(entry));
         for entry in entries.drain(..).filter(|entry| entry.position.is_none()) {
             // SAFETY: a shared lock stays in place until the scope has ended, and its contents stay too.
             unsafe { LockState::of(entry.place).unseal(self.number()) };
         }
-        entries.shrink_to(4 * RECENT);
+        entries.shrink_to(ROOM);
     }
 }

@@ -1,8 +1,9 @@
 //! How a collector visits what is under a lock.
 
+use super::access::Access;
 use super::exposure::break_seal;
 use crate::object::{Listing, OpenSlot, Part, PartKind};
-use crate::phase::{Epoch, LockState};
+use crate::phase::LockState;
 use std::mem;
 
 /// Room for the scan of one lock, with the locks inside it.
@@ -46,17 +47,19 @@ impl LockScan {
     /// needs the lock to be remembered already.
     ///
     /// # Safety
-    /// The lock is under no other, and its owner stays in place. `epoch` is its heap's present one,
-    /// and no flip can happen meanwhile. If `watch` is set, the lock is in an old object, and the
+    /// The lock is under no other, and its owner stays in place. `access` is to its heap.
+    /// If `watch` is set, the lock is in an old object, and the
     /// caller remembers it if the result says so.
     #[inline]
     pub unsafe fn run(
         &mut self,
         lock: Part,
-        epoch: Epoch,
+        access: Access<'_>,
         watch: bool,
         mut visit: impl FnMut(OpenSlot) -> bool,
     ) -> Scanned {
+        access.end_solo();
+        let epoch = access.phase().epoch();
         // SAFETY: the lock's owner stays in place.
         let state = unsafe { LockState::of(lock) };
         // SAFETY: the epoch is the present one, and the scan is ended below.

@@ -131,7 +131,7 @@ impl Session<'_> {
     /// Finds the places that the frame has listed, and takes their locks, unless one is busy.
     fn take_places(&mut self) -> Option<()> {
         let (floor, places) = (self.thread.innermost().floor(), &mut self.scratch.places);
-        let entries = &self.thread.listed.borrow().entries;
+        let entries = self.thread.listed.entries.borrow();
         let own = entries.iter().rev().take_while(|entry| entry.serial >= floor.serial);
         // Deeper frames have listed some that this one traces anyway.
         places.extend(
@@ -221,15 +221,18 @@ impl Collection<'_> {
             }
             result(&mut self.scratch.listing);
             self.list_roots();
-            self.found.root_cost = self.scratch.places.len() * ENTRY_WEIGHT
-                + self.scratch.listing.items.len() * HEADER;
-            self.scratch.listing.owned = 0;
+            // What they own is a measure of the elements that were traced, with pointers or without.
+            let listing = &mut self.scratch.listing;
+            let traced = (listing.items.len() * HEADER).max(mem::take(&mut listing.owned));
+            self.found.root_cost = self.scratch.places.len() * ENTRY_WEIGHT + traced;
             self.drain();
             self.found.owned = mem::take(&mut self.scratch.listing.owned);
             self.clear_references();
         }
-        let entries = &mut thread.listed.borrow_mut().entries;
-        while entries.pop_if(|entry| entry.serial >= serial).is_some() {}
+        let entries = &mut *thread.listed.entries.borrow_mut();
+        while let Some(entry) = entries.pop_if(|entry| entry.serial >= serial) {
+            thread.listed.forget_recent(&entry);
+        }
         entries.append(&mut needed);
     }
 

@@ -129,6 +129,15 @@ impl ThreadBarriers {
         }
     }
 
+    /// Whether the contents of a lock may be stale, or marking must hear of them.
+    #[inline]
+    pub(crate) fn needs_preparing(&self, lock: usize) -> bool {
+        let (phase, progress) = (self.access().phase(), self.access().phase().progress());
+        // What this scope has put in a new object is good, and only a cycle in place would scan it.
+        let is_new = self.filled().contains(&lock) && !progress.is_in_place();
+        !is_new && (phase.heals() || progress.marking() != Marking::Off)
+    }
+
     /// Heals and logs all that a lock holds. Its writer may then move the pointers anywhere, which
     /// runs no barrier. If that takes long enough to count as a pause, returns when it began to.
     ///
@@ -137,9 +146,7 @@ impl ThreadBarriers {
     pub(crate) unsafe fn prepare_for_write(&self, lock: Part) -> Option<Instant> {
         let (phase, mut visited, mut long_since) = (self.access().phase(), 0, None);
         let (bad, logs) = (phase.bad(), phase.progress().marking() != Marking::Off);
-        // What this scope has put in a new object is good, and only a cycle in place would scan it.
-        let is_new = self.filled().contains(&lock.address) && !phase.progress().is_in_place();
-        if !phase.heals() && !logs || is_new {
+        if !self.needs_preparing(lock.address) {
             return None;
         }
         let listing = &mut *self.listing();

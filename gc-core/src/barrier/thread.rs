@@ -7,6 +7,7 @@ use super::guards::{GuardKey, Guards};
 use super::heap_state::HeapState;
 use super::listed::Listed;
 use super::slide::Scratch;
+use super::solo::Soloist;
 use super::workspace::{Buffers, Workspace};
 use crate::base::primitive::{fence, thread_local};
 use crate::memory::Trail;
@@ -53,7 +54,7 @@ pub(crate) struct ThreadBarriers {
     listing: RefCell<Listing>,
     pub(super) exposure: Exposure,
     pub(crate) trail: RefCell<Trail>,
-    pub(super) listed: RefCell<Listed>,
+    pub(super) listed: Listed,
     pub(super) scratch: RefCell<Scratch>,
 }
 
@@ -78,9 +79,9 @@ impl ThreadBarriers {
             number,
             exposure,
             trail: RefCell::default(),
-            listed: RefCell::default(),
+            listed: Listed::default(),
             scratch: RefCell::default(),
-            guards: Guards::default(),
+            guards: Guards::new(Soloist::new(access.solo_patience(1))),
             buffers: RefCell::default(),
             listing: RefCell::default(),
         }

@@ -66,7 +66,7 @@ impl Walker {
                     false
                 };
                 // SAFETY: the owner is present, the lock is under no other, and `access` keeps flips out.
-                let scanned = unsafe { self.locks.run(part, access.phase().epoch(), false, visit) };
+                let scanned = unsafe { self.locks.run(part, access, false, visit) };
                 bytes = bytes.saturating_add(scanned.owned);
             } else {
                 site = if part.kind == PartKind::Reference { Site::Reference } else { Site::Plain };

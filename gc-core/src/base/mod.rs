@@ -2,6 +2,7 @@
 
 pub(crate) mod callback;
 mod clock;
+pub(crate) mod fences;
 pub(crate) mod host;
 pub(crate) mod os;
 mod prefetch;

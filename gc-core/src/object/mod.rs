@@ -24,7 +24,7 @@ pub(crate) use color::ADDRESS_BITS;
 pub(crate) use color::SharedColors;
 pub use color::{Colors, SlotState};
 pub use header::{Header, MAX_AGE};
-pub(crate) use listing::{Goal, Measure};
+pub(crate) use listing::{Goal, ListFn, Measure};
 pub use listing::{Listing, Part, PartKind};
 pub use present::Object;
 pub use slot::{OpenSlot, Slot};

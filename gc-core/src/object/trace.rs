@@ -65,6 +65,17 @@ pub unsafe trait Trace<'gc>: 'gc {
     {
         false
     }
+
+    /// Whether no value of the type holds a pointer, whatever it owns. A derived type with parameters does not ask
+    /// its fields, so this question too ends on recursive types.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn is_pointer_free() -> bool
+    where
+        Self: Sized,
+    {
+        Self::is_inert()
+    }
 }
 
 /// The same type under another scope's lifetime. Derived along with [`Trace`].

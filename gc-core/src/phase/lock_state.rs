@@ -62,6 +62,11 @@ pub(crate) struct LockState {
 pub(crate) struct Taken(u64);
 
 impl Taken {
+    /// From its low byte, which has all that these methods ask.
+    pub(crate) fn from_flags(flags: u8) -> Self {
+        Self(flags.into())
+    }
+
     /// The lock stays in place until the scope ends, and a change under it must remember it.
     #[inline(always)]
     pub(crate) fn is_watched(self) -> bool {
@@ -220,6 +225,48 @@ impl LockState {
     #[inline(always)]
     pub(crate) unsafe fn end_read(&self) {
         self.word.fetch_sub(HOLDER, Release);
+    }
+
+    /// [`try_read`](Self::try_read) of a lock that nobody holds or waits for. Returns its flags.
+    ///
+    /// # Safety
+    /// `epoch` is that of this thread's open scope, and no other thread changes the word meanwhile.
+    #[inline(always)]
+    pub(crate) unsafe fn read_alone(&self, epoch: Epoch) -> Option<u8> {
+        let (word, stamp) = (self.word.load(Relaxed), epoch.0 << STAMP_SHIFT);
+        (word & (WRITER | SCANNING | QUEUED | HOLDERS | HAS_CROWD) == 0).then(|| {
+            let restamped = word & (WATCHED | NESTED | OLD | PEEKS) | stamp;
+            self.word.store(if word & STAMP == stamp { word } else { restamped } + HOLDER, Release);
+            word as u8
+        })
+    }
+
+    /// # Safety
+    /// As for [`end_read`](Self::end_read), and no other thread changes the word meanwhile.
+    #[inline(always)]
+    pub(crate) unsafe fn end_read_alone(&self) {
+        self.word.store(self.word.load(Relaxed) - HOLDER, Release);
+    }
+
+    /// [`write_at_once`](Self::write_at_once), which also takes a free and unwatched lock that `needs_no_preparing`.
+    ///
+    /// # Safety
+    /// `epoch` is that of this thread's open scope, and no other thread changes the word meanwhile.
+    #[inline(always)]
+    pub(crate) unsafe fn write_alone(
+        &self,
+        epoch: Epoch,
+        thread: u64,
+        needs_no_preparing: impl FnOnce() -> bool,
+    ) -> bool {
+        let word = self.word.load(Relaxed);
+        let ready = epoch.0 << STAMP_SHIFT | PREPARED | word & OLD;
+        let is_ready =
+            word == ready || word & !(STAMP | PREPARED | OLD) == 0 && needs_no_preparing();
+        if is_ready {
+            self.word.store(ready | WRITER | (thread * HOLDER), Release);
+        }
+        is_ready
     }
 
     /// Has the caller's read stand for a crowd. Returns false if another does already.

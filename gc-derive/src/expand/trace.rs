@@ -24,6 +24,15 @@ pub fn expand(item: &Item, bounds: &Bounds) -> TokenStream {
     let body = Body { item, bounds, unsized_tail: bounds.has_unsized_tail(item) };
     let (trace_pointers, is_inert) = (body.trace_pointers(), body.is_inert());
     let no_drop = body.no_drop();
+    // Such a type is `Trace` in every scope, so it holds no scope's pointers.
+    let is_pointer_free = (item.generics.params.is_empty() && !body.unsized_tail).then(|| {
+        quote! {
+            #[inline]
+            fn is_pointer_free() -> ::core::primitive::bool {
+                true
+            }
+        }
+    });
     quote! {
         #no_drop
 
@@ -36,6 +45,7 @@ pub fn expand(item: &Item, bounds: &Bounds) -> TokenStream {
         {
             #trace_pointers
             #is_inert
+            #is_pointer_free
         }
     }
 }

@@ -19,6 +19,56 @@ fn a_plain_loop_of_inner_scopes_stays_small() {
 }
 
 #[test]
+fn so_does_one_that_stores_each_result_in_a_shared_place() {
+    for heap in small() {
+        let results = heap.scope(|s| s.root(&s.alloc(GcVec::<Gc<u64>>::new())));
+        heap.scope(|s| {
+            (0..TURNS).for_each(|n| results.get(s).push(s, s.inner((), |s, ()| fresh(s, n))))
+        });
+        heap.scope(|s| assert!(results.get(s).iter(s).map(|it| *it).eq(0..TURNS)));
+    }
+}
+
+#[test]
+fn so_does_one_that_writes_a_long_outer_vector() {
+    for heap in small().take(2) {
+        heap.scope(|s| {
+            let long = s.alloc(GcLock::new(vec![s.alloc(0); 3000]));
+            (0..TURNS)
+                .for_each(|n| s.inner(long.clone(), |s, long| long.write(s)[7] = fresh(s, n)));
+            assert_eq!(*long.read(s)[7], TURNS - 1);
+        });
+    }
+}
+
+#[test]
+fn locks_that_cannot_be_listed_raise_nothing_while_they_lead_to_nothing_new() {
+    for heap in small() {
+        heap.scope(|s| {
+            each_turn(s, (), |s, (), turn| {
+                let boxed = s.alloc((Box::new(GcLock::new(String::new())), vec![Cell::default()]));
+                *boxed.0.write(s) = format!("{turn:01000}");
+                *boxed.1[0].write(s) = None;
+            });
+        });
+    }
+}
+
+#[test]
+fn a_collection_that_is_passed_by_value_leaves_no_pieces() {
+    for heap in small() {
+        heap.scope(|s| {
+            let vector = GcVec::new();
+            (0..20_u64).for_each(|number| vector.push(s, number));
+            each_turn(s, vector, |s, vector, _| {
+                (0..50).for_each(|number| vector.push(s, number));
+                (0..50).for_each(|_| _ = vector.pop(s));
+            });
+        });
+    }
+}
+
+#[test]
 fn a_deep_recursion_leaves_little_at_each_level() {
     fn descend(s: Scope<'_>, depth: u64) -> u64 {
         let kept = s.alloc(depth);

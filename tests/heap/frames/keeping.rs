@@ -4,7 +4,7 @@
 use std::mem;
 
 use super::*;
-use crate::support::address;
+use crate::support::{address, churn, panic_message};
 
 /// Overwrites what has been freed.
 fn scribble(s: Scope<'_>) {
@@ -158,6 +158,50 @@ fn a_slice_that_is_filled_across_a_raise_keeps_its_items() {
             });
             scribble(s);
             assert_eq!(*slice[0], 7);
+        });
+    }
+}
+
+#[test]
+fn an_old_slice_whose_iterator_panics_keeps_its_items() {
+    for collector in collectors::freeing() {
+        let heap = verified(collector, 16 * MIB);
+        // Pins leave most of the room in holes, so new objects are old from the start.
+        let pin = |s: Scope| {
+            s.try_alloc([0_u8; 8 * KIB]).and_then(|_| s.try_alloc(0_u64)).map(|it| s.pin(&it))
+        };
+        let _pins: Vec<_> = (0..1800).flat_map(|_| heap.scope(pin)).collect();
+        heap.collect();
+        for _ in 0..20 {
+            heap.scope(|s| {
+                s.inner::<_, ()>((), |s, ()| {
+                    let item = |number| {
+                        if number < 3 {
+                            s.alloc(number as u64)
+                        } else {
+                            std::panic::resume_unwind(Box::new("no"))
+                        }
+                    };
+                    assert_eq!(panic_message(|| s.alloc_slice((0..100_usize).map(item))), "no");
+                });
+            });
+            churn(&heap, 256 * KIB);
+        }
+        heap.collect();
+    }
+}
+
+#[test]
+fn a_shared_vector_is_empty_after_a_clear_that_panicked() {
+    for heap in stressed() {
+        let vector = heap.scope(|s| s.root(&s.alloc(GcVec::<u64>::new())));
+        heap.scope(|s| {
+            s.inner::<_, ()>(vector.get(s), |s, vector| {
+                (0..20).for_each(|number| vector.push(s, number));
+                panic_message(|| vector.update(s, 0, |_| vector.clear(s)));
+                vector.push(s, 99);
+                assert!(vector.iter(s).eq([99]));
+            });
         });
     }
 }

@@ -28,6 +28,29 @@ fn threads_with_their_own_globals_each_free_their_garbage() {
 }
 
 #[test]
+fn so_do_threads_that_share_only_numbers_and_text() {
+    type Shared<'gc> = (GcLock<'gc, Vec<String>>, GcMap<'gc, String, u64>, Cell<'gc>);
+
+    for heap in small() {
+        let shared = heap.scope(|s| s.root(&s.alloc(Shared::default())));
+        heap.scope(|s| shared.get(s).0.write(s).resize(1000, String::new()));
+        let run = || {
+            heap.scope(|s| {
+                each_turn(s, shared.get(s), |s, shared, turn| {
+                    shared.0.write(s)[7] = turn.to_string();
+                    shared.1.insert(s, "turn".to_owned(), turn);
+                    *shared.2.write(s) = None;
+                    // This has the threads take turns, even on one core.
+                    _ = (turn % 8 == 0).then(thread::yield_now);
+                });
+            });
+        };
+        thread::scope(|threads| (0..2).for_each(|_| _ = threads.spawn(run)));
+        heap.scope(|s| assert_eq!(shared.get(s).1.get(s, "turn"), Some(TURNS - 1)));
+    }
+}
+
+#[test]
 fn what_another_thread_has_read_from_a_lock_stays_in_place() {
     for heap in stressed() {
         let cell = heap.scope(|s| s.root(&s.alloc(Cell::default())));

@@ -65,6 +65,11 @@ unsafe impl<'gc, T: Trace<'gc>, const N: usize> Trace<'gc> for [T; N] {
     fn is_inert() -> bool {
         N == 0 || T::is_inert()
     }
+
+    #[inline(always)]
+    fn is_pointer_free() -> bool {
+        N == 0 || T::is_pointer_free()
+    }
 }
 
 // SAFETY: an array's only brands are those of its elements.
@@ -90,6 +95,11 @@ macro_rules! tuples {
             #[inline(always)]
             fn is_inert() -> bool {
                 $($param::is_inert())&&*
+            }
+
+            #[inline(always)]
+            fn is_pointer_free() -> bool {
+                $($param::is_pointer_free())&&*
             }
         }
 

@@ -36,6 +36,11 @@ macro_rules! leaf {
             let $this = self;
             tracer.owns($bytes);
         }
+
+        #[inline(always)]
+        fn is_pointer_free() -> bool {
+            true
+        }
     };
 }
 
@@ -69,6 +74,11 @@ macro_rules! container {
                     $inert
                 }
             )?
+
+            #[inline(always)]
+            fn is_pointer_free() -> bool {
+                $($param::is_pointer_free())&&+
+            }
         }
 
         // SAFETY: the container's only brands are those of its parameters.

@@ -16,6 +16,11 @@ macro_rules! opaque {
             let $this = self;
             $visit
         }
+
+        #[inline(always)]
+        fn is_pointer_free() -> bool {
+            true
+        }
     };
     ($($ty:ty $(: ?$sized:ident)? $(, |$this:ident, $tracer:ident| $visit:expr)?;)*) => {$(
         // SAFETY: the contents are `'static`, so they hold no pointer, and they are not read.

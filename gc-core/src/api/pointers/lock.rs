@@ -1,11 +1,10 @@
 //! Interior mutability for any traced value.
 
-use super::lock_wait::{Peek, Read, take_to_read, take_to_write};
+use super::holding::Holding;
+use super::lock_wait::Peek;
 use crate::api::scope::Scope;
-use crate::barrier::{Frame, GuardKey, break_seal};
-use crate::object::{
-    Brand, Goal, Listing, Measure, Part, PartKind, Rebrand, SizedPointee, Trace, Tracer,
-};
+use crate::barrier::{Frame, LockKind};
+use crate::object::{Brand, Goal, Listing, Measure, Part, Rebrand, SizedPointee, Trace, Tracer};
 use crate::phase::LockState;
 use std::cell::UnsafeCell;
 use std::marker::PhantomData;
@@ -41,6 +40,8 @@ unsafe impl<T: Send + Sync> Sync for GcLock<'_, T> {}
 impl<T> RefUnwindSafe for GcLock<'_, T> {}
 
 impl<'gc, T: Trace<'gc>> GcLock<'gc, T> {
+    const KIND: &'static LockKind = &LockKind { size: size_of::<Self>(), list: Self::list };
+
     /// A lock that nobody holds.
     #[inline]
     pub const fn new(value: T) -> Self {
@@ -67,24 +68,13 @@ impl<'gc, T: Trace<'gc>> GcLock<'gc, T> {
     #[inline]
     #[track_caller]
     pub fn read<M>(&self, scope: Scope<'gc, M>) -> GcReadGuard<'_, 'gc, T> {
-        let mutator = scope.mutator();
-        // SAFETY: the brand says that the lock is of this scope, and `reading` gets what was taken.
-        unsafe {
-            let read = match self.state.try_read(mutator.epoch(), false, false) {
-                Ok(taken) => Read { watched: taken.is_watched(), in_crowd: false },
-                Err(_) => take_to_read(&self.state, mutator, true).expect("it waited"),
-            };
-            self.reading(scope.frame(), read)
-        }
+        self.take_to_read(scope, true).expect("it waited")
     }
 
     /// Lends the value, unless somebody is writing it.
+    #[inline]
     pub fn try_read<M>(&self, scope: Scope<'gc, M>) -> Option<GcReadGuard<'_, 'gc, T>> {
-        let mutator = scope.mutator();
-        // SAFETY: the brand says that the lock is of this scope, and `reading` gets what was taken.
-        unsafe {
-            take_to_read(&self.state, mutator, false).map(|it| self.reading(scope.frame(), it))
-        }
+        self.take_to_read(scope, false)
     }
 
     /// Waits until nobody else holds the lock, and lends the value mutably.
@@ -94,26 +84,13 @@ impl<'gc, T: Trace<'gc>> GcLock<'gc, T> {
     #[inline]
     #[track_caller]
     pub fn write<M>(&self, scope: Scope<'gc, M>) -> GcWriteGuard<'_, 'gc, T> {
-        let mutator = scope.mutator();
-        // SAFETY: the brand says that the lock is of this scope, and one of the two calls takes it.
-        unsafe {
-            if self.state.write_at_once(mutator.epoch(), mutator.number()) {
-                break_seal(&self.state, || mutator.number());
-            } else {
-                take_to_write(&self.state, self.part(), mutator, true);
-            }
-            self.writing(scope.frame())
-        }
+        self.take_to_write(scope, true).expect("it waited")
     }
 
     /// Lends the value mutably, unless somebody holds the lock.
+    #[inline]
     pub fn try_write<M>(&self, scope: Scope<'gc, M>) -> Option<GcWriteGuard<'_, 'gc, T>> {
-        let mutator = scope.mutator();
-        // SAFETY: the brand says that the lock is of this scope, and it is lent only if it was taken.
-        unsafe {
-            take_to_write(&self.state, self.part(), mutator, false)
-                .then(|| self.writing(scope.frame()))
-        }
+        self.take_to_write(scope, false)
     }
 
     /// The value of a lock that is not shared.
@@ -127,47 +104,44 @@ impl<'gc, T: Trace<'gc>> GcLock<'gc, T> {
         self.value.into_inner()
     }
 
-    /// # Safety
-    /// This thread has just taken the lock to read, as `read` says.
     #[inline(always)]
-    unsafe fn reading(&self, frame: &'gc Frame, read: Read) -> GcReadGuard<'_, 'gc, T> {
-        let key = self.hold(frame);
-        // SAFETY: the lock has just been taken, and the new guard reads it.
-        unsafe {
-            if read.watched {
-                frame.thread().guards.watch(key, self.part());
-            }
-            if !T::is_inert() {
-                break_seal(&self.state, || frame.thread().number());
-            }
-        }
-        let (in_crowd, has_pointers) = (read.in_crowd, !T::is_inert());
-        GcReadGuard { lock: self, frame, key, in_crowd, has_pointers, not_send: PhantomData }
+    #[track_caller]
+    fn take_to_read<M>(&self, scope: Scope<'gc, M>, wait: bool) -> Option<GcReadGuard<'_, 'gc, T>> {
+        // SAFETY: the brand says that the lock is of this scope, and the kind is its own.
+        let holding = unsafe { Holding::read(self.state(), Self::KIND, scope.mutator(), wait) }?;
+        Some(GcReadGuard { lock: self, frame: scope.frame(), holding, not_send: PhantomData })
     }
 
-    /// # Safety
-    /// This thread has just taken the lock to write, and has broken its seal. Its contents are prepared.
     #[inline(always)]
-    unsafe fn writing(&self, frame: &'gc Frame) -> GcWriteGuard<'_, 'gc, T> {
-        let key = self.hold(frame);
+    #[track_caller]
+    fn take_to_write<M>(
+        &self,
+        scope: Scope<'gc, M>,
+        wait: bool,
+    ) -> Option<GcWriteGuard<'_, 'gc, T>> {
+        // SAFETY: the brand says that the lock is of this scope, and the kind is its own.
+        let holding = unsafe { Holding::write(self.state(), Self::KIND, scope.mutator(), wait) }?;
+        let frame = scope.frame();
+        if !T::is_pointer_free() {
+            frame.writers.update(|writers| writers + 1);
+        }
         let mut guard =
-            GcWriteGuard { lock: self, frame, key, before: None, not_send: PhantomData };
+            GcWriteGuard { lock: self, frame, holding, before: None, not_send: PhantomData };
         guard.before = guard.measure();
-        guard
+        Some(guard)
     }
 
+    /// Code that knows no type finds the contents from this, by its address.
     #[inline(always)]
-    fn hold(&self, frame: &Frame) -> GuardKey {
-        if !T::is_inert() {
-            frame.guards.update(|guards| guards + 1);
-        }
-        frame.thread().hold(&self.state, size_of::<Self>())
+    fn state(&self) -> &LockState {
+        ptr::from_ref(self).expose_provenance();
+        &self.state
     }
 
     #[inline(always)]
     fn part(&self) -> Part {
-        // SAFETY: `list` takes the address of such a lock, whose first field is its state.
-        unsafe { Part::new(PartKind::Lock, self, 0, Self::list) }
+        // SAFETY: the kind is this lock's, whose first field is its state.
+        unsafe { Self::KIND.part(self.state()) }
     }
 
     /// # Safety
@@ -193,10 +167,7 @@ impl<'gc, T: Trace<'gc>> GcLock<'gc, T> {
 pub struct GcReadGuard<'a, 'gc, T> {
     lock: &'a GcLock<'gc, T>,
     frame: &'gc Frame,
-    key: GuardKey,
-    in_crowd: bool,
-    /// Its frame counts it.
-    has_pointers: bool,
+    holding: Holding,
     not_send: PhantomData<*mut ()>,
 }
 
@@ -213,17 +184,8 @@ impl<T> Deref for GcReadGuard<'_, '_, T> {
 impl<T> Drop for GcReadGuard<'_, '_, T> {
     #[inline(always)]
     fn drop(&mut self) {
-        if self.has_pointers {
-            self.frame.guards.update(|guards| guards - 1);
-        }
-        // SAFETY: the guard is being dropped, and gives up its read where that is counted.
-        unsafe {
-            self.frame.thread().guards.remove_reader(self.key);
-            match self.in_crowd {
-                true => self.frame.thread().access().crowds.leave(&self.lock.state),
-                false => self.lock.state.end_read(),
-            }
-        }
+        // SAFETY: the guard reads this lock, and is being dropped.
+        unsafe { self.holding.end_read(&self.lock.state, self.frame) };
     }
 }
 
@@ -243,7 +205,7 @@ impl<T> Drop for GcReadGuard<'_, '_, T> {
 pub struct GcWriteGuard<'a, 'gc, T: Trace<'gc>> {
     lock: &'a GcLock<'gc, T>,
     frame: &'gc Frame,
-    key: GuardKey,
+    holding: Holding,
     /// What the value owned when it was lent, if it can own anything.
     before: Option<Measure>,
     not_send: PhantomData<*mut ()>,
@@ -297,21 +259,9 @@ impl<'gc, T: Trace<'gc>> DerefMut for GcWriteGuard<'_, 'gc, T> {
 impl<'gc, T: Trace<'gc>> Drop for GcWriteGuard<'_, 'gc, T> {
     #[inline(always)]
     fn drop(&mut self) {
-        let growth = self.recount();
+        let (growth, kind) = (self.recount(), (!T::is_pointer_free()).then_some(GcLock::<T>::KIND));
         // SAFETY: the guard is the writer, and is being dropped.
-        let old = unsafe {
-            self.frame.thread().guards.remove(self.key);
-            if !T::is_inert() {
-                self.frame.guards.update(|guards| guards - 1);
-                if growth != 0 || !self.frame.is_quiet_at(self.lock.state.address()) {
-                    self.frame.note_write(self.lock.part(), growth);
-                }
-            }
-            self.lock.state.end_write()
-        };
-        if growth != 0 {
-            self.frame.mutator().note_growth(growth, old);
-        }
+        unsafe { self.holding.end_write(&self.lock.state, kind, self.frame, growth) };
     }
 }
 
@@ -377,6 +327,11 @@ unsafe impl<'gc, T: Trace<'gc>> Trace<'gc> for GcLock<'gc, T> {
     #[inline(always)]
     fn is_inert() -> bool {
         T::is_inert()
+    }
+
+    #[inline(always)]
+    fn is_pointer_free() -> bool {
+        T::is_pointer_free()
     }
 }
 

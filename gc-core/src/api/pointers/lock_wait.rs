@@ -1,9 +1,9 @@
 //! Taking a `GcLock` that is not free, and noticing when that could never succeed.
 
-use crate::barrier::{break_seal, break_seal_to_peek};
+use crate::barrier::{NoSolo, break_seal, break_seal_to_peek};
 use crate::base::{Backoff, Membership, ThreadSet};
 use crate::object::Part;
-use crate::phase::{Blocked, LockState};
+use crate::phase::{Blocked, LockState, Taken};
 use crate::runtime::Mutator;
 use std::mem;
 use std::time::{Duration, Instant};
@@ -20,12 +20,14 @@ thread_local! {
 pub(super) struct Peek<'a> {
     state: &'a LockState,
     _listed: Membership,
+    _no_solo: NoSolo,
 }
 
 impl<'a> Peek<'a> {
     pub(super) fn begin(state: &'a LockState) -> Option<Self> {
         let listed = || Membership::begin(&PEEKING, state.address() as u64);
-        let peek = state.try_peek().then(|| Self { state, _listed: listed() })?;
+        let _no_solo = NoSolo::begin(state);
+        let peek = state.try_peek().then(|| Self { state, _listed: listed(), _no_solo })?;
         // SAFETY: the peek has just begun.
         unsafe { break_seal_to_peek(state) };
         Some(peek)
@@ -80,25 +82,17 @@ fn relocked() -> ! {
     panic!("this thread already holds this GcLock or collection, so waiting for it would never end")
 }
 
-/// How a reader has got a lock.
-#[derive(Clone, Copy)]
-pub(super) struct Read {
-    /// Its guard must see to it that the lock is remembered.
-    pub watched: bool,
-    pub in_crowd: bool,
-}
-
-/// Takes the lock, which it always does if the caller will `wait`.
+/// Returns how the lock was, and whether the reader is in a crowd.
 ///
 /// # Safety
 /// The lock is of this scope.
-#[inline(never)]
+#[cold]
 #[track_caller]
-pub(super) unsafe fn take_to_read(
+pub(super) unsafe fn wait_to_read(
     state: &LockState,
     mutator: &Mutator,
     wait: bool,
-) -> Option<Read> {
+) -> Option<(Taken, bool)> {
     let (mut waiting, mut overtake, mut squeeze) = (Wait::default(), !wait, false);
     loop {
         // SAFETY: the scope has the present epoch of the lock's heap.
@@ -108,7 +102,7 @@ pub(super) unsafe fn take_to_read(
                     // SAFETY: the lock is of this scope's heap, and has just been taken.
                     unsafe { mutator.access().crowds.join(state) };
                 }
-                return Some(Read { watched: taken.is_watched(), in_crowd: squeeze });
+                return Some((taken, squeeze));
             }
             Err(Blocked::Crowd) if !squeeze => squeeze = true,
             Err(_) if !wait => return None,
@@ -129,7 +123,7 @@ pub(super) unsafe fn take_to_read(
 /// `state` and `lock` are of one lock, which is of this scope.
 #[inline(never)]
 #[track_caller]
-pub(super) unsafe fn take_to_write(
+pub(super) unsafe fn wait_to_write(
     state: &LockState,
     lock: Part,
     mutator: &Mutator,

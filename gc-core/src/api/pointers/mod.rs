@@ -3,6 +3,7 @@
 mod debug;
 mod gc;
 mod gc_traits;
+mod holding;
 mod link;
 mod lock;
 mod lock_wait;

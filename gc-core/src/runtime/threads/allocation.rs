@@ -115,6 +115,7 @@ impl Frame {
         let page = || unsafe { Page::at(place) };
         if info.drop.is_some() {
             mutator.make_untidy();
+            mutator.innermost().make_untidy();
             // SAFETY: the caller puts the object there, and an untidy scope looks for burials.
             unsafe { page().require_burial(place) };
         }

@@ -9,7 +9,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// An inner frame gives the heap its empty pages once it has this much to spare.
 const MOST_SPARED: usize = 2 * PAGE;
-/// Frames that end one after another trace no more than this many bytes of roots for each that they allocate.
+/// Frames that end one after another trace no more than this many bytes of roots for each that they allocate,
+/// until the heap is three quarters full.
 const ROOTS_PER_BYTE: usize = 8;
 /// The dead of outermost scopes wait for more until they own this much, or fill a grave.
 const MOST_UNBURIED: usize = 32 << 10;
@@ -48,7 +49,9 @@ impl Frame {
                 // SAFETY: only the result leads from the frame's code to its objects.
                 (dead, root_cost) = unsafe { self.collect(result) };
                 let debt = (root_cost / ROOTS_PER_BYTE).saturating_sub(allocated);
-                self.parent().postpone_to(if debt > 0 { mutator.now().pressure + debt } else { 0 });
+                if debt > 0 && mutator.room() > mutator.access().ledger().limit / 4 {
+                    self.parent().postpone_to(mutator.now().pressure + debt);
+                }
             }
         }
         drop(pop);
@@ -62,7 +65,7 @@ impl Frame {
     /// Its code keeps no pointer or reference but those that `state` lists, in a value that it owns.
     #[inline(never)]
     pub(crate) unsafe fn turn(&self, state: &dyn Fn(&mut Listing)) {
-        if self.is_innermost() {
+        if self.is_innermost() && !self.is_within_slack() {
             // SAFETY: only the state leads from the frame's code to its objects.
             self.mutator().run_destructors(unsafe { self.collect(state) }.0);
         }
@@ -75,7 +78,7 @@ impl Frame {
     unsafe fn collect(&self, roots: &dyn Fn(&mut Listing)) -> (Graveyard, usize) {
         let mutator = self.mutator();
         // A guard that was forgotten has not listed its lock.
-        if self.guards.take() != 0 {
+        if self.writers.take() != 0 {
             mutator.share_all();
             return Default::default();
         }
@@ -102,9 +105,11 @@ impl Mutator {
         if traced <= PAGE {
             return traced;
         }
-        let room =
-            self.access().ledger().balance().whole_room() + self.eden.borrow().spares.bytes();
-        (room / 2).clamp(traced / 16, traced)
+        (self.room() / 2).clamp(traced / 16, traced)
+    }
+
+    fn room(&self) -> usize {
+        self.access().ledger().balance().whole_room() + self.eden.borrow().spares.bytes()
     }
 
     /// # Safety

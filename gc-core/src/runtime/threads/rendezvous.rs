@@ -11,12 +11,12 @@
 
 use super::grace::{Grace, Graces};
 use super::late_scope::LateScope;
-use super::mutator::{GRACE, PACE, RENDEZVOUS, Seat};
+use super::mutator::{GRACE, Mutator, PACE, RENDEZVOUS, Seat};
 use super::shortage::Survey;
 use super::world::World;
 use crate::barrier::{Access, HeapState};
 use crate::base::primitive::{AtomicBool, AtomicUsize, spin_loop};
-use crate::base::{AbortOnPanic, Condvar, Mutex, MutexGuard};
+use crate::base::{AbortOnPanic, Condvar, Mutex, MutexGuard, fences};
 use crate::phase::{Epoch, MAX_HOLDERS};
 use crate::runtime::destructors::Destructors;
 use crate::runtime::monitor::Monitor;
@@ -419,6 +419,20 @@ impl Rendezvous {
         self.forgotten_in.load(Relaxed) == era.0
     }
 
+    /// Makes the thread of `own` the soloist, if no other has a scope or a shift.
+    #[cold]
+    pub(crate) fn offer_solo(&self, own: &Mutator) {
+        own.guards.solo.patience.set(self.heap.solo_patience(self.threads()));
+        let Some(state) = self.state.try_lock().filter(|_| fences::are_available()) else { return };
+        let is_other = |member: &&Member| member.seat.index() as u64 + 1 != own.number();
+        let is_alone =
+            || state.shifts == 0 && !state.members.iter().filter(is_other).any(Member::is_active);
+        if is_alone() {
+            // SAFETY: a scope sets its flag by a `SeqCst` swap, and a shift begins under the lock.
+            unsafe { own.begin_solo(is_alone) };
+        }
+    }
+
     /// Whether some open scope seems to have a guard of the lock at this address.
     pub(crate) fn has_guard_of(&self, lock: usize) -> bool {
         self.state.lock().members.iter().any(|member| member.seat.has_guard_of(lock))
@@ -445,6 +459,7 @@ impl Rendezvous {
             state = self.changed.wait(state, POLL / 10);
         }
         state.stage = Stage::Closed;
+        self.heap.end_solo();
         self.pending.store(true, Relaxed);
         let flips = mem::take(&mut state.flips);
         let quiet = !state.members.iter().any(Member::is_active);
