@@ -19,11 +19,13 @@ mod collected {
 
 #[path = "."]
 mod counted {
-    #[path = "counted.rs"]
+    #[path = "stand_in.rs"]
     pub mod gc;
     #[path = "../../examples/lisp/language.rs"]
     #[expect(dead_code, reason = "one stack serves both")]
     pub mod language;
+    #[path = "rc.rs"]
+    mod pointer;
 }
 
 use std::env;
@@ -79,7 +81,7 @@ fn on_shared(source: &str) -> String {
 }
 
 fn on_rc(source: &str) -> String {
-    let s = counted::gc::Scope::default();
+    let s = counted::gc::Scope(Default::default());
     counted::language::run(s, &counted::language::globals(s).unwrap(), source, LEVELS).unwrap()
 }
 

@@ -1,4 +1,4 @@
-//! Seven deterministic workloads for comparing garbage collectors.
+//! Deterministic workloads for comparing garbage collectors.
 //!
 //! ```text
 //! cargo run --release --example yardstick -- WORKLOAD [--size N] [--default-heap]
@@ -11,11 +11,15 @@
 #![forbid(unsafe_code)]
 
 mod arithmetic;
+mod cells;
 mod cycles;
+mod documents;
+mod evaluator;
 mod lru;
 mod measure;
 mod server;
 mod splay;
+mod tables;
 mod threads;
 mod trees;
 mod walk;
@@ -24,7 +28,8 @@ use std::error::Error;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use chromagc::Heap;
+use chromagc::{Collector, Heap, HeapBuilder, Local};
+use serde_json::Value;
 
 use measure::Measurement;
 
@@ -36,9 +41,15 @@ const UNSUPPORTED: u8 = 3;
 /// The steps of a workload that share one scope.
 const BATCH: u64 = 16;
 
+/// A workload's code, for the kind of heap that it runs on.
+enum Run {
+    Shared(fn(&Heap, u64) -> Measurement),
+    Local(fn(&Heap<Local>, u64) -> Measurement),
+}
+
 struct Workload {
     name: &'static str,
-    run: fn(&Heap, u64) -> Measurement,
+    run: Run,
     max_size: u64,
     /// The standard sizes, the default first, each with its heap limit in MiB.
     cases: &'static [(u64, usize)],
@@ -48,23 +59,85 @@ struct Workload {
 const MAX_ITEMS: u64 = 1 << 31;
 
 const WORKLOADS: &[Workload] = &[
-    Workload { name: "trees", run: trees::run, max_size: 36, cases: &[(20, 384)] },
-    Workload { name: "splay", run: splay::run, max_size: MAX_ITEMS, cases: &[(200_000, 256)] },
-    Workload { name: "cycles", run: cycles::run, max_size: MAX_ITEMS, cases: &[(16_384, 256)] },
+    Workload { name: "trees", run: Run::Shared(trees::run), max_size: 36, cases: &[(20, 384)] },
+    Workload {
+        name: "splay",
+        run: Run::Shared(splay::run),
+        max_size: MAX_ITEMS,
+        cases: &[(200_000, 256)],
+    },
+    Workload {
+        name: "cycles",
+        run: Run::Shared(cycles::run),
+        max_size: MAX_ITEMS,
+        cases: &[(16_384, 256)],
+    },
     Workload {
         name: "lru",
-        run: lru::run,
+        run: Run::Shared(lru::run),
         max_size: MAX_ITEMS,
         cases: &[(1 << 20, 384), (1 << 23, 3072)],
     },
     Workload {
         name: "walk",
-        run: walk::run,
+        run: Run::Shared(walk::run),
         max_size: walk::VISITS,
         cases: &[(4095, 256), (4_194_303, 480)],
     },
-    Workload { name: "threads", run: threads::run, max_size: MAX_ITEMS, cases: &[(65_536, 256)] },
-    Workload { name: "server", run: server::run, max_size: MAX_ITEMS, cases: &[(1 << 19, 256)] },
+    Workload {
+        name: "threads",
+        run: Run::Shared(threads::run),
+        max_size: MAX_ITEMS,
+        cases: &[(65_536, 256)],
+    },
+    Workload {
+        name: "server",
+        run: Run::Shared(server::run),
+        max_size: MAX_ITEMS,
+        cases: &[(1 << 19, 256)],
+    },
+    Workload {
+        name: "cells",
+        run: Run::Local(cells::run),
+        max_size: MAX_ITEMS,
+        cases: &[(16_384, 256)],
+    },
+    Workload {
+        name: "cells-shared",
+        run: Run::Shared(cells::run),
+        max_size: MAX_ITEMS,
+        cases: &[(16_384, 256)],
+    },
+    Workload {
+        name: "documents",
+        run: Run::Local(documents::run),
+        max_size: MAX_ITEMS,
+        cases: &[(1024, 256)],
+    },
+    Workload {
+        name: "documents-shared",
+        run: Run::Shared(documents::run),
+        max_size: MAX_ITEMS,
+        cases: &[(1024, 256)],
+    },
+    Workload {
+        name: "tables",
+        run: Run::Local(tables::run),
+        max_size: 1 << 19,
+        cases: &[(8, 256)],
+    },
+    Workload {
+        name: "tables-shared",
+        run: Run::Shared(tables::run),
+        max_size: 1 << 19,
+        cases: &[(8, 256)],
+    },
+    Workload {
+        name: "evaluator",
+        run: Run::Local(evaluator::run),
+        max_size: MAX_ITEMS,
+        cases: &[(150, 256)],
+    },
 ];
 
 fn main() -> ExitCode {
@@ -94,20 +167,31 @@ fn run() -> Result<ExitCode, Box<dyn Error>> {
     }
 
     let case = workload.cases.iter().find(|&&(standard, _)| standard == size && !default_heap);
-    let heap = build_heap(case.map(|&(_, mib)| mib << 20))?;
-    let launched = Instant::now();
-    let mut report = (workload.run)(&heap, size).into_json(launched);
+    let builder = builder(case.map(|&(_, mib)| mib << 20))?;
+    let (mut report, collector) = match workload.run {
+        Run::Shared(run) => run_on(&builder.build()?, run, size),
+        Run::Local(run) => run_on(&builder.build_local()?, run, size),
+    };
     report["workload"] = name.into();
     report["size"] = size.into();
-    report["impl"] = format!("chromagc-{}", heap.collector()).into();
+    report["impl"] = format!("chromagc-{collector}").into();
     println!("{report}");
     Ok(ExitCode::SUCCESS)
 }
 
-fn build_heap(max_heap: Option<usize>) -> Result<Heap, Box<dyn Error>> {
+fn run_on<M>(
+    heap: &Heap<M>,
+    run: fn(&Heap<M>, u64) -> Measurement,
+    size: u64,
+) -> (Value, Collector) {
+    let launched = Instant::now();
+    (run(heap, size).into_json(launched), heap.collector())
+}
+
+fn builder(max_heap: Option<usize>) -> Result<HeapBuilder, Box<dyn Error>> {
     let mut builder = Heap::builder();
     if let Some(bytes) = max_heap {
         builder = builder.max_heap(bytes);
     }
-    Ok(builder.options_from_env()?.build()?)
+    Ok(builder.options_from_env()?)
 }

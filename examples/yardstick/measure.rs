@@ -23,8 +23,8 @@ pub struct Measurement {
 }
 
 /// Runs the measured phase, which carries on from `checksum`.
-pub fn measure(
-    heap: &Heap,
+pub fn measure<M>(
+    heap: &Heap<M>,
     mut checksum: Checksum,
     phase: impl FnOnce(&mut Checksum),
 ) -> Measurement {

@@ -6,6 +6,12 @@ pub const CYCLES_KEEP_EVERY: u64 = 16;
 pub const LRU_WARM_UP_OPS: u64 = 1 << 20;
 pub const BATCH: u64 = 16;
 pub const WALK_VISITS: u64 = 800_000_000;
+pub const CELLS_WALKS: u64 = 1_000_000;
+pub const CELLS_STEPS: u64 = 64;
+pub const CELLS_DEGREE: u64 = 4;
+pub const DOCUMENTS_REPLACEMENTS: u64 = 100_000;
+pub const DOCUMENTS_DEPTH: u64 = 4;
+pub const TABLES_ELEMENTS: u64 = 16_000_000;
 pub const THREADS: u64 = 2;
 pub const THREADS_OPS: u64 = 20_000_000;
 pub const THREADS_READ_LENGTH: usize = 4;
@@ -20,6 +26,10 @@ pub fn default_size(workload: &str) -> Option<u64> {
         "lru" => Some(1 << 20),
         "walk" => Some(4_095),
         "threads" => Some(65_536),
+        "cells" | "cells-shared" => Some(16_384),
+        "documents" | "documents-shared" => Some(1024),
+        "tables" | "tables-shared" => Some(8),
+        "evaluator" => Some(150),
         _ => None,
     }
 }
@@ -120,4 +130,22 @@ impl Request {
         let seed = rng.draw();
         Self { key: below(seed, 2 * size), is_put: seed >> 63 == 1, seed }
     }
+}
+
+/// The text of one node of `documents`.
+#[inline]
+pub fn text(rng: &mut Rng) -> String {
+    "abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJKL"[..8 + below(rng.draw(), 40) as usize]
+        .to_owned()
+}
+
+/// How many children a node of `documents` has.
+#[inline]
+pub fn children(depth: u64) -> std::ops::Range<u8> {
+    0..if depth == 0 { 0 } else { 3 }
+}
+
+/// How many pairs of collections `tables` makes.
+pub fn tables_rounds(size: u64) -> u64 {
+    TABLES_ELEMENTS / size / BATCH * BATCH
 }

@@ -7,6 +7,13 @@ use gc_arena::{Arena, Collect, Gc, Mutation, Rootable};
 use yardstick::Bench;
 use yardstick::spec::{self, BATCH, Words, fold};
 
+#[path = "../evaluator.rs"]
+mod evaluator;
+#[path = "../arena/everyday.rs"]
+mod everyday;
+#[path = "../arena/pointer.rs"]
+mod pointer;
+
 /// Lets the heap double between cycles, and keeps the default incremental step sizes.
 const PACING: Pacing = Pacing { sleep_factor: 1.0, ..Pacing::DEFAULT };
 
@@ -446,6 +453,12 @@ fn main() {
             ("cycles", cycles::run),
             ("lru", lru::run),
             ("walk", walk::run),
+            ("cells", everyday::cells),
+            ("documents", everyday::documents),
+            ("tables", everyday::tables),
+            ("evaluator", |bench| {
+                gc_arena::arena::rootless_mutate(|mc| evaluator::run(bench, pointer::Arena(mc)))
+            }),
         ],
     );
 }

@@ -1,29 +1,30 @@
-//! What the Lisp example uses of chromagc, made of `Rc`, `RefCell` and std's collections. Scopes cost nothing.
+//! What the Lisp example uses of chromagc, made of another `pointer`, `RefCell` and std's collections. Scopes cost nothing.
 
 use std::cell::{Ref, RefCell, RefMut};
 use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
-use std::fmt;
 use std::hash::Hash;
 use std::marker::PhantomData;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::ops::Deref;
-use std::rc::Rc;
+use std::{fmt, ptr};
 
 pub use chromagc_test_macros::Untraced as Trace;
 
+use super::pointer::{Arena, Pointer};
+
 type Sure<T> = Result<T, Infallible>;
 
-#[derive(Clone, Copy, Default)]
-pub struct Scope<'gc>(PhantomData<&'gc ()>);
+#[derive(Clone, Copy)]
+pub struct Scope<'gc>(pub Arena<'gc>);
 
 impl<'gc> Scope<'gc> {
-    pub fn try_alloc<T>(self, value: T) -> Sure<Gc<'gc, T>> {
-        Ok(Gc(Rc::new(value), PhantomData))
+    pub fn try_alloc<T: 'gc>(self, value: T) -> Sure<Gc<'gc, T>> {
+        Ok(Gc(self.0.alloc(value), PhantomData))
     }
 
-    pub fn try_alloc_slice<T>(self, items: Vec<T>) -> Sure<Gc<'gc, [T]>> {
-        Ok(Gc(items.into(), PhantomData))
+    pub fn try_alloc_slice<T: 'gc>(self, items: Vec<T>) -> Sure<Gc<'gc, [T]>> {
+        Ok(Gc(self.0.alloc_slice(items), PhantomData))
     }
 
     #[inline(always)]
@@ -47,17 +48,17 @@ impl<'gc> Scope<'gc> {
 }
 
 #[derive(PartialEq, Eq, Hash)]
-pub struct Gc<'gc, T: ?Sized>(Rc<T>, PhantomData<&'gc ()>);
+pub struct Gc<'gc, T: ?Sized>(Pointer<'gc, T>, PhantomData<&'gc ()>);
 
 impl<T: ?Sized> Gc<'_, T> {
     pub fn ptr_eq(this: &Self, other: &Self) -> bool {
-        Rc::ptr_eq(&this.0, &other.0)
+        ptr::addr_eq::<T, T>(&**this, &**other)
     }
 }
 
 impl<T: ?Sized> Clone for Gc<'_, T> {
     fn clone(&self) -> Self {
-        Self(self.0.clone(), PhantomData)
+        Self(Clone::clone(&self.0), PhantomData)
     }
 }
 
@@ -80,7 +81,7 @@ pub struct GcLock<'gc, T>(RefCell<T>, PhantomData<&'gc ()>);
 
 pub type GcVec<'gc, T> = Collection<'gc, Vec<T>>;
 pub type GcMap<'gc, K, V> = Collection<'gc, HashMap<K, V>>;
-pub type Interner<'gc> = Collection<'gc, HashSet<Rc<str>>>;
+pub type Interner<'gc> = Collection<'gc, HashSet<Pointer<'gc, str>>>;
 
 impl<T> GcLock<'_, T> {
     pub fn new(value: T) -> Self {
@@ -138,10 +139,10 @@ impl<K: Hash + Eq, V: Clone> GcMap<'_, K, V> {
 }
 
 impl<'gc> Interner<'gc> {
-    pub fn try_intern(&self, s: Scope, text: &str) -> Sure<Gc<'gc, str>> {
+    pub fn try_intern(&self, s: Scope<'gc>, text: &str) -> Sure<Gc<'gc, str>> {
         let mut strings = self.0.write(s);
-        let string = strings.get(text).cloned().unwrap_or_else(|| text.into());
-        strings.insert(string.clone());
+        let string = strings.get(text).cloned().unwrap_or_else(|| s.0.alloc_str(text));
+        strings.insert(Clone::clone(&string));
         Ok(Gc(string, PhantomData))
     }
 }
