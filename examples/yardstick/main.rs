@@ -33,6 +33,11 @@ use serde_json::Value;
 
 use measure::Measurement;
 
+/// As the peers have, so that strings and vectors cost all of them the same.
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const USAGE: &str = "usage: yardstick WORKLOAD [--size N] [--default-heap]";
 
 /// The exit status that tells a runner to skip the workload.

@@ -70,9 +70,12 @@ impl Z {
         let (cause, is_alone) = (cycle.cause, matches!(occasion, Occasion::Alone));
         let budget = cycle.prune_budget();
         let start = move |world: &mut World| {
-            let used = world.access().ledger().balance().eden;
-            let tenuring =
-                if cause == Cause::Allocation { eden.tenuring(used, live) } else { Tenuring::All };
+            let memory = world.access().ledger().balance();
+            let tenuring = if cause == Cause::Allocation {
+                eden.tenuring(memory.eden, live, memory.holes)
+            } else {
+                Tenuring::All
+            };
             // SAFETY: the heap heals and every survivor is promoted, so the cycle may outlast the flip. It
             // has no regions.
             let young = unsafe {

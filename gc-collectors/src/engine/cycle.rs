@@ -111,7 +111,7 @@ impl<'w> Cycle<'w> {
 
     /// Tells the policy how a young cycle went, and whether it had a [budget](Self::prune_budget).
     pub fn note_survival(&self, survival: &Survival, tried_pruning: bool) {
-        self.runner.governor.nepotism.lock().end_young(survival, tried_pruning);
+        self.runner.governor.end_young(survival, tried_pruning);
     }
 
     /// Counts the bytes that a young collection has promoted, and those that it has left young.

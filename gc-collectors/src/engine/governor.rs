@@ -1,11 +1,13 @@
 //! Putting a heap's figures before the policy.
 
+use crate::policy::Survival;
 use crate::policy::{
     Decision, Goals, History, Kind, Nepotism, Process, Snapshot, Traits, decide, eden_size, judge,
 };
 use chromagc_core::Cause;
 use chromagc_core::internal::{Core, Judge, Ledger, Mutex, resident_bytes};
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// What the policy goes by, beside a snapshot.
@@ -19,6 +21,8 @@ pub(super) struct Governor {
     /// Its holder may lock a lane's queue or the plan, and may wait for a flip. So no flip takes it.
     books: Arc<Mutex<Books>>,
     pub nepotism: Mutex<Nepotism>,
+    /// [`Survival::least_eden`] of the last young cycle.
+    least_eden: AtomicUsize,
     ask_plan: Box<dyn Fn() -> Goals + Send + Sync>,
 }
 
@@ -29,7 +33,13 @@ impl Governor {
         ask_plan: impl Fn() -> Goals + Send + Sync + 'static,
     ) -> Self {
         let books = Arc::new(Mutex::new(Books { goals: ask_plan(), history: History::new(limit) }));
-        Self { traits, books, nepotism: Mutex::default(), ask_plan: Box::new(ask_plan) }
+        Self {
+            traits,
+            books,
+            nepotism: Mutex::default(),
+            least_eden: 0.into(),
+            ask_plan: Box::new(ask_plan),
+        }
     }
 
     /// What hears the appeals of threads that have run out of memory.
@@ -78,7 +88,7 @@ impl Governor {
             memory: ledger.balance(),
             threads: core.rendezvous.threads(),
             largest_scope: demand.largest_scope.swap(0, Relaxed),
-            destructors_run: core.destructors.finished(),
+            destructors_run: core.destructors.progress(),
             unmeasured: demand.unmeasured.load(Relaxed),
             ..heap
         };
@@ -122,12 +132,22 @@ impl Governor {
         books.history.begin_cycle(kind, &heap, &books.goals);
     }
 
+    /// It may be called in a flip.
+    pub fn end_young(&self, survival: &Survival, tried_pruning: bool) {
+        self.least_eden.store(survival.least_eden(), Relaxed);
+        self.nepotism.lock().end_young(survival, tried_pruning);
+    }
+
     pub fn end_cycle(&self, core: &Core, kind: Kind, cause: Cause) {
         let ledger = core.ledger();
         {
             let books = &mut *self.books.lock();
             // Under the lock, or the other lane's end could put older goals back.
-            let new_goals = (self.ask_plan)();
+            let mut new_goals = (self.ask_plan)();
+            if self.traits.sizes_itself && !new_goals.overlapping {
+                let room = ledger.limit.saturating_sub(new_goals.last.live) / 4;
+                new_goals.eden = new_goals.eden.max(self.least_eden.load(Relaxed).min(room));
+            }
             // A young cycle may have turned into a full one, which only the new occupancy shows.
             if kind != Kind::Young || new_goals.last != books.goals.last {
                 self.nepotism.lock().end_marking(new_goals);

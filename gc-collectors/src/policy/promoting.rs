@@ -40,11 +40,11 @@ impl PromotingEden {
         self.chosen.unwrap_or(usual).max(2 * PAGE)
     }
 
-    /// For an eden that has filled, with `used` bytes.
-    pub fn tenuring(&self, used: usize, live: usize) -> Tenuring {
+    /// For an eden that has filled, with `used` bytes, beside so many bytes of `holes` among old objects.
+    pub fn tenuring(&self, used: usize, live: usize, holes: usize) -> Tenuring {
         // One long scope either leaves nothing, or has built something that lasts.
         let spilled = used > 4 * self.size(live).max(SMALL_EDEN);
-        if self.dense || spilled { Tenuring::InPlace } else { Tenuring::All }
+        if self.dense && holes < used / 2 || spilled { Tenuring::InPlace } else { Tenuring::All }
     }
 
     pub fn end_young(&mut self, survivors: &Survival, live: usize) {

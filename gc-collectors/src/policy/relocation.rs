@@ -22,11 +22,14 @@ pub(crate) fn worth_relocating<P>(
     cause: Cause,
     live: usize,
     limit: usize,
+    fills_holes: bool,
 ) -> Vec<P> {
     // The fullest page that is moved, in percent, and the least gain that is worth making every word stale.
     let (fullest, least_gain) = match cause {
         Cause::Test => return pages.collect(),
         Cause::Request | Cause::Stall | Cause::ConcurrentModeFailure => (95, 0),
+        // Every old word would go stale, which costs the program far more than promoting into holes does.
+        Cause::Allocation if fills_holes => (50, 2 * PAGE + 3 * live / 2),
         _ => (50, 2 * PAGE + live / 32),
     };
     let (mut tables, mut gain) = (0, 0);

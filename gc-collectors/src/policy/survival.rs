@@ -2,12 +2,16 @@
 
 use chromagc_core::internal::MAX_AGE;
 
+const EDEN_PER_ELEMENT: usize = 16;
+
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Survival {
     /// Bytes by their new age. Those at 0 are old.
     pub by_age: [usize; MAX_AGE as usize + 1],
     /// Remembered slots and locks that were visited.
     pub remembered: usize,
+    /// The elements of the long containers under those locks.
+    pub rescanned: usize,
     /// The bytes in use in the condemned pages.
     pub condemned: usize,
     /// Some objects found no room, and had to stay where they were.
@@ -19,6 +23,12 @@ pub(crate) struct Survival {
 impl Survival {
     pub fn bytes(&self) -> usize {
         self.by_age.iter().sum()
+    }
+
+    /// The eden that pays for another such cycle. A long container that the program keeps writing is scanned whole in
+    /// each, so an eden of any fixed size would make filling it quadratic.
+    pub fn least_eden(&self) -> usize {
+        self.rescanned * EDEN_PER_ELEMENT
     }
 
     /// The bytes that are old now.

@@ -39,6 +39,7 @@ impl RelocationSet {
             cycle.cause,
             marked.found.kept,
             cycle.ledger().limit,
+            cycle.ledger().is_generational(),
         );
         // SAFETY: the pages are marked, and the earlier tables are gone.
         let start = |page: &&Page, worker: &mut Worker| unsafe {
@@ -87,9 +88,13 @@ impl Marked {
         cycle.stage("Concurrent Relocate");
         cycle.breakpoint(Breakpoint::RelocateStarted).await;
         // SAFETY: the sweep hands over pages whose dead are buried. Only the next cycle retires a table.
-        let empty_or_keep = |page: &'static Page, worker: &mut Worker| unsafe {
+        let fills_holes = cycle.ledger().is_generational();
+        let empty_or_keep = move |page: &'static Page, worker: &mut Worker| unsafe {
             match page.forwarding() {
                 Some(table) => empty(page, table, worker),
+                None if fills_holes && page.is_movable() && page.live() <= page.size() / 8 * 7 => {
+                    worker.access().space.recycle(page)
+                }
                 None => worker.access().space.keep(page, page.live()),
             }
         };

@@ -14,6 +14,8 @@ use std::sync::Arc;
 
 /// Remembered slots are prefetched this far ahead, and their targets half as far.
 const LOOKAHEAD: usize = 16;
+/// Scanning no more elements than this is part of the fixed cost of a write.
+const LONG: usize = 256;
 
 /// What begins in the same flip as a young cycle.
 pub(crate) enum Occasion {
@@ -66,6 +68,7 @@ impl Survivors {
         by_age.chain(self.owned.iter_mut().zip(other.owned)).for_each(|(sum, bytes)| *sum += bytes);
         self.promoted.append(&mut other.promoted);
         self.counts.remembered += other.counts.remembered;
+        self.counts.rescanned += other.counts.rescanned;
     }
 }
 
@@ -247,6 +250,9 @@ impl Session<'_, '_> {
         for lock in parts {
             // SAFETY: a remembered lock is under no other, and its owner is fixed by now.
             let scanned = unsafe { self.visit_lock(lock, locks) };
+            if scanned.elements > LONG {
+                self.survivors.counts.rescanned += scanned.elements;
+            }
             // Its writers have counted what they could measure in their time.
             self.worker.access().ledger().owned.adjust_old(scanned.uncounted);
         }

@@ -4,7 +4,8 @@ use super::kind::{Admits, Local, Shared};
 use super::pointers::{Gc, Root, metadata_of};
 use crate::barrier::Frame;
 use crate::object::{
-    Address, Brand, Header, InfoOf, Listing, Pointee, SizedPointee, Trace, TypeInfo, Word,
+    Address, Brand, Header, InfoOf, Listing, MAX_INLINE, Pointee, SizedPointee, Trace, TypeInfo,
+    Word,
 };
 use crate::runtime::{Core, Driver, Mutator, OpenScope, OutOfMemory};
 use std::marker::PhantomData;
@@ -319,11 +320,16 @@ impl<'gc, M> Scope<'gc, M> {
         len: usize,
     ) -> Result<(Address, Word), OutOfMemory> {
         let with_address = |word: Word| (word.address(), word);
-        let size = info.simple_size;
-        // SAFETY: a simple size is one that `reserve_simple` takes. The place is new. It gets its header here, and the rest from the caller.
+        let size = if info.plain_size <= MAX_INLINE { info.plain_size } else { 0 };
+        // SAFETY: `reserve_simple` takes such a size, and succeeds only in the innermost frame. The place is new. It gets its header here, and the rest from the caller.
         unsafe {
             let (object, word) = match (size != 0).then(|| self.frame().reserve_simple(size)) {
-                Some(Some(place)) => place,
+                Some(Some(place)) => {
+                    if info.drop.is_some() {
+                        self.frame().note_destructor(place.0);
+                    }
+                    place
+                }
                 Some(None) => with_address(self.frame().refill(info)?),
                 None => with_address(self.frame().reserve(info, len, false)?),
             };

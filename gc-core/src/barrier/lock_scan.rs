@@ -24,6 +24,8 @@ pub struct Scanned {
     pub owned: usize,
     /// How far that is above what the locks had counted.
     pub uncounted: isize,
+    /// The elements of containers that it has visited.
+    pub elements: usize,
 }
 
 impl LockScan {
@@ -64,7 +66,7 @@ impl LockScan {
         let state = unsafe { LockState::of(lock) };
         // SAFETY: the epoch is the present one, and the scan is ended below.
         let Some(watched) = (unsafe { state.begin_scan(epoch, watch, false) }) else {
-            return Scanned { remember: watch, owned: state.counted(), uncounted: 0 };
+            return Scanned { remember: watch, owned: state.counted(), uncounted: 0, elements: 0 };
         };
         // SAFETY: the scan has just begun. No lock under another is sealed.
         unsafe { break_seal(state, || 0) };
@@ -114,6 +116,6 @@ impl LockScan {
         let remember = watch && (!watched || dirty && unsafe { state.unwatch() });
         // SAFETY: this thread began the scan, and is done with the contents.
         unsafe { state.end_scan() };
-        Scanned { remember, owned, uncounted }
+        Scanned { remember, owned, uncounted, elements: mem::take(&mut self.listing.elements) }
     }
 }

@@ -73,7 +73,7 @@ impl Drop for Session<'_> {
             weak.capacity(),
         ];
         if !self.has_finished || sizes.into_iter().any(|size| size > KEPT) {
-            *self.scratch = Scratch::default();
+            mem::take(self.scratch).listing.clear();
         }
     }
 }

@@ -87,6 +87,26 @@ impl Bitmap {
         word.fetch_and(!bit, Relaxed);
     }
 
+    /// Clears the bits that `others` lacks.
+    ///
+    /// # Safety
+    /// What those bits say has ceased to be true.
+    pub(super) unsafe fn retain(&self, others: &Self) {
+        for (word, kept) in self.0.iter().zip(others.words()) {
+            if word.load(Relaxed) & !kept != 0 {
+                word.fetch_and(kept, Relaxed);
+            }
+        }
+    }
+
+    /// Sets `bits` in the word that has the bit for `place`.
+    ///
+    /// # Safety
+    /// What they say is true of objects of the bitmap's page.
+    pub(super) unsafe fn set_word(&self, place: Address, bits: u64) {
+        self.locate(place).0.fetch_or(bits, SeqCst);
+    }
+
     /// Takes the page fault of an empty bitmap now. If a read came first, the system would map its
     /// shared page of zeros, and interrupt every other core to replace that at the first write.
     pub(super) fn touch(&self) {

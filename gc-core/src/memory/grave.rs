@@ -101,12 +101,12 @@ impl Graveyard {
     /// # Safety
     /// Those objects are dead, and no collector thread will look at them again.
     pub unsafe fn bury_unmarked(&mut self, page: &Page) {
-        for object in page.unmarked_burials() {
-            // SAFETY: the object is dead or evacuated. Its bit was set, so this is its first burial,
-            // and clearing the bit makes it the last.
-            unsafe {
-                page.burials().clear(object);
-                self.bury(object);
+        // SAFETY: each object is dead or evacuated. Its bit was set, so this is its first burial, and clearing
+        // the bit makes it the last.
+        unsafe {
+            page.unmarked_burials().for_each(|object| self.bury(object));
+            if page.is(Flag::Burials) {
+                page.burials().retain(page.marks());
             }
         }
     }
@@ -148,18 +148,13 @@ impl Graveyard {
         self.0.iter().map(Grave::size).sum()
     }
 
-    /// Runs all the destructors, and returns their number.
+    /// Runs all the destructors.
     ///
     /// # Safety
     /// If the values are of a local heap, this is its thread.
-    pub(crate) unsafe fn drop_all(self) -> usize {
-        let empty = |mut grave: Grave| {
-            let count = grave.left;
-            // SAFETY: the values may be dropped on this thread.
-            while unsafe { grave.drop_next() } {}
-            count
-        };
-        self.0.into_iter().map(empty).sum()
+    pub(crate) unsafe fn drop_all(self) {
+        // SAFETY: the values may be dropped on this thread.
+        self.0.into_iter().for_each(|mut grave| while unsafe { grave.drop_next() } {});
     }
 
     /// # Safety
@@ -175,9 +170,13 @@ impl Graveyard {
         let info = present.info();
         if info.drop.is_some() {
             let has_room = |grave: &&mut Grave| grave.left < CAPACITY && grave.size() < FULL;
+            // One that follows a full one is likely to become as large.
+            let room = self.0.last().map_or(0, |last| last.words.len().min(FULL / HEADER));
             let grave = match self.0.last_mut().filter(has_room) {
                 Some(grave) => grave,
-                None => self.0.push_mut(Grave::default()),
+                None => {
+                    self.0.push_mut(Grave { words: Vec::with_capacity(room), ..Grave::default() })
+                }
             };
             // SAFETY: the object is dead and has a destructor, and this is its one burial.
             unsafe { grave.add(present, info) };

@@ -30,6 +30,7 @@ pub use grave::Graveyard;
 pub(crate) use identities::identify;
 pub use ledger::{Balance, Ledger, Table};
 pub use object_set::{Numbering, ObjectSet, ObjectStack};
+pub(crate) use page::NewBurials;
 pub use page::{Flag, MAX_SMALL, PAGE, Page, move_object};
 pub(crate) use space::Area;
 pub use space::Space;

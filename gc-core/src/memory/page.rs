@@ -4,8 +4,9 @@ use super::bitmap::{self, Bitmap};
 use super::forwarding::Forwarding;
 use super::page_table;
 use super::views::PageViews;
-use crate::object::{Address, Object};
+use crate::object::{Address, HEADER, Object};
 use crossbeam_epoch::Atomic;
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
@@ -307,6 +308,41 @@ impl Page {
     /// a sweep frees such a page.
     pub unsafe fn set_live(&self, bytes: usize) {
         self.live.store(bytes, Relaxed);
+    }
+}
+
+/// The burial bits of a thread's last new objects. They are set a word at a time, since that takes an atomic
+/// operation.
+#[derive(Default)]
+pub(crate) struct NewBurials(Cell<(usize, u64)>);
+
+impl NewBurials {
+    /// The bytes that one word of a bitmap stands for.
+    const SPAN: usize = 64 * HEADER;
+
+    /// [`Page::require_burial`], which takes effect at the next [`flush`](Self::flush).
+    ///
+    /// # Safety
+    /// As for that, and it is flushed before anything looks for the object's burial.
+    #[inline]
+    pub(crate) unsafe fn add(&self, object: Address) {
+        let span = object.get() / Self::SPAN * Self::SPAN;
+        if span != self.0.get().0 {
+            self.flush();
+        }
+        self.0.set((span, self.0.get().1 | 1 << bitmap::position(object.get()).1));
+    }
+
+    #[inline]
+    pub(crate) fn flush(&self) {
+        if let (span, bits @ 1..) = self.0.take() {
+            // SAFETY: `add` was told that these objects are there, and so is their heap.
+            unsafe {
+                let page = Page::at(Address::new(span));
+                page.set(Flag::Burials);
+                page.burials().set_word(Address::new(span), bits);
+            }
+        }
     }
 }
 

@@ -32,8 +32,9 @@ pub struct Listing {
     pub(super) depth: u32,
     /// It counts only the bytes that were asked of the allocator, without the allocator's own.
     pub(super) is_exact: bool,
-    /// While measuring: the elements that it has visited, and the containers that it has left out.
-    pub(super) elements: usize,
+    /// The elements of containers that it has visited.
+    pub(crate) elements: usize,
+    /// While measuring: the containers that it has left out.
     pub(super) skipped: u32,
     /// While measuring: the part of the bytes that is under locks, and is not in `owned`.
     pub(super) under_locks: usize,
@@ -62,7 +63,7 @@ impl Listing {
     #[inline]
     pub(crate) fn clear(&mut self) {
         self.items.clear();
-        self.parts.clear();
+        self.parts.drain(..).for_each(Part::discard);
         self.owned = 0;
         self.depth = 0;
     }
@@ -71,13 +72,17 @@ impl Listing {
 /// Lists what lies at an address. The second argument is the part's `extra` word.
 pub(crate) type ListFn = unsafe fn(usize, usize, &mut Listing);
 
-/// A piece of a value that has not been listed yet: the rest of a long slice, a deeply nested
+pub(super) const DISCARD: usize = 1;
+
+/// A piece of a value that has not been listed yet: the rest of a long container, a deeply nested
 /// container, a lock or a reference.
 #[derive(Clone, Copy, Debug)]
 pub struct Part {
     pub kind: PartKind,
     /// A young cycle's note that the part is in an object that stays young.
     pub in_young_object: bool,
+    /// It is the rest of an iteration, and owns the box at its address. So it is listed or discarded once.
+    is_boxed: bool,
     pub address: usize,
     extra: usize,
     list: ListFn,
@@ -100,13 +105,39 @@ impl Part {
     /// or a reference is what `kind` says.
     #[inline(always)]
     pub(crate) unsafe fn new<T>(kind: PartKind, at: *const T, extra: usize, list: ListFn) -> Self {
-        Self { kind, in_young_object: false, address: at.expose_provenance(), extra, list }
+        Self {
+            kind,
+            in_young_object: false,
+            is_boxed: false,
+            address: at.expose_provenance(),
+            extra,
+            list,
+        }
+    }
+
+    /// # Safety
+    /// `list` takes over the box at its first argument. If its second is [`DISCARD`], it only frees that.
+    pub(super) unsafe fn boxed<T>(state: Box<T>, list: ListFn) -> Self {
+        // SAFETY: the box stays at its address until `list` is called.
+        Self {
+            is_boxed: true,
+            ..unsafe { Self::new(PartKind::Plain, Box::into_raw(state), 0, list) }
+        }
+    }
+
+    /// Gives up a part that will not be listed. Its owner may be gone.
+    #[inline]
+    pub(crate) fn discard(self) {
+        if self.is_boxed {
+            // SAFETY: whoever has a boxed part lists or discards it once, and `list` only frees the box.
+            unsafe { (self.list)(self.address, DISCARD, &mut Listing::default()) };
+        }
     }
 
     /// Adds the part's contents to `listing`.
     ///
     /// # Safety
-    /// The part is at its address, and no `&mut` to it exists.
+    /// The part is at its address, and no `&mut` to it exists. One that tracing gave as `Plain` is listed only once.
     #[inline]
     pub unsafe fn list(self, listing: &mut Listing) {
         // SAFETY: `new`'s caller made `list` for this value, which is in place and unchanged.

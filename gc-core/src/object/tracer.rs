@@ -1,13 +1,14 @@
 //! The visitor that `Trace` impls see, which fills a listing.
 
-use super::listing::{Goal, Listing, Measure, Part, PartKind};
+use super::listing::{DISCARD, Goal, Listing, Measure, Part, PartKind};
 use super::slot::Slot;
 use super::trace::{Brand, Trace};
 use super::work_item::WorkItem;
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 use std::{fmt, mem, ptr, slice};
 
-/// Elements of a slice that are traced in one go. The rest waits as a [`Part`].
+/// Elements of a container that are traced in one go. The rest waits as a [`Part`].
 const SLICE_STEP: usize = 256;
 /// Containers inside containers that are traced by recursion. Deeper ones wait as a [`Part`].
 const MAX_DEPTH: u32 = 16;
@@ -224,6 +225,9 @@ impl<'gc> Tracer<'gc> {
                 now = front;
             }
         }
+        if self.listing.wants_slots() {
+            self.listing.elements += now.len();
+        }
         self.listing.depth += 1;
         for element in now {
             element.trace_pointers(self);
@@ -254,6 +258,40 @@ impl<'gc> Tracer<'gc> {
         } else if self.listing.enters(steps, mem::needs_drop::<T>()) {
             self.enter(container, contents);
         }
+    }
+
+    /// Calls `visit` with each item, which `items` borrows from the container that is being visited. A long one is
+    /// visited in steps, so that tracing can stop between.
+    #[inline]
+    pub(crate) fn visit_items<I: Iterator>(&mut self, mut items: I, visit: fn(I::Item, &mut Self)) {
+        /// The container may be gone when this is discarded, so it must not count as a borrow.
+        type Rest<'gc, I> = MaybeUninit<(I, fn(<I as Iterator>::Item, &mut Tracer<'gc>))>;
+
+        /// # Safety
+        /// It gets the box of `visit_items`. Unless it is to discard that, the container is unchanged.
+        unsafe fn list<'gc, I: Iterator>(address: usize, extra: usize, listing: &mut Listing) {
+            // SAFETY: the address is that box's, which was initialized, and this is its one use.
+            unsafe {
+                let rest = Box::from_raw(ptr::with_exposed_provenance_mut::<Rest<'gc, I>>(address));
+                if extra != DISCARD {
+                    let (items, visit) = *rest.assume_init();
+                    listing.tracer().visit_items(items, visit);
+                }
+            }
+        }
+
+        let left = items.size_hint().0;
+        if self.listing.goal != Goal::Slots || left <= SLICE_STEP {
+            self.listing.elements += if self.listing.wants_slots() { left } else { 0 };
+            return items.for_each(|item| visit(item, self));
+        }
+        // The rest goes below what these items defer, so that the stack does not come to hold all of that.
+        let place = self.listing.parts.len();
+        items.by_ref().take(SLICE_STEP).for_each(|item| visit(item, self));
+        self.listing.elements += SLICE_STEP;
+        // SAFETY: `list` takes over such a box.
+        let rest = unsafe { Part::boxed(Box::new(Rest::new((items, visit))), list::<I>) };
+        self.listing.parts.insert(place, rest);
     }
 
     #[inline]

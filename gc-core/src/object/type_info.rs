@@ -20,7 +20,7 @@ pub(crate) struct TypeInfo {
     /// Header and value in bytes, if the object has no metadata and no padding. Otherwise 0.
     pub(crate) plain_size: usize,
     /// The same, if the object is also at most `MAX_INLINE` bytes and has no destructor. Such
-    /// objects are allocated and evacuated by inlined code.
+    /// objects are evacuated by inlined code.
     pub(crate) simple_size: usize,
     /// Lists the value at an address, given its metadata.
     pub(crate) list: ListFn,

@@ -39,6 +39,13 @@ pub struct Queue {
     filled: AtomicBool,
 }
 
+/// A heap can be dropped in the middle of a cycle.
+impl Drop for Queue {
+    fn drop(&mut self) {
+        self.batches.get_mut().drain(..).flat_map(|batch| batch.parts).for_each(Part::discard);
+    }
+}
+
 impl Queue {
     #[inline]
     pub fn is_empty(&self) -> bool {

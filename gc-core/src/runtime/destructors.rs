@@ -16,7 +16,8 @@ const RELEASE_STEP: usize = 16 << 10;
 /// Empties graves, and counts what that frees.
 struct Emptier {
     ledger: Arc<Ledger>,
-    finished: AtomicU64,
+    /// It changes with each destructor. Threads may overwrite each other's steps, so it counts nothing.
+    progress: AtomicU64,
     /// The thread of a local heap.
     owner: Option<ThreadId>,
 }
@@ -31,8 +32,9 @@ impl Recipient for Emptier {
         assert!(self.owner.is_none_or(|owner| owner == thread::current().id()));
         // SAFETY: the objects are `Send`, or this is their own thread.
         while unsafe { grave.drop_next() } {
-            self.finished.fetch_add(1, Relaxed);
             freed += grave.owned_each;
+            // An atomic addition would wait for each cache miss of the destructor before it.
+            self.progress.store(self.progress.load(Relaxed).wrapping_add(1), Relaxed);
             let is_late = has_passed(deadline);
             if freed >= RELEASE_STEP || is_late {
                 self.ledger.owned.release(mem::take(&mut freed));
@@ -61,13 +63,13 @@ impl Destructors {
         ledger: Arc<Ledger>,
     ) -> Self {
         let emptier =
-            Emptier { ledger, finished: 0.into(), owner: local.then(|| thread::current().id()) };
+            Emptier { ledger, progress: 0.into(), owner: local.then(|| thread::current().id()) };
         Self(Delivery::new(emptier, heap, may_start_thread))
     }
 
-    /// How many destructors have run.
-    pub fn finished(&self) -> u64 {
-        self.0.recipient.finished.load(Relaxed)
+    /// A number that changes as destructors run.
+    pub fn progress(&self) -> u64 {
+        self.0.recipient.progress.load(Relaxed)
     }
 
     /// Whether this thread is in a destructor or a listener of the heap, so that it must not wait
@@ -93,8 +95,7 @@ impl Destructors {
     /// The dead are of this heap. If that is a local one, this is its thread.
     pub(super) unsafe fn run_here(&self, dead: Graveyard) {
         // SAFETY: the objects are `Send`, or this is their own thread.
-        let count = unsafe { dead.drop_all() };
-        self.0.recipient.finished.fetch_add(count as u64, Relaxed);
+        unsafe { dead.drop_all() };
     }
 
     /// See [`Delivery::needs_program`].

@@ -114,7 +114,7 @@ where
     for<'a> &'a C: IntoIterator<Item = &'a T>,
 {
     tracer.visit_many::<C, T>(set, steps, |set, tracer| {
-        set.into_iter().for_each(|it| tracer.visit(it))
+        tracer.visit_items(set.into_iter(), |element, tracer| tracer.visit(element));
     });
 }
 
@@ -128,10 +128,10 @@ fn visit_entries<'gc, C, K: Trace<'gc>, V: Trace<'gc>>(
     for<'a> &'a C: IntoIterator<Item = (&'a K, &'a V)>,
 {
     tracer.visit_many::<C, (K, V)>(map, steps, |map, tracer| {
-        for (key, value) in map {
+        tracer.visit_items(map.into_iter(), |(key, value), tracer| {
             tracer.visit(key);
             tracer.visit(value);
-        }
+        });
     });
 }
 

@@ -26,7 +26,7 @@ macro_rules! slot_maps {
                 let $capacity = self.capacity();
                 $(tracer.owns($bytes);)+
                 tracer.visit_many::<Self, V>(self, $capacity, |map, tracer| {
-                    map.values().for_each(|value| tracer.visit(value));
+                    tracer.visit_items(map.values(), |value, tracer| tracer.visit(value));
                 });
             }
         }

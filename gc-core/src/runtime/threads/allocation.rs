@@ -30,8 +30,6 @@ pub(super) struct Eden {
     pub(super) scope_bytes: usize,
     /// How often the scope has been reported as long.
     pub(super) reports: u32,
-    /// Bytes that new objects own, not yet reported.
-    owned: isize,
     unmeasured: u64,
 }
 
@@ -42,7 +40,6 @@ impl Default for Eden {
             spares: Spares::default(),
             scope_bytes: 0,
             reports: 0,
-            owned: 0,
             unmeasured: 0,
         }
     }
@@ -66,7 +63,7 @@ enum Placed {
 }
 
 impl Frame {
-    /// A place for a simple object of `size` bytes, and a word for it, if the buffer has room.
+    /// A place for a small object of `size` bytes, and a word for it, if the buffer has room.
     ///
     /// # Safety
     /// `size` is a multiple of 8, and at most `MAX_INLINE`.
@@ -76,6 +73,18 @@ impl Frame {
         let (start, word) = unsafe { self.bump(size) }?;
         prefetch(start + PREFETCH_DISTANCE);
         Some((Address::new(start), word))
+    }
+
+    /// Has the object at `place` buried when it dies.
+    ///
+    /// # Safety
+    /// This is the innermost frame, and the caller puts an object there before it ends.
+    #[inline]
+    pub(crate) unsafe fn note_destructor(&self, place: Address) {
+        self.make_untidy();
+        self.thread().make_untidy();
+        // SAFETY: an untidy frame or scope flushes them before it looks for burials, or ends.
+        unsafe { self.mutator().new_burials.add(place) };
     }
 
     /// [`reserve`](Self::reserve) after [`reserve_simple`](Self::reserve_simple) has failed, which is rare.
@@ -114,10 +123,8 @@ impl Frame {
         // SAFETY: the place is in this heap.
         let page = || unsafe { Page::at(place) };
         if info.drop.is_some() {
-            mutator.make_untidy();
-            mutator.innermost().make_untidy();
-            // SAFETY: the caller puts the object there, and an untidy scope looks for burials.
-            unsafe { page().require_burial(place) };
+            // SAFETY: the caller puts the object there.
+            unsafe { mutator.innermost().note_destructor(place) };
         }
         let word = heap.phase().word_for_new(place, placed == Placed::Pretenured, page);
         if placed != Placed::InBuffer {
@@ -302,13 +309,21 @@ impl Mutator {
     /// Counts what a new object owns, unless that passes the limit.
     #[inline]
     pub(crate) fn charge(&self, owned: Measure) -> Result<(), OutOfMemory> {
-        self.check_room(owned.bytes)?;
-        self.note_growth(owned.bytes.cast_signed(), false);
+        // As with a buffer, the limit is minded only from one batch to the next.
+        match self.owned.get().saturating_add_unsigned(owned.bytes) {
+            batch if batch < OWNED_BATCH.cast_signed() => self.owned.set(batch),
+            _ => self.charge_batch(owned.bytes)?,
+        }
         self.count_owned(self.innermost(), owned.bytes.cast_signed());
         if owned.is_partial {
             self.note_unmeasured();
         }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn charge_batch(&self, bytes: usize) -> Result<(), OutOfMemory> {
+        self.check_room(bytes).map(|()| self.note_growth(bytes.cast_signed(), false))
     }
 
     /// Counts an object or a write that may own more than was measured.
@@ -344,16 +359,14 @@ impl Mutator {
             self.access().ledger().owned.adjust_old(bytes);
             return self.report_growth(bytes);
         }
-        let mut eden = self.eden.borrow_mut();
-        eden.owned = eden.owned.saturating_add(bytes);
-        if eden.owned.unsigned_abs() >= OWNED_BATCH {
-            drop(eden);
+        self.owned.update(|owned| owned.saturating_add(bytes));
+        if self.owned.get().unsigned_abs() >= OWNED_BATCH {
             self.report_growth(self.flush_owned());
         }
     }
 
     pub(super) fn flush_owned(&self) -> isize {
-        let bytes = mem::take(&mut self.eden.borrow_mut().owned);
+        let bytes = self.owned.take();
         self.access().ledger().owned.adjust_young(bytes);
         bytes
     }

@@ -7,6 +7,7 @@ use super::shortage::Hearing;
 use crate::barrier::{Access, Frame, ThreadBarriers};
 use crate::base::Mutex;
 use crate::base::primitive::{AtomicBool, AtomicPtr, AtomicU8, AtomicU64};
+use crate::memory::NewBurials;
 use crate::object::GoodWord;
 use crate::phase::{RawRoot, RootCursor};
 use std::cell::{Cell, RefCell};
@@ -69,6 +70,9 @@ pub(crate) struct Mutator {
     pub(super) last_clock: Cell<Duration>,
     pub(super) hearing: Cell<Option<Hearing>>,
     pub(super) eden: RefCell<Eden>,
+    pub(super) new_burials: NewBurials,
+    /// Bytes that new objects own, not yet reported.
+    pub(super) owned: Cell<isize>,
     pub(super) unburied: RefCell<Unburied>,
     pub(super) exits_until_stress: Cell<u32>,
     rendezvous: *const Rendezvous,
@@ -121,6 +125,8 @@ impl Seat {
             eden: RefCell::default(),
             exits_until_stress: Cell::new(access.config.stress),
             rendezvous,
+            new_burials: NewBurials::default(),
+            owned: Cell::new(0),
             unburied: RefCell::default(),
             roots: RootCursor::default(),
         }));

@@ -77,6 +77,7 @@ impl Frame {
     /// As for [`turn`](Self::turn), and it is the innermost frame.
     unsafe fn collect(&self, roots: &dyn Fn(&mut Listing)) -> (Graveyard, usize) {
         let mutator = self.mutator();
+        mutator.new_burials.flush();
         // A guard that was forgotten has not listed its lock.
         if self.writers.take() != 0 {
             mutator.share_all();
@@ -172,6 +173,7 @@ impl Mutator {
     /// # Safety
     /// The thread's last scope of the heap is ending.
     pub(super) unsafe fn rewind_all(&self) {
+        self.new_burials.flush();
         let eden = &self.eden;
         let held = mem::take(&mut eden.borrow_mut().scope_bytes);
         let largest = &self.access().heap().ledger().demand.largest_scope;
