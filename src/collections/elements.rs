@@ -69,6 +69,17 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         Some(look(self.group(scope, index)?.read(scope).as_slice().get(index % GROUP)?))
     }
 
+    /// Lends the first few elements, unless there has never been one.
+    #[inline]
+    #[track_caller]
+    pub(super) fn read_first_group<M, R>(
+        &self,
+        scope: Scope<'gc, M>,
+        look: impl FnOnce(&[T]) -> R,
+    ) -> Option<R> {
+        Some(look(self.group(scope, 0)?.read(scope).as_slice()))
+    }
+
     #[inline]
     #[track_caller]
     pub(super) fn update<M, R>(

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::{hint, iter};
 
 /// The places in the first shard when it is new.
-const SMALLEST: usize = 8;
+const SMALLEST: usize = 32;
 /// The places in a shard once there are several, unless hashes collide.
 const USUAL: usize = 2048;
 /// Entries for each shard. The last one to be split in a round holds twice as many.
@@ -59,6 +59,17 @@ impl<'gc> Index<'gc> {
     #[inline]
     fn shard(&self, scope: Scope<'gc>, number: usize) -> Option<Shard<'gc>> {
         self.shards.get(scope, number).map(Shard::new)
+    }
+
+    /// Whether it has been [created](Self::create), and not cleared since. If not, it records nothing.
+    #[inline]
+    pub(super) fn exists(&self, scope: Scope<'gc>) -> bool {
+        self.shard(scope, 0).is_some()
+    }
+
+    /// Returns its one shard, which has room for a group's records and more.
+    pub(super) fn create(&self, scope: Scope<'gc>) -> Result<Shard<'gc>, OutOfMemory> {
+        self.install(scope, 0, SMALLEST)
     }
 
     /// The positions that are recorded under `hash`.
@@ -188,23 +199,22 @@ impl<'gc> Index<'gc> {
         Ok(Shard::new(Gc::as_ref(&words)))
     }
 
-    /// The shard and the place of a record that exists.
-    fn find(&self, scope: Scope<'gc>, hash: u32, position: usize) -> (Shard<'gc>, usize) {
-        let shard = self.shard(scope, self.number(hash)).expect("the entry has a shard");
+    /// The shard and the place of an entry's record, if the index exists.
+    fn find(&self, scope: Scope<'gc>, hash: u32, position: usize) -> Option<(Shard<'gc>, usize)> {
+        let shard = self.shard(scope, self.number(hash))?;
         let mut place = shard.home(hash);
         while shard.get(place).expect("the entry has a record") != record(hash, position) {
             place += 1;
         }
-        (shard, place)
+        Some((shard, place))
     }
 
     pub(super) fn note_move(&self, scope: Scope<'gc>, hash: u32, from: usize, to: usize) {
-        let (shard, place) = self.find(scope, hash, from);
-        shard.set(place, record(hash, to));
+        self.find(scope, hash, from).inspect(|&(shard, place)| shard.set(place, record(hash, to)));
     }
 
     pub(super) fn remove(&self, scope: Scope<'gc>, hash: u32, position: usize) {
-        let (shard, mut gap) = self.find(scope, hash, position);
+        let Some((shard, mut gap)) = self.find(scope, hash, position) else { return };
         let mut place = gap + 1;
         // Each later record of the run moves into the gap, unless that lies before its home.
         while let Some(record) = shard.get(place) {

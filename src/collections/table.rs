@@ -1,12 +1,14 @@
 //! The hash table under the maps. It knows nothing of keys, and never hashes anything itself.
 
 use super::elements::Elements;
+use super::group::GROUP;
 use super::index::Index;
 use super::walks::{Appended, Walk, Walks};
 use crate::inner::{Admits, OutOfMemory, Scope, Trace};
 use std::mem;
 
-/// Entries at the positions `0..len`, which can also be found by their hashes.
+/// Entries at the positions `0..len`, which can also be found by their hashes. Until they have outgrown one
+/// group there is no index, since looking through that takes less time than to make one.
 ///
 /// Its owner must hold a lock: to write for `push`, `swap_remove` and `clear`, and at least to read
 /// for `find` and for each step of a walk.
@@ -50,8 +52,16 @@ impl<'gc, T: Trace<'gc>> Table<'gc, T> {
         hash: u64,
         mut matches: impl FnMut(usize, &T) -> Option<R>,
     ) -> Option<R> {
+        let hash = shorten(hash);
+        if !self.index.exists(scope.shared()) {
+            return self.entries.read_first_group(scope, |entries| {
+                let mut candidates =
+                    entries.iter().enumerate().filter(|(_, entry)| entry.0 == hash);
+                candidates.find_map(|(position, entry)| matches(position, &entry.1))
+            })?;
+        }
         let look = |position| self.read(scope, position, |value| matches(position, value))?;
-        self.index.positions(scope.shared(), shorten(hash)).find_map(look)
+        self.index.positions(scope.shared(), hash).find_map(look)
     }
 
     #[inline]
@@ -84,10 +94,28 @@ impl<'gc, T: Trace<'gc>> Table<'gc, T> {
     ) -> Result<(), OutOfMemory> {
         scope.__check_room(&mut value)?;
         let (hash, position) = (shorten(hash), self.len());
-        let shard = self.index.reserve(scope.shared(), hash, position)?;
+        if position == GROUP && !self.index.exists(scope.shared()) {
+            self.make_index(scope.shared())?;
+        }
+        let shard = match self.index.exists(scope.shared()) {
+            true => Some(self.index.reserve(scope.shared(), hash, position)?),
+            false => None,
+        };
         // SAFETY: an entry is a number and a `T`, so it is `Send` and `Sync` if `T` is.
         self.entries.reserve(unsafe { scope.__admit_any() })?.fill(scope, (hash, value));
-        shard.insert(hash, position);
+        shard.inspect(|shard| shard.insert(hash, position));
+        Ok(())
+    }
+
+    #[cold]
+    fn make_index(&self, scope: Scope<'gc>) -> Result<(), OutOfMemory> {
+        let shard = self.index.create(scope)?;
+        self.entries.read_first_group(scope, |entries| {
+            entries
+                .iter()
+                .enumerate()
+                .for_each(|(position, entry)| shard.insert(entry.0, position));
+        });
         Ok(())
     }
 

@@ -35,6 +35,8 @@ mod refusals;
 mod relocation;
 mod roots;
 mod scopes;
+mod solos;
+mod steps;
 mod support;
 mod tables;
 mod threads;

@@ -2,7 +2,7 @@
 
 use chromagc_core::internal::MAX_AGE;
 
-const EDEN_PER_ELEMENT: usize = 16;
+const EDEN_PER_ELEMENT: usize = 32;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Survival {

@@ -247,6 +247,9 @@ impl Session<'_, '_> {
         }
         // SAFETY: this gives the set only an empty buffer.
         unsafe { self.worker.access().remembered() }.recycle(items);
+        // These locks were old when the marking began, so it scans them itself.
+        let minds_old = self.minds_old;
+        self.minds_old &= !matches!(self.occasion, Occasion::MarkStart);
         for lock in parts {
             // SAFETY: a remembered lock is under no other, and its owner is fixed by now.
             let scanned = unsafe { self.visit_lock(lock, locks) };
@@ -256,6 +259,7 @@ impl Session<'_, '_> {
             // Its writers have counted what they could measure in their time.
             self.worker.access().ledger().owned.adjust_old(scanned.uncounted);
         }
+        self.minds_old = minds_old;
     }
 
     /// Where a remembered place is now. There is none if its owner is dead, or if this cycle

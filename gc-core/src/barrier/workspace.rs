@@ -1,11 +1,11 @@
 //! What one thread needs to move objects and to report to the collector.
 
 use super::access::Access;
-use crate::memory::{Allocator, Area, Page};
+use crate::memory::{Allocator, Area, Bitmap, Page};
 use crate::object::{Address, Layout, Object, Part, Word, WorkItem};
 use crate::phase::{Batch, FULL, Marking, Progress};
-use std::mem;
 use std::ops::Range;
+use std::{iter, mem};
 
 /// A flip or a grace looks up each logged word, so a thread keeps few.
 const LOG_FULL: usize = 128;
@@ -188,9 +188,19 @@ impl<'a> Workspace<'a> {
         }
         // SAFETY: `log` took only words of reachable slots, and every flip empties the log.
         let objects = log.drain(..).map(|word| unsafe { self.heal(word) }.object());
-        let unmarked = objects.filter(|&object| subject.is_unmarked(object));
-        // SAFETY: the items go to the marker, which does not end before a grace has emptied the log.
-        let items = unmarked.filter_map(|object| unsafe { mark(object) }).collect();
+        let mut unmarked = objects.filter(|&object| subject.is_unmarked(object)).peekable();
+        let mut items = Vec::new();
+        // Neighbors are often logged together, as a vector's elements are, and take one atomic operation.
+        while let Some(first) = unmarked.next() {
+            let is_near = |next: &Object| Bitmap::share_word(first.address(), next.address());
+            let near = iter::once(first).chain(iter::from_fn(|| unmarked.next_if(is_near)));
+            // SAFETY: the items go to the marker, which does not end before a grace has emptied the log.
+            let marked = unsafe {
+                Page::of(first).marks().set_all(first.address(), near.map(Object::address))
+            };
+            items.extend(marked.map(WorkItem::marked_object));
+        }
+        drop(unmarked);
         self.access.to_mark.drain_from(&mut Batch { items, parts: Vec::new() });
         self.buffers.log = log;
     }

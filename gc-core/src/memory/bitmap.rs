@@ -9,6 +9,8 @@ use std::sync::atomic::{AtomicU64, fence};
 use std::{iter, ptr};
 
 pub(super) const WORDS: usize = PAGE / HEADER / 64;
+/// The bytes that one word stands for.
+pub(super) const SPAN: usize = 64 * HEADER;
 
 /// All zero is its empty state, so it can live in fresh mapped memory.
 #[repr(transparent)]
@@ -99,12 +101,35 @@ impl Bitmap {
         }
     }
 
-    /// Sets `bits` in the word that has the bit for `place`.
+    /// Whether the bits for two places are in one word of one bitmap.
+    #[inline]
+    pub(crate) fn share_word(one: Address, other: Address) -> bool {
+        one.get() / SPAN == other.get() / SPAN
+    }
+
+    /// Sets the bits of `places`, which share a word with that of `near`. Returns those that were not set.
+    ///
+    /// # Safety
+    /// As for [`set`](Self::set), of each.
+    #[inline]
+    pub(crate) unsafe fn set_all(
+        &self,
+        near: Address,
+        places: impl Iterator<Item = Address>,
+    ) -> impl Iterator<Item = Address> + 'static {
+        let bits = places.fold(0, |bits, place| bits | 1 << position(place.get()).1);
+        // SAFETY: the bits are those of the places.
+        let (new, start) = (bits & !unsafe { self.set_word(near, bits) }, near.get() / SPAN * SPAN);
+        offsets(iter::once(new)).map(move |offset| Address::new(start + offset))
+    }
+
+    /// Sets `bits` in the word that has the bit for `place`, and returns what that was.
     ///
     /// # Safety
     /// What they say is true of objects of the bitmap's page.
-    pub(super) unsafe fn set_word(&self, place: Address, bits: u64) {
-        self.locate(place).0.fetch_or(bits, SeqCst);
+    #[inline]
+    pub(super) unsafe fn set_word(&self, place: Address, bits: u64) -> u64 {
+        self.locate(place).0.fetch_or(bits, SeqCst)
     }
 
     /// Takes the page fault of an empty bitmap now. If a read came first, the system would map its

@@ -23,7 +23,7 @@ mod views;
 
 pub(crate) use allocator::{Allocator, Buffer, MAX_TINY};
 pub use appeal::{Appeal, Judge, Shortage, Verdict};
-pub(crate) use bitmap::offsets;
+pub(crate) use bitmap::{Bitmap, offsets};
 pub use forwarding::{Claim, Forwarding};
 pub(crate) use grave::Grave;
 pub use grave::Graveyard;

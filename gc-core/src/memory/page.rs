@@ -4,7 +4,7 @@ use super::bitmap::{self, Bitmap};
 use super::forwarding::Forwarding;
 use super::page_table;
 use super::views::PageViews;
-use crate::object::{Address, HEADER, Object};
+use crate::object::{Address, Object};
 use crossbeam_epoch::Atomic;
 use std::cell::Cell;
 use std::ops::Range;
@@ -317,16 +317,13 @@ impl Page {
 pub(crate) struct NewBurials(Cell<(usize, u64)>);
 
 impl NewBurials {
-    /// The bytes that one word of a bitmap stands for.
-    const SPAN: usize = 64 * HEADER;
-
     /// [`Page::require_burial`], which takes effect at the next [`flush`](Self::flush).
     ///
     /// # Safety
     /// As for that, and it is flushed before anything looks for the object's burial.
     #[inline]
     pub(crate) unsafe fn add(&self, object: Address) {
-        let span = object.get() / Self::SPAN * Self::SPAN;
+        let span = object.get() / bitmap::SPAN * bitmap::SPAN;
         if span != self.0.get().0 {
             self.flush();
         }

@@ -42,7 +42,7 @@ pub struct Queue {
 /// A heap can be dropped in the middle of a cycle.
 impl Drop for Queue {
     fn drop(&mut self) {
-        self.batches.get_mut().drain(..).flat_map(|batch| batch.parts).for_each(Part::discard);
+        self.batches.lock().drain(..).flat_map(|batch| batch.parts).for_each(Part::discard);
     }
 }
 

@@ -13,6 +13,7 @@ mod locks;
 mod marking;
 mod rendezvous;
 mod roots;
+mod solos;
 mod stores;
 
 use std::time::Duration;
@@ -24,7 +25,7 @@ use loom::sync::atomic::AtomicU64;
 const MAX_HEAP: usize = 16 << 20;
 
 /// Loom reports two unordered calls of `with_mut`.
-#[derive(Trace)]
+#[derive(Debug, Trace)]
 struct Count(#[trace(skip)] AtomicU64);
 
 fn heap(collector: Collector) -> Heap {
