@@ -23,7 +23,8 @@
 //! heap.scope(|s| assert_eq!(root.get(s).next.get().unwrap().value, 7));
 //! ```
 //!
-//! Nothing is collected under an open scope, so keep scopes short. [`HeapBuilder`] chooses the
+//! The collector frees nothing under an open scope, so a long one puts its loops in [`Scope::repeat`] and its calls in
+//! [`Scope::inner`]. [`HeapBuilder`] chooses the
 //! [`Collector`] and lists every option. The manual is the README and the folder `docs`, which come
 //! with the crate's source.
 //!

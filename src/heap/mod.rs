@@ -33,7 +33,7 @@ impl<M> Heap<M> {
         Self { handle: Arc::new(handle), kind: PhantomData }
     }
 
-    /// Runs `body` with access to the heap. No object moves under it, or is freed.
+    /// Runs `body` with access to the heap. None of its objects moves or is freed under it.
     ///
     /// Entering and leaving cost tens of nanoseconds, and are where this thread may be paused,
     /// asked to help the collector, or made to wait for memory. Scopes nest, and then only the
@@ -48,7 +48,8 @@ impl<M> Heap<M> {
     /// A loop of any length: calls `turn` with the state that the last call gave, until it breaks.
     ///
     /// Turns share a scope, which ends between two of them whenever the collector asks. So only the state
-    /// lasts from one turn to the next. Inside another scope of this heap, nothing is collected.
+    /// lasts from one turn to the next. Inside another scope of this heap nothing is collected, so use
+    /// [`Scope::repeat`] there.
     ///
     /// ```
     /// use chromagc::{Gc, Heap, ValueRoot};

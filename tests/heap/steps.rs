@@ -55,7 +55,7 @@ fn a_step_stops_within_a_map() {
 
 #[test]
 fn a_vector_that_is_written_all_the_time_is_rescanned_ever_more_seldom() {
-    for collector in collectors::matching(collectors::is_generational) {
+    for collector in collectors::matching(|it| it.constraints().is_generational()) {
         let heap = builder(collector, 1024 * MIB).build().unwrap();
         let vector = heap.scope(|s| s.root(&s.alloc(GcLock::new(vec![s.alloc(0_u64); 2_000_000]))));
         heap.collect();
@@ -65,6 +65,6 @@ fn a_vector_that_is_written_all_the_time_is_rescanned_ever_more_seldom() {
             churn(&heap, MIB / 16);
         }
         let cycles = heap.stats().young_collections - before;
-        assert!(cycles < 12, "{cycles} young cycles");
+        assert!((1..12).contains(&cycles), "{cycles} young cycles");
     }
 }

@@ -6,6 +6,7 @@ use super::stack::{self, STRIDE};
 use super::waiting::Waiting;
 use crate::engine::{Cursor, Job, Worker};
 use chromagc_core::internal::*;
+use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -82,7 +83,11 @@ impl Job for Marker {
             next: 0,
             tally: tally.unwrap_or_else(|| vec![0; self.pages.len()]),
         };
-        while session.drain(&mut locks) && !session.worker.should_stop() {
+        // The first piece of work is done however late it is, or steps with a tiny budget would do none.
+        let mut is_first = true;
+        while session.drain(&mut locks)
+            && (mem::take(&mut is_first) || !session.worker.should_stop())
+        {
             if let Some(number) = self.roots.take() {
                 for (slot, weak) in access.roots.block(number).slots() {
                     // SAFETY: the slot is a root.

@@ -129,7 +129,11 @@ impl Job for Scavenger {
             stack: Listing::default(),
             survivors: Survivors::default(),
         };
-        while session.drain(&mut locks) && !session.worker.should_stop() {
+        // The first piece of work is done however late it is, or steps with a tiny budget would do none.
+        let mut is_first = true;
+        while session.drain(&mut locks)
+            && (mem::take(&mut is_first) || !session.worker.should_stop())
+        {
             if let Some(index) = self.recent_roots.take() {
                 // SAFETY: this cycle took the block as a recent one, and scans it next.
                 unsafe { access.roots.begin_scan(&self.condemned.roots[index]) };

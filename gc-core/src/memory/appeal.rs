@@ -8,8 +8,8 @@ use super::ledger::Balance;
 pub enum Shortage {
     /// What the program can reach leaves too little.
     LiveData,
-    /// That would leave enough, but for what the open scope has allocated. Nothing is collected under
-    /// a scope.
+    /// That would leave enough, but for what the open scope has allocated. Only `repeat` and `inner`
+    /// free anything under a scope.
     LongScope,
     /// The request is larger than the limit.
     TooBig,
