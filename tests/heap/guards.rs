@@ -5,9 +5,9 @@ use std::sync::{Barrier, mpsc};
 use std::time::Duration;
 use std::{mem, thread};
 
-use chromagc::{GcLock, Link, Scope};
+use chromagc::{Gc, GcLock, Link, Scope};
 
-use crate::support::{MIB, assert_mentions, churn, collectors, heap, panic_message};
+use crate::support::{MIB, assert_mentions, builder, churn, collectors, heap, panic_message};
 
 /// A cost that grew with the guards that are held would make this take hours.
 #[test]
@@ -156,4 +156,33 @@ fn forgotten_read_guard_lends_no_hold_to_the_next_lock_in_its_place() {
             assert!(!other.join().unwrap());
         });
     }
+}
+
+#[test]
+fn waiting_for_a_lock_that_moved_in_the_scope_that_forgot_its_guard_is_a_panic() {
+    type Lock<'gc> = Gc<'gc, GcLock<'gc, Option<Gc<'gc, u64>>>>;
+    // Each wait takes seconds, so they run side by side.
+    thread::scope(|threads| {
+        for collector in collectors::all() {
+            threads.spawn(move || {
+                builder(collector, 64 * MIB).stress(1).build().unwrap().scope(|s| {
+                    let lock: Lock = s.inner((), |s, ()| {
+                        s.alloc([0_u64; 8]);
+                        let lock = s.alloc(GcLock::new(Some(s.alloc(1_u64))));
+                        mem::forget(lock.read(s));
+                        lock
+                    });
+                    assert_mentions(panic_message(|| drop(lock.write(s))), &["GcLock"]);
+                });
+            });
+            threads.spawn(move || {
+                heap(collector).scope(|s| {
+                    let lock = GcLock::new(1);
+                    mem::forget(lock.read(s));
+                    let moved = Box::new(lock);
+                    assert_mentions(panic_message(|| *moved.write(s)), &["forgotten"]);
+                });
+            });
+        }
+    });
 }

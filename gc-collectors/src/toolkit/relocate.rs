@@ -87,8 +87,8 @@ impl Marked {
     pub async unsafe fn relocate(self, cycle: &mut Cycle<'_>) {
         cycle.stage("Concurrent Relocate");
         cycle.breakpoint(Breakpoint::RelocateStarted).await;
-        // SAFETY: the sweep hands over pages whose dead are buried. Only the next cycle retires a table.
         let fills_holes = cycle.ledger().is_generational();
+        // SAFETY: the sweep hands over pages whose dead are buried. Only the next cycle retires a table.
         let empty_or_keep = move |page: &'static Page, worker: &mut Worker| unsafe {
             match page.forwarding() {
                 Some(table) => empty(page, table, worker),

@@ -34,7 +34,10 @@ impl<'gc> Open<'gc> {
         unsafe fn slowly<'gc, R: Trace<'gc>>(frame: &Frame, result: R, caller: &Frame) -> R {
             // SAFETY: the result is owned here.
             unsafe {
-                match frame.try_discard(|listing| list(&result, listing)) {
+                let pop_on_panic = Open(frame);
+                let is_discarded = frame.try_discard(|listing| list(&result, listing));
+                mem::forget(pop_on_panic);
+                match is_discarded {
                     true => caller.touch(),
                     false => frame.leave(&|listing| list(&result, listing), caller),
                 }

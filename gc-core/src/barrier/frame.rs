@@ -310,8 +310,8 @@ impl Frame {
         }
         let listing = &mut *thread.listing();
         result(listing);
-        // SAFETY: the result is in place.
         let leads_in = |item: &WorkItem| {
+            // SAFETY: the result is in place.
             own.contains(&unsafe { item.as_slot().open() }.load().address().get())
         };
         let is_dead = listing.parts.is_empty() && !listing.items.iter().any(leads_in);

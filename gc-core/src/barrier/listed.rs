@@ -13,6 +13,7 @@ use crate::object::{Listing, Part, PartKind, Slot, Word, WorkItem};
 use crate::phase::LockState;
 use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
 /// The pressure of one entry, and about what visiting it costs in bytes traced.
@@ -157,9 +158,11 @@ impl Frame {
         // SAFETY: the lock is of this kind.
         let (thread, lock) = (self.thread(), unsafe { kind.part(state) });
         // SAFETY: this thread is the writer, and lends the contents no more.
+        let search = || unsafe { thread.leads_to_private(lock) };
+        // A guard's drop must not unwind, so a `Trace` impl that panics here only makes the write count as harmful.
         let is_harmless = || {
             kind.size + state.counted() <= MOST_SEARCHED
-                && !unsafe { thread.leads_to_private(lock) }
+                && !catch_unwind(AssertUnwindSafe(search)).unwrap_or(true)
         };
         let (listed, _, position) = thread.listed.recent(lock.address).get();
         let position = match listed == lock.address {

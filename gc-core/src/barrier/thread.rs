@@ -319,3 +319,10 @@ pub(super) fn with_any_workspace<R>(
     work.flush_gray();
     result
 }
+
+/// The listing may hold the rest of an iteration, which is boxed.
+impl Drop for ThreadBarriers {
+    fn drop(&mut self) {
+        self.listing.get_mut().clear();
+    }
+}

@@ -269,10 +269,10 @@ impl<'gc> Tracer<'gc> {
 
         /// # Safety
         /// It gets the box of `visit_items`. Unless it is to discard that, the container is unchanged.
-        unsafe fn list<'gc, I: Iterator>(address: usize, extra: usize, listing: &mut Listing) {
+        unsafe fn list<I: Iterator>(address: usize, extra: usize, listing: &mut Listing) {
             // SAFETY: the address is that box's, which was initialized, and this is its one use.
             unsafe {
-                let rest = Box::from_raw(ptr::with_exposed_provenance_mut::<Rest<'gc, I>>(address));
+                let rest = Box::from_raw(ptr::with_exposed_provenance_mut::<Rest<'_, I>>(address));
                 if extra != DISCARD {
                     let (items, visit) = *rest.assume_init();
                     listing.tracer().visit_items(items, visit);

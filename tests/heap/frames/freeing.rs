@@ -253,10 +253,7 @@ fn nested_scopes_guests_and_panics_raise_nothing() {
                 drop(s.root(cell));
                 let fail =
                     || s.inner::<(), ()>((), |_, ()| std::panic::resume_unwind(Box::new("no")));
-                assert_eq!(
-                    (turn % 64 == 0).then(|| panic_message(fail)).unwrap_or("no".into()),
-                    "no"
-                );
+                assert_eq!(if turn % 64 == 0 { panic_message(fail) } else { "no".into() }, "no");
             });
         });
     }

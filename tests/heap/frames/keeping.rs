@@ -21,23 +21,20 @@ fn results_move_down_and_keep_their_shape() {
         heap.scope(|s| {
             let (outer, mut before) = (node(s, 1), 0);
             let kept = Gc::as_ref(&outer);
-            let (ring, parts): (Gc<Node>, Vec<(Gc<Aligned>, Gc<[u64]>)>) =
-                s.inner(outer.clone(), |s, outer| {
-                    garbage(s);
-                    let ring = node(s, 2);
-                    ring.next.set(
-                        s,
-                        s.alloc(Node { number: outer.number + 2, next: Link::new(ring.clone()) }),
-                    );
-                    before = address(&*ring);
-                    let part = |len: usize| {
-                        (
-                            s.alloc(Aligned(*fresh(s, 9))),
-                            s.alloc_slice((0..len).map(|it| it as u64)),
-                        )
-                    };
-                    (ring, [0, 3, 3000, 40_000, 100, 15_000].map(part).into())
-                });
+            type Part<'gc> = (Gc<'gc, Aligned>, Gc<'gc, [u64]>);
+            let (ring, parts): (Gc<Node>, Vec<Part>) = s.inner(outer.clone(), |s, outer| {
+                garbage(s);
+                let ring = node(s, 2);
+                ring.next.set(
+                    s,
+                    s.alloc(Node { number: outer.number + 2, next: Link::new(ring.clone()) }),
+                );
+                before = address(&*ring);
+                let part = |len: usize| {
+                    (s.alloc(Aligned(*fresh(s, 9))), s.alloc_slice((0..len).map(|it| it as u64)))
+                };
+                (ring, [0, 3, 3000, 40_000, 100, 15_000].map(part).into())
+            });
             scribble(s);
             assert_ne!(address(&*ring), before);
             let second = ring.next.get().unwrap();

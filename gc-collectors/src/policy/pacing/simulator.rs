@@ -209,7 +209,7 @@ impl Simulator {
                 Action::Assist(_, slice) => self.help(slice),
                 Action::AwaitCycles | Action::AwaitDestructors => self.help(WAITING),
                 Action::Trim(keep) => self.committed = self.committed.min(self.extent() + keep),
-                Action::TrimAllocator => {}
+                Action::TrimAllocator | Action::GiveWay => {}
                 Action::Run(next) => {
                     let due = next.timer.map(|delay| self.now + delay);
                     self.timer = if self.design.has_workers { self.timer.or(due) } else { due };

@@ -31,8 +31,11 @@ impl Holding {
     /// The guard's scope is open, on this thread, for `'a`.
     #[inline(always)]
     unsafe fn hand<'a>(self) -> Option<&'a Hand> {
+        if self.0.addr().get() & IN_TABLE != 0 {
+            return None;
+        }
         // SAFETY: it was made from one of this thread's hands, which outlast the scope.
-        (self.0.addr().get() & IN_TABLE == 0).then(|| unsafe { self.0.as_ref() })
+        Some(unsafe { self.0.as_ref() })
     }
 
     /// # Safety

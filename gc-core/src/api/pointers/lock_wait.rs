@@ -8,8 +8,13 @@ use crate::runtime::Mutator;
 use std::mem;
 use std::time::{Duration, Instant};
 
-/// How long a thread waits for a lock that no guard seems to hold, once one has been forgotten.
-const PATIENCE: Duration = Duration::from_secs(1);
+/// How often a waiting thread looks for the lock's guard.
+const LOOK_EVERY: Duration = Duration::from_millis(10);
+/// How many looks in a row must find none, once a guard has been forgotten. A thread that has just taken a lock has
+/// not yet recorded its guard. Counting looks, and not time, leaves out any time for which the process is stopped.
+const PATIENCE: u32 = 100;
+/// The same if it is only possible that one has been forgotten.
+const DOUBTFUL_PATIENCE: u32 = 400;
 
 thread_local! {
     /// The addresses of the locks that this thread is printing.
@@ -50,8 +55,9 @@ fn is_held_here(state: &LockState, mutator: &Mutator) -> bool {
 #[derive(Default)]
 struct Wait {
     backoff: Backoff,
-    /// Since when the lock has been held with no guard to be found.
-    orphaned_since: Option<Instant>,
+    last_look: Option<Instant>,
+    /// The looks in a row that have found the lock held, and no guard.
+    vain_looks: u32,
 }
 
 impl Wait {
@@ -62,17 +68,28 @@ impl Wait {
     /// The lock is of this scope.
     #[track_caller]
     unsafe fn once(&mut self, state: &LockState, blocked: Blocked, mutator: &Mutator) {
-        let rendezvous = mutator.rendezvous();
-        let orphaned = matches!(blocked, Blocked::Writer(_) | Blocked::Readers | Blocked::Crowd)
-            && rendezvous.was_guard_forgotten_in(mutator.access().phase().era())
-            && !rendezvous.has_guard_of(state.address());
-        self.orphaned_since = orphaned.then(|| self.orphaned_since.unwrap_or_else(Instant::now));
-        if self.orphaned_since.is_some_and(|since| since.elapsed() >= PATIENCE) {
+        self.backoff.wait();
+        if !matches!(blocked, Blocked::Writer(_) | Blocked::Readers | Blocked::Crowd) {
+            return self.vain_looks = 0;
+        }
+        let (now, rendezvous) = (Instant::now(), mutator.rendezvous());
+        if now - *self.last_look.get_or_insert(now) < LOOK_EVERY {
+            return;
+        }
+        self.last_look = Some(now);
+        // Only the end of its scope shows that a guard was forgotten. Until then it is among its thread's.
+        let patience = match rendezvous.was_guard_forgotten_in(mutator.access().phase().era()) {
+            true => PATIENCE,
+            false if !mutator.guards.is_empty() => DOUBTFUL_PATIENCE,
+            false => return self.vain_looks = 0,
+        };
+        let has_guard = rendezvous.has_guard_of(state.address());
+        self.vain_looks = if has_guard { 0 } else { self.vain_looks + 1 };
+        if self.vain_looks >= patience {
             // SAFETY: the scope has the present epoch of the lock's heap.
             unsafe { state.set_queued(mutator.epoch(), false) };
             panic!("a GcLock's guard was forgotten, and holds it until this scope has ended");
         }
-        self.backoff.wait();
     }
 }
 
