@@ -23,11 +23,11 @@ mod api;
 #[doc(hidden)]
 pub use api::derive_support;
 pub use api::{Admits, Local, Scope, Shared};
-pub use api::{Ephemeron, FinalizationQueue, PhantomQueue, Pinned, Soft, Weak};
-pub use api::{Gc, GcLock, GcReadGuard, GcWriteGuard, Link, Root, ValueRoot};
+pub use api::{Ephemeron, FinalizationQueue, PhantomQueue, Pinned, Soft, Weak, WeakRoot};
+pub use api::{Gc, GcLock, GcReadGuard, GcRef, GcWriteGuard, Link, Root, ValueRoot};
 pub use memory::Shortage;
 pub use object::{Pointee, Rebrand, Trace, Tracer};
-pub use runtime::{Cause, Event, EventKind, OutOfMemory, Stats, Times, Usage};
+pub use runtime::{Cause, Event, EventKind, HeapId, OpenError, OutOfMemory, Stats, Times, Usage};
 
 /// What the collectors are built from.
 #[doc(hidden)]
@@ -50,6 +50,6 @@ pub mod internal {
     pub use crate::phase::{FinalInbox, Progress, QueueId, Subject, WatchList};
     pub use crate::phase::{Grip, Reference, RootBlock, RootTable, Strength, Watch};
     pub use crate::runtime::{Admission, Condemned, Core, Driver, LateScope, Shift, World};
-    pub use crate::runtime::{Grace, Offer};
+    pub use crate::runtime::{Grace, HeapOwner, Offer};
     pub use crate::runtime::{Monitor, Origin, Sink, Span, Tag};
 }

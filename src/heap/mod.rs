@@ -3,8 +3,10 @@
 mod inspect;
 
 use crate::inner::{
-    Breakpoint, Collector, Handle, Hold, Rebrand, Resource, Scope, Shared, Stats, ValueRoot,
+    Breakpoint, Collector, Handle, HeapId, Hold, Local, Rebrand, Resource, Root, Scope, Shared,
+    Stats, ValueRoot,
 };
+use std::any::TypeId;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -13,7 +15,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// A cheap handle to a heap. When the last one is dropped, so is every object in the heap. A
-/// [`Root`](crate::Root) is no handle.
+/// [`Root`] is no handle.
 ///
 /// ```
 /// let heap = chromagc::Heap::new();
@@ -29,8 +31,35 @@ pub struct Heap<M = Shared> {
 impl<M> Heap<M> {
     /// # Safety
     /// `M` is `Local` if and only if the handle is local.
-    pub(crate) unsafe fn from_handle(handle: Handle) -> Self {
-        Self { handle: Arc::new(handle), kind: PhantomData }
+    pub(crate) unsafe fn from_handle(handle: Arc<Handle>) -> Self {
+        Self { handle, kind: PhantomData }
+    }
+
+    /// A handle to the heap of `root`, unless that has been dropped, is of the other kind, or is local to another
+    /// thread.
+    ///
+    /// ```
+    /// use chromagc::{Heap, Shared};
+    ///
+    /// let heap = Heap::new();
+    /// let root = heap.scope(|s| s.root(&s.alloc(7)));
+    /// assert_eq!(Heap::<Shared>::of(&root).unwrap().id(), heap.id());
+    /// drop(heap);
+    /// assert!(Heap::<Shared>::of(&root).is_none());
+    /// ```
+    pub fn of<T: ?Sized>(root: &Root<T>) -> Option<Self>
+    where
+        M: 'static,
+    {
+        let handle = Handle::of(root)?;
+        let kind = if handle.is_local() { TypeId::of::<Local>() } else { TypeId::of::<Shared>() };
+        // SAFETY: `M` has just been found to be the handle's kind.
+        (kind == TypeId::of::<M>()).then(|| unsafe { Self::from_handle(handle) })
+    }
+
+    /// What the heap's roots and scopes give as their `heap_id`.
+    pub fn id(&self) -> HeapId {
+        self.handle.id()
     }
 
     /// Runs `body` with access to the heap. None of its objects moves or is freed under it.

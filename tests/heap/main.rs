@@ -17,6 +17,7 @@ mod events;
 mod frames;
 mod guards;
 mod guests;
+mod handles;
 #[cfg(target_os = "linux")]
 mod hosts;
 mod idioms;

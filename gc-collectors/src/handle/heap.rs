@@ -4,8 +4,9 @@ use super::registry::Collector;
 use super::resource::Resource;
 use crate::engine::{Breakpoint, Engine, Hold};
 use crate::policy::Settings;
-use chromagc_core::internal::{Monitor, World, open_scope};
-use chromagc_core::{Scope, Stats};
+use chromagc_core::internal::{Core, Driver, HeapOwner, Monitor, World, open_scope};
+use chromagc_core::{HeapId, Root, Scope, Stats};
+use std::any::Any;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
@@ -19,9 +20,26 @@ impl Handle {
     /// # Safety
     /// The settings have passed the builder's checks for this collector. A `local` handle is used and
     /// dropped only on this thread.
-    pub unsafe fn new(collector: Collector, settings: &Settings, local: bool) -> Self {
+    pub unsafe fn new(collector: Collector, settings: &Settings, local: bool) -> Arc<Self> {
         // SAFETY: the engine is used only through this handle, which never unwraps its core.
-        Self { engine: unsafe { collector.engine(settings, local) }, collector }
+        let engine = unsafe { collector.engine(settings, local) };
+        let handle = Arc::new(Self { engine, collector });
+        // SAFETY: it is this handle's own heap.
+        unsafe { handle.engine.core.home.set_owner(Arc::<Self>::downgrade(&handle)) };
+        handle
+    }
+
+    /// That of a root's heap, unless it is gone, or is local to another thread.
+    pub fn of<T: ?Sized>(root: &Root<T>) -> Option<Arc<Self>> {
+        (root.__owner()? as Arc<dyn Any + Send + Sync>).downcast().ok()
+    }
+
+    pub fn id(&self) -> HeapId {
+        self.engine.core.id()
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.engine.core.home.is_local()
     }
 
     pub fn collector(&self) -> Collector {
@@ -106,9 +124,16 @@ impl Handle {
     }
 }
 
+// SAFETY: the engine never changes, and only `drop` closes it.
+unsafe impl HeapOwner for Handle {
+    fn parts(&self) -> (&Core, &dyn Driver) {
+        (&self.engine.core, &self.engine)
+    }
+}
+
 impl Drop for Handle {
     fn drop(&mut self) {
-        // SAFETY: scopes are opened only through this handle.
+        // SAFETY: scopes are opened only through this handle, but for glances, which closing shuts out.
         unsafe { self.engine.close() };
     }
 }

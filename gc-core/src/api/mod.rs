@@ -9,6 +9,6 @@ mod references;
 mod scope;
 
 pub use kind::{Admits, Local, Shared};
-pub use pointers::{Gc, GcLock, GcReadGuard, GcWriteGuard, Link, Root, ValueRoot};
-pub use references::{Ephemeron, FinalizationQueue, PhantomQueue, Pinned, Soft, Weak};
+pub use pointers::{Gc, GcLock, GcReadGuard, GcRef, GcWriteGuard, Link, Root, ValueRoot};
+pub use references::{Ephemeron, FinalizationQueue, PhantomQueue, Pinned, Soft, Weak, WeakRoot};
 pub use scope::{Scope, open_scope};

@@ -10,20 +10,21 @@ use crate::base::primitive::{AtomicBool, AtomicU64, AtomicUsize};
 use crate::memory::{Ledger, Table};
 use crate::object::{GoodWord, OpenSlot, Word};
 use std::alloc::{self, Layout};
+use std::any::Any;
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::mem;
 use std::ptr::{self, NonNull};
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::{Arc, OnceLock};
 
 /// The alignment of a block, by which a root finds its block's header.
 const BLOCK: usize = 4096;
-/// The header takes the room of one slot, and that of another is left for `malloc`'s own header.
+/// The header takes the room of three slots, and that of another is left for `malloc`'s own header.
 /// Without that, aligned blocks could not be neighbors, and each would take twice its size.
 ///
 /// A model has few, so that it reuses slots and exchanges blocks.
-const SLOTS: usize = if cfg!(loom) { 4 } else { BLOCK / size_of::<RootSlot>() - 2 };
+const SLOTS: usize = if cfg!(loom) { 4 } else { BLOCK / size_of::<RootSlot>() - 4 };
 const LAYOUT: Layout = match Layout::from_size_align(size_of::<Block>(), BLOCK) {
     Ok(layout) if layout.size() <= BLOCK => layout,
     _ => panic!("a block must not reach the next multiple of its alignment"),
@@ -32,6 +33,9 @@ const LAYOUT: Layout = match Layout::from_size_align(size_of::<Block>(), BLOCK) 
 const WEAK: usize = 1 << 63;
 /// A block is filled again if it has this many free slots.
 const WORTH_FILLING: usize = SLOTS / 4;
+
+/// A root's way back to its heap. A higher layer knows what it is.
+type Anchor = Arc<dyn Any + Send + Sync>;
 
 #[derive(Default)]
 struct RootSlot {
@@ -42,6 +46,9 @@ struct RootSlot {
 #[repr(C)]
 struct Block {
     heap: u64,
+    anchor: Option<Anchor>,
+    /// What each slot led to as its heap closed, or 0.
+    last_ids: OnceLock<Box<[u64; SLOTS]>>,
     /// A thread is filling it.
     taken: AtomicBool,
     /// It is in the table's `recent` list.
@@ -65,9 +72,9 @@ impl Block {
 /// keeps it for as long as a slot is counted, or a thread may fill one.
 struct Owner(NonNull<Block>);
 
-// SAFETY: a block holds only atomics and a constant, so any thread may free it.
+// SAFETY: a block holds only atomics and `Send` constants, so any thread may free it.
 unsafe impl Send for Owner {}
-// SAFETY: a block holds only atomics and a constant, so any thread may use it.
+// SAFETY: a block holds only atomics and `Sync` constants, so any thread may use it.
 unsafe impl Sync for Owner {}
 
 impl Drop for Owner {
@@ -88,14 +95,15 @@ impl RootBlock {
     /// The block, and the `Arc` with its two counts.
     const BYTES: usize = BLOCK + malloc_size(size_of::<(usize, usize, Owner)>());
 
-    fn new(heap: u64) -> Self {
+    fn new(heap: u64, anchor: Option<Anchor>) -> Self {
         // SAFETY: a block's size is not 0.
         let place = NonNull::new(unsafe { alloc::alloc(LAYOUT) }.cast::<Block>());
         let place = place.unwrap_or_else(|| alloc::handle_alloc_error(LAYOUT));
         let [taken, recent, dropped] = [false; 3].map(AtomicBool::new);
         let slots = std::array::from_fn(|_| RootSlot::default());
+        let last_ids = OnceLock::new();
         // SAFETY: the place is new, and has a block's layout.
-        unsafe { place.write(Block { heap, taken, recent, dropped, slots }) };
+        unsafe { place.write(Block { heap, anchor, last_ids, taken, recent, dropped, slots }) };
         Self(Arc::new(Owner(place)))
     }
 
@@ -127,6 +135,7 @@ struct Blocks {
 
 pub struct RootTable {
     heap: u64,
+    pub(crate) anchor: OnceLock<Anchor>,
     /// With one generation no block is recent, as nothing would take it off the list again.
     generational: bool,
     blocks: Mutex<Blocks>,
@@ -140,7 +149,12 @@ impl RootTable {
         let charge = Charge::new(ledger, Table::Roots, 0);
         let blocks =
             Blocks { all: Vec::new(), recent: Vec::new(), next: 0, dropped: false, charge };
-        Self { heap, generational: ledger.is_generational(), blocks: Mutex::new(blocks) }
+        Self {
+            heap,
+            anchor: OnceLock::new(),
+            generational: ledger.is_generational(),
+            blocks: Mutex::new(blocks),
+        }
     }
 
     /// The blocks that exist now keep the numbers below this until one is
@@ -157,6 +171,17 @@ impl RootTable {
     pub(crate) fn for_each_block(&self, visit: impl FnMut(&RootBlock)) {
         let all = self.blocks.lock().all.clone();
         all.iter().for_each(visit);
+    }
+
+    /// As the heap closes: notes what `id` makes of each strong root's word, since roots outlive their objects.
+    pub(crate) fn note_last_ids(&self, id: impl Fn(Word) -> u64) {
+        for block in self.blocks.lock().all.iter().map(RootBlock::get).filter(|it| !it.is_empty()) {
+            let last_id = |slot: &RootSlot| match slot.count.load(Acquire) {
+                1..WEAK => id(Word(slot.word.load(Acquire))),
+                _ => 0,
+            };
+            block.last_ids.get_or_init(|| Box::new(block.slots.each_ref().map(last_id)));
+        }
     }
 
     /// Frees a block if it has no root and no thread is filling it. The last block takes its number.
@@ -234,7 +259,9 @@ impl RootTable {
             (!block.get().taken.load(Relaxed) && block.get().free_slots() >= WORTH_FILLING)
                 .then(|| block.clone())
         });
-        let block = found.unwrap_or_else(|| blocks.all.push_mut(RootBlock::new(self.heap)).clone());
+        let block = found.unwrap_or_else(|| {
+            blocks.all.push_mut(RootBlock::new(self.heap, self.anchor.get().cloned())).clone()
+        });
         block.get().taken.store(true, Relaxed);
         if self.generational {
             blocks.make_recent(&block);
@@ -378,6 +405,26 @@ impl RawRoot {
     pub(crate) fn heap(&self) -> u64 {
         // SAFETY: a block is not freed while one of its slots is counted.
         unsafe { ptr::read(&raw const (*self.block()).heap) }
+    }
+
+    #[inline]
+    pub(crate) fn anchor(&self) -> Option<&(dyn Any + Send + Sync)> {
+        // SAFETY: a block is not freed while one of its slots is counted.
+        unsafe { (*self.block()).anchor.as_deref() }
+    }
+
+    /// Tells slots apart. Clones have the same.
+    #[inline]
+    pub(crate) fn place(&self) -> usize {
+        self.0.addr().get()
+    }
+
+    /// What [`RootTable::note_last_ids`] has noted.
+    pub(crate) fn last_id(&self) -> Option<u64> {
+        let offset = self.place() % BLOCK - mem::offset_of!(Block, slots);
+        // SAFETY: a block is not freed while one of its slots is counted.
+        let ids = unsafe { (*self.block()).last_ids.get() }?;
+        Some(ids[offset / size_of::<RootSlot>()]).filter(|&id| id != 0)
     }
 
     /// Changes whether old marking starts from this root.

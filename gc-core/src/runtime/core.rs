@@ -1,11 +1,13 @@
 //! One heap, apart from its collector.
 
 use super::destructors::Destructors;
+use super::home::{HeapId, Home, STAND_IN};
 use super::monitor::Monitor;
 use super::threads::{Rendezvous, assert_not_barred, is_barred};
-use crate::barrier::{Config, HeapState, ThreadBarriers};
+use crate::barrier::{Access, Config, HeapState, ThreadBarriers, present_place};
 use crate::base::callback::contain;
 use crate::memory::{Flag, Graveyard, Ledger};
+use crate::object::Object;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{mem, ptr};
@@ -16,6 +18,7 @@ pub struct Core {
     pub monitor: Arc<Monitor>,
     pub rendezvous: Rendezvous,
     pub destructors: Destructors,
+    pub home: Arc<Home>,
 }
 
 impl Core {
@@ -35,9 +38,17 @@ impl Core {
         // SAFETY: the heap is new.
         let rendezvous =
             unsafe { Rendezvous::new(heap.clone(), monitor.clone(), destructors.clone()) };
-        let core = Arc::new(Self { heap, monitor, rendezvous, destructors });
+        let core = Arc::new_cyclic(|core| {
+            let home = Arc::new(Home::new(core.clone(), heap.config.local));
+            heap.roots.anchor.get_or_init(|| home.clone());
+            Self { heap, monitor, rendezvous, destructors, home }
+        });
         core.heap.rendezvous.store(ptr::from_ref(&core.rendezvous).expose_provenance(), Relaxed);
         core
+    }
+
+    pub fn id(&self) -> HeapId {
+        HeapId(self.heap.number)
     }
 
     #[inline]
@@ -67,6 +78,19 @@ impl Core {
         self.destructors.run_some()
     }
 
+    /// Lets the roots that outlive the heap go on comparing as they did. An object that has no id by now never
+    /// gets one, so its last address can stand in.
+    ///
+    /// # Safety
+    /// Nothing else uses the heap, and the objects of its roots are still there.
+    unsafe fn note_last_ids(&self) {
+        // SAFETY: nothing moves or flips, and each word is a strong root's.
+        self.heap.roots.note_last_ids(|word| unsafe {
+            let place = present_place(word, Access::new(&self.heap).phase());
+            Object::at(place).known_id().unwrap_or(STAND_IN | place.get() as u64)
+        });
+    }
+
     /// Ends all collector work for good, calls `abandon` to drop it, and runs every destructor.
     ///
     /// # Safety
@@ -76,7 +100,14 @@ impl Core {
         if is_barred() {
             return mem::forget(self.clone());
         }
-        let quiet = self.rendezvous.close();
+        let quiet = self.home.close(|| {
+            let quiet = self.rendezvous.close();
+            if quiet {
+                // SAFETY: no scope, shift or flip is running or can follow, and nothing is buried yet.
+                unsafe { self.note_last_ids() };
+            }
+            quiet
+        });
         self.monitor.events.close();
         if !quiet {
             return mem::forget(self.clone());

@@ -5,6 +5,7 @@ mod core;
 mod delivery;
 mod destructors;
 mod events;
+mod home;
 mod monitor;
 mod out_of_memory;
 mod stats;
@@ -12,6 +13,7 @@ mod threads;
 
 pub use self::core::Core;
 pub use events::{Cause, Event, EventKind, Origin, Sink, Tag, Usage};
+pub use home::{HeapId, HeapOwner, Home, OpenError};
 pub use monitor::{Monitor, Span};
 pub use out_of_memory::OutOfMemory;
 pub use stats::{Stats, Times};

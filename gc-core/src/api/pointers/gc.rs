@@ -14,7 +14,7 @@ use std::sync::Arc;
 /// A pointer to an object in the heap, usable during the scope `'gc`.
 ///
 /// It is one word, which `Deref` and `Clone` correct in place if the object has moved. That is why
-/// it is not `Copy`; [`Gc::as_ref`] gives a form that is. For a field that can be empty or can
+/// it is not `Copy`; [`Gc::to_ref`] gives a form that is. For a field that can be empty or can
 /// change, use a [`Link`](crate::Link).
 ///
 /// ```

@@ -2,6 +2,7 @@
 
 mod debug;
 mod gc;
+mod gc_ref;
 mod gc_traits;
 mod holding;
 mod link;
@@ -12,6 +13,7 @@ mod value_root;
 
 pub use gc::Gc;
 pub(crate) use gc::metadata_of;
+pub use gc_ref::GcRef;
 pub use link::Link;
 pub use lock::{GcLock, GcReadGuard, GcWriteGuard};
 pub use root::Root;

@@ -3,14 +3,17 @@
 //! The collector never sees the value, so its words go stale. Each has a root slot, from which it
 //! is written afresh before the value is used.
 
+use super::root::open_home;
 use crate::api::scope::Scope;
 use crate::barrier::load_fixed;
 use crate::object::{Brand, OpenSlot, Rebrand, SlotState, Trace};
 use crate::phase::RawRoot;
-use crate::runtime::Mutator;
+use crate::runtime::{HeapId, Mutator, OpenError};
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::{fmt, ptr};
+
+const IS_KEPT: &str = "a root has its value while its heap lives";
 
 /// Keeps a value, and all that it points to, between scopes.
 ///
@@ -33,7 +36,8 @@ use std::{fmt, ptr};
 /// heap.scope(|s| assert!(matches!(kept.get(s), Value::Text(text) if &*text == "a")));
 /// ```
 pub struct ValueRoot<T> {
-    value: T,
+    /// Only a clone that was made after the heap had gone has none, and no scope can ask for it.
+    value: Option<T>,
     /// The targets of the slots that are not null, in the order of tracing.
     first: [Option<RawRoot>; 2],
     rest: Vec<RawRoot>,
@@ -68,6 +72,16 @@ unsafe fn for_each_slot<'gc, V: Trace<'gc>>(
 }
 
 impl<T> ValueRoot<T> {
+    /// Which heap the value belongs to.
+    #[inline]
+    pub fn heap_id(&self) -> HeapId {
+        HeapId(self.heap)
+    }
+
+    fn without_pointers(value: Option<T>, heap: u64) -> Self {
+        Self { value, first: [None, None], rest: Vec::new(), heap, brand: PhantomData }
+    }
+
     /// # Safety
     /// `T` is `V` but for the brand.
     #[inline]
@@ -87,7 +101,7 @@ impl<T> ValueRoot<T> {
         // SAFETY: `T` is `V` but for the brand, and the original is forgotten. Until it is refreshed, the
         // value is only moved or dropped, and neither touches a pointer's target.
         let value = unsafe { ptr::from_ref(&ManuallyDrop::new(value)).cast::<T>().read() };
-        Self { value, first, rest, heap: mutator.heap_number(), brand: PhantomData }
+        Self { value: Some(value), first, rest, heap: mutator.heap_number(), brand: PhantomData }
     }
 }
 
@@ -105,8 +119,9 @@ impl<T: Rebrand> ValueRoot<T> {
     fn refresh<'gc, M>(&self, scope: Scope<'gc, M>) -> &T::At<'gc> {
         let mutator = scope.mutator();
         assert!(self.heap == mutator.heap_number(), "this root belongs to another heap");
+        let value = self.value.as_ref().expect(IS_KEPT);
         // SAFETY: the types differ only in the brand, and the words are made good below.
-        let value = unsafe { &*ptr::from_ref(&self.value).cast::<T::At<'gc>>() };
+        let value = unsafe { &*ptr::from_ref(value).cast::<T::At<'gc>>() };
         if self.first[0].is_some() {
             let mut roots = self.first.iter().flatten().chain(&self.rest);
             // The value is unchanged, so it lists its slots in the same order. Threads that do
@@ -143,14 +158,47 @@ impl<T: Rebrand> ValueRoot<T> {
     #[track_caller]
     pub fn into_inner<'gc, M>(self, scope: Scope<'gc, M>) -> T::At<'gc> {
         self.refresh(scope);
-        let value = ManuallyDrop::new(self.value);
+        let value = ManuallyDrop::new(self.value.expect(IS_KEPT));
         // SAFETY: the types differ only in the brand, the words are good, and the original is
         // forgotten.
         unsafe { ptr::from_ref(&value).cast::<T::At<'gc>>().read() }
     }
 }
 
+/// It clones the value, in a scope of its heap if it has pointers.
+///
+/// # Panics
+/// If that heap is local to another thread.
+impl<T: Rebrand> Clone for ValueRoot<T>
+where
+    for<'gc> T::At<'gc>: Clone,
+{
+    #[track_caller]
+    fn clone(&self) -> Self {
+        let Some(root) = &self.first[0] else {
+            // SAFETY: the types differ only in the brand, and the clone is forgotten. The value leads to no
+            // object, and code that takes any brand has none to put in the clone.
+            let value = self.value.as_ref().map(|value| unsafe {
+                let clone = (*ptr::from_ref(value).cast::<T::At<'_>>()).clone();
+                ptr::from_ref(&ManuallyDrop::new(clone)).cast::<T>().read()
+            });
+            return Self::without_pointers(value, self.heap);
+        };
+        match open_home(root, |s| Self::new(s, self.get(s))) {
+            Ok(clone) => clone,
+            Err(OpenError::HeapDropped) => Self::without_pointers(None, self.heap),
+            Err(error) => panic!("{error}"),
+        }
+    }
+}
+
 impl<'gc, M> Scope<'gc, M> {
+    /// Which heap this is a scope of.
+    #[inline]
+    pub fn heap_id(self) -> HeapId {
+        HeapId(self.mutator().heap_number())
+    }
+
     /// Keeps `value` after this scope, without putting it in the heap.
     #[inline]
     pub fn root_value<T: Trace<'gc> + Rebrand>(self, value: T) -> ValueRoot<T::At<'static>> {

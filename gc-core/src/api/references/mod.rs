@@ -5,7 +5,9 @@
 mod pinned;
 mod queues;
 mod weak;
+mod weak_root;
 
 pub use pinned::Pinned;
 pub use queues::{FinalizationQueue, PhantomQueue};
 pub use weak::{Ephemeron, Soft, Weak};
+pub use weak_root::WeakRoot;

@@ -8,7 +8,7 @@ use crate::runtime::OutOfMemory;
 use std::fmt;
 use std::marker::PhantomData;
 
-fn allocate<'gc, K: ?Sized, V: ?Sized>(
+pub(super) fn allocate<'gc, K: ?Sized, V: ?Sized>(
     scope: Scope<'gc>,
     key: &Gc<'gc, K>,
     value: Option<&Gc<'gc, V>>,
