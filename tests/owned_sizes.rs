@@ -6,6 +6,8 @@ use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
 use std::alloc::System;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::io::{self, BufReader, BufWriter, Cursor};
+use std::process::{ExitStatus, Output};
 use std::sync::Arc;
 use std::{any, mem};
 
@@ -28,6 +30,7 @@ fn the_heap_agrees_with_the_allocator() {
     let mut audit = Audit::default();
     for len in [1, 3, 12, 89, 896, 5000] {
         sequences(&mut audit, len);
+        buffers(&mut audit, len as usize);
         hash_tables(&mut audit, len);
         trees(&mut audit, len);
         slot_maps(&mut audit, len);
@@ -103,8 +106,26 @@ fn sequences(audit: &mut Audit, len: u64) {
     audit.check(what, 1.0, || grown::<BinaryHeap<_>, _>(0..len));
     audit.check(what, 1.0, || (0..len).map(|it| it as u8).collect::<LinkedList<_>>());
     audit.check(what, 1.0, || grown::<smallvec::SmallVec<[u64; 3]>, _>(0..len));
+    audit.check(what, 1.0, || grown::<thin_vec::ThinVec<_>, _>(0..len));
+    audit.check(what, 1.0, || (0..len).map(|_| ()).collect::<thin_vec::ThinVec<_>>());
+    audit.check(what, 1.0, || arrayvec::ArrayVec::from([len.to_string()]));
+    audit.check(what, 1.0, || Vec::from_iter(0..len).into_iter());
     audit.check(what, 1.0, || (0..len).map(Box::new).collect::<Box<[_]>>());
     audit.check(what, 1.0, || (0..len).collect::<Arc<[_]>>());
+}
+
+fn buffers(audit: &mut Audit, len: usize) {
+    let (what, zeros) = (&format!("{len} bytes"), || vec![0_u8; len]);
+    audit.check(what, 1.0, || BufReader::with_capacity(len, io::empty()));
+    audit.check(what, 1.0, || BufWriter::with_capacity(len, io::sink()));
+    audit.check(what, 1.0, || Cursor::new(zeros()));
+    audit.check(what, 1.0, || Output {
+        status: ExitStatus::default(),
+        stdout: zeros(),
+        stderr: zeros(),
+    });
+    audit.check(what, 1.0, || bytes::Bytes::from(zeros()));
+    audit.check(what, 1.0, || bytes::BytesMut::with_capacity(len));
 }
 
 fn hash_tables(audit: &mut Audit, len: u64) {

@@ -69,7 +69,11 @@ impl<'a> Bounds<'a> {
             let is_marker = item.bound.is_none() && this.is_marker(item, param, &uses);
             let is_skipped =
                 uses.iter().any(|it| it.param == param && it.is_skipped && !it.is_projection());
-            if !wants_brand || this.on(param).any(implies_static) || is_marker && is_skipped {
+            let is_hasher = uses.iter().any(|it| {
+                it.param == param && matches!(it.place, Place::Hasher) && !it.is_projection()
+            });
+            let is_static = is_hasher || this.on(param).any(implies_static);
+            if !wants_brand || is_static || is_marker && is_skipped {
                 this.added.push(parse_quote!(#param: 'static));
             } else if is_marker {
                 this.markers.push(param);
@@ -127,6 +131,11 @@ impl<'a> Bounds<'a> {
         for it in uses.iter().filter(|it| !it.is_skipped) {
             let ty = match it.place {
                 _ if !it.is_projection() && self.branded.contains(&it.param) => continue,
+                Place::Hasher if it.is_projection() => {
+                    let hasher = it.ty;
+                    self.inferred.push(parse_quote!(#hasher: 'static));
+                    continue;
+                }
                 Place::Held => it.ty,
                 Place::Presumed if !is_shown(it) => it.ty,
                 Place::Within(outer) if !self.can_be_restated(outer) => continue,

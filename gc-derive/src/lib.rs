@@ -34,6 +34,7 @@ use syn::{DeriveInput, parse_macro_input};
 /// | The parameter | Must implement `Trace` | In a root's type |
 /// |---|---|---|
 /// | Is declared `'static` | Where a traced field holds it | Stays as it is |
+/// | Is in the hasher of a map or a set | Only where another traced field holds it | Must be `'static` |
 /// | Is a marker: it appears only in `PhantomData` and as `T::Name` | No | Must be `'static` |
 /// | Any other | Yes | May name the scope |
 ///
@@ -48,8 +49,9 @@ use syn::{DeriveInput, parse_macro_input};
 ///
 /// A field may be written as any function pointer, bare or in an `Option`. Behind an alias or in
 /// another container, a safe Rust function may take four arguments by value, `&` or `&mut`, five by
-/// value or `&`, or twelve by value, and no other lifetime of it may be left open. Put any other in
-/// a struct of its own.
+/// value or `&`, or twelve by value, and no other lifetime of it may be left open. One that is
+/// `unsafe`, or has the ABI `"C"`, `"C-unwind"` or `"system"`, may take twelve by value. Put any other
+/// in a struct of its own.
 ///
 /// A struct whose last field may be unsized is allocated with `alloc_dyn!`, and rooted inside a `Gc`
 /// or a container. It implements `Pointee` in place of `Rebrand`.
@@ -57,16 +59,18 @@ use syn::{DeriveInput, parse_macro_input};
 /// ```
 /// use chromagc::{Gc, Heap, Trace};
 ///
+/// struct Color(u32); // As if from another crate.
+///
 /// #[derive(Trace)]
 /// struct Labeled<'gc, T> {
 ///     label: Gc<'gc, str>,
 ///     value: T,
 ///     #[trace(skip)]
-///     layout: std::alloc::Layout,
+///     color: Color,
 /// }
 ///
-/// let (heap, layout) = (Heap::new(), std::alloc::Layout::new::<u8>());
-/// let root = heap.scope(|s| s.root(&s.alloc(Labeled { label: s.alloc_str("a"), value: 7, layout })));
+/// let (heap, color) = (Heap::new(), Color(0));
+/// let root = heap.scope(|s| s.root(&s.alloc(Labeled { label: s.alloc_str("a"), value: 7, color })));
 /// heap.collect();
 /// heap.scope(|s| assert_eq!((&*root.get(s).label, root.get(s).value), ("a", 7)));
 /// ```

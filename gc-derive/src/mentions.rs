@@ -9,7 +9,7 @@ use syn::{
     TypePath,
 };
 
-/// Types that are `Trace` only if their type arguments are.
+/// Types that are `Trace` only if their type arguments are, but for a hasher.
 const CONTAINERS: &[&str] = &[
     "BTreeMap",
     "BTreeSet",
@@ -19,6 +19,8 @@ const CONTAINERS: &[&str] = &[
     "GcLock",
     "HashMap",
     "HashSet",
+    "IndexMap",
+    "IndexSet",
     "Link",
     "LinkedList",
     "Option",
@@ -30,6 +32,13 @@ const CONTAINERS: &[&str] = &[
 /// More of them, which count only with a scope as their first argument: std has a `Weak` too.
 const SCOPED_CONTAINERS: &[&str] =
     &["ById", "Ephemeron", "GcMap", "GcVec", "Soft", "Weak", "WeakMap"];
+
+/// The containers whose hasher is not traced, each with its position among the type arguments.
+const HASHED: &[(&str, usize)] =
+    &[("GcMap", 2), ("HashMap", 2), ("HashSet", 1), ("IndexMap", 2), ("IndexSet", 1)];
+
+/// The ABIs besides Rust's own whose function pointers are `Trace`.
+const ABIS: &[&str] = &["C", "C-unwind", "system"];
 
 /// Whether `syntax` names `lifetime`.
 pub fn lifetime(syntax: &impl ToTokens, lifetime: &Lifetime) -> bool {
@@ -120,7 +129,28 @@ pub fn layers(ty: &Type) -> Vec<&Type> {
     [ty].into_iter().chain(elements(ty).into_iter().flatten().flat_map(layers)).collect()
 }
 
+/// The hashers of the containers among the [`layers`] of `ty`.
+pub fn hashers(ty: &Type) -> Vec<&Type> {
+    layers(ty)
+        .into_iter()
+        .filter_map(|layer| parts(layer)?.get(hasher_position(layer)?).copied())
+        .collect()
+}
+
+fn hasher_position(ty: &Type) -> Option<usize> {
+    let (name, _) = last_segment(ty)?;
+    HASHED.iter().find(|(hashed, _)| name == hashed).map(|&(_, position)| position)
+}
+
+/// The [`parts`] that are traced.
 fn elements(ty: &Type) -> Option<Vec<&Type>> {
+    let mut parts = parts(ty)?;
+    parts.truncate(hasher_position(ty).unwrap_or(usize::MAX));
+    Some(parts)
+}
+
+/// The types that a tuple, an array or a well-known container is made of.
+fn parts(ty: &Type) -> Option<Vec<&Type>> {
     match ty {
         Type::Array(array) => Some(vec![&array.elem]),
         Type::Slice(slice) => Some(vec![&slice.elem]),
@@ -178,7 +208,15 @@ pub fn qualifies(long: &Type, short: &Type) -> bool {
 /// Whether `ty` is a function pointer that `Trace` has no impl for, as far as its spelling shows.
 pub fn is_exotic_function(ty: &Type) -> bool {
     let Type::FnPtr(function) = peel(ty) else { return false };
-    function.lifetimes.is_some() || function.unsafety.is_some() || function.abi.is_some()
+    let abi = function.abi.as_ref().and_then(|abi| abi.name.as_ref());
+    let is_plain = function.unsafety.is_none() && function.abi.is_none();
+    let borrows = function.inputs.iter().any(
+        |input| matches!(peel(&input.ty), Type::Reference(borrow) if borrow.lifetime.is_none()),
+    );
+    function.lifetimes.is_some()
+        || function.variadic.is_some()
+        || abi.is_some_and(|abi| !ABIS.contains(&&*abi.value()))
+        || borrows && !is_plain
 }
 
 /// Whether `ty` is written as `dyn Fn(..)`, or with `FnMut` or `FnOnce`.

@@ -9,6 +9,8 @@ use syn::{Ident, Type};
 const INDIFFERENT: &[&str] = &[
     "Arc",
     "Cell",
+    "LazyCell",
+    "LazyLock",
     "Mutex",
     "OnceCell",
     "OnceLock",
@@ -18,6 +20,7 @@ const INDIFFERENT: &[&str] = &[
     "Root",
     "RwLock",
     "Sender",
+    "Static",
     "SyncSender",
     "Receiver",
     "Weak",
@@ -43,6 +46,8 @@ pub enum Place<'a> {
     Phantom,
     /// Where it needs no `Trace`, as in an `Arc`, a function pointer or a trait object.
     Untraced,
+    /// In the hasher of a map or a set, which needs no `Trace` and must be `'static`.
+    Hasher,
     /// An argument of this type, of which the derive knows nothing.
     Within(&'a Type),
 }
@@ -72,6 +77,10 @@ struct Finder<'i, 'a> {
 impl<'a> Finder<'_, 'a> {
     /// A parameter that `ty` holds directly is given the place `direct`.
     fn contents(&mut self, ty: &'a Type, direct: Place<'a>) {
+        for hasher in mentions::hashers(ty) {
+            self.place = Place::Hasher;
+            self.visit_type(hasher);
+        }
         for ty in mentions::contents(ty) {
             self.place = if self.param_of(ty).is_some() {
                 direct

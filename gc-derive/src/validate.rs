@@ -22,6 +22,13 @@ pub fn validate(item: &Item, bounds: &Bounds) -> Result<()> {
                            in it: remove `#[trace(skip)]`, and use `Link` or `GcLock` for what changes";
             return Err(Error::new_spanned(field.ty, message));
         }
+        if let Some(hasher) =
+            mentions::hashers(field.ty).into_iter().find(|ty| bounds.names_scope(ty))
+        {
+            let message = "a hasher is not traced, so it must be `'static`: give it a copy of what it \
+                           needs in place of a `Gc`";
+            return Err(Error::new_spanned(hasher, message));
+        }
         let is_borrow = |ty: &&Type| matches!(ty, Type::Reference(TypeReference { lifetime: Some(lifetime), .. }) if *lifetime == bounds.brand);
         if let Some(borrow) = mentions::contents(field.ty).into_iter().find(is_borrow) {
             let message = "an object outlives its scope, so it cannot hold a borrow: store a `Gc` or an owned value";

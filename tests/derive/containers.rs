@@ -4,11 +4,15 @@ use crate::support::{Ptr, assert_traced, sum};
 use chromagc::Trace;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
-use std::hash::{BuildHasher, DefaultHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
+use std::io::Cursor;
 use std::num::{Saturating, Wrapping};
 use std::ops::{Bound, ControlFlow, Range, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive};
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::task::Poll;
+use std::{array, range, vec};
 
 /// More than the collector traces in one step.
 pub const MANY: usize = 700;
@@ -50,6 +54,34 @@ fn ranges_and_wrappers_are_traced() {
 }
 
 #[test]
+fn polls_cursors_and_the_like_are_traced() {
+    assert_traced::<(Poll<Ptr>, Cursor<Ptr>, AssertUnwindSafe<Ptr>, range::RangeInclusive<Ptr>)>(
+        |m| {
+            let range = range::RangeInclusive { start: m.ptr(), last: m.ptr() };
+            (Poll::Ready(m.ptr()), Cursor::new(m.ptr()), AssertUnwindSafe(m.ptr()), range)
+        },
+        |_, v| match &v.0 {
+            Poll::Ready(ready) => sum([ready, v.1.get_ref(), &v.2.0, &v.3.start, &v.3.last]),
+            Poll::Pending => 0,
+        },
+    );
+}
+
+#[test]
+fn what_is_left_in_an_iterator_is_traced() {
+    assert_traced::<(vec::IntoIter<Option<Ptr>>, array::IntoIter<Option<Ptr>, 2>)>(
+        |m| {
+            let mut rests =
+                (vec![None, Some(m.ptr())].into_iter(), [None, Some(m.ptr())].into_iter());
+            rests.0.next();
+            rests.1.next();
+            rests
+        },
+        |_, v| sum(v.0.as_slice().iter().chain(v.1.as_slice()).flatten()),
+    );
+}
+
+#[test]
 fn tuples_are_traced_up_to_twelve() {
     assert_traced::<(Ptr,)>(|m| (m.ptr(),), |_, v| v.0.number());
     assert_traced::<Vec<(Ptr, u8, u8, u8, u8, u8, u8, u8, u8, u8, u8, Ptr)>>(
@@ -60,7 +92,7 @@ fn tuples_are_traced_up_to_twelve() {
 
 #[test]
 fn sequences_are_traced() {
-    assert_traced::<[Ptr; MANY]>(|m| std::array::from_fn(|_| m.ptr()), |_, v| sum(v));
+    assert_traced::<[Ptr; MANY]>(|m| array::from_fn(|_| m.ptr()), |_, v| sum(v));
     assert_traced::<Box<Ptr>>(|m| Box::new(m.ptr()), |_, v| v.number());
     assert_traced::<Box<[Ptr]>>(|m| m.many(MANY), |_, v| sum(v));
     assert_traced::<Vec<Ptr>>(|m| m.many(MANY), |_, v| sum(v));
@@ -90,27 +122,6 @@ fn keys_and_values_are_traced() {
     assert_traced::<(HashMap<u8, Ptr>, BTreeMap<Ptr, u8>)>(
         |m| ([(1, m.ptr())].into(), [(m.ptr(), 1)].into()),
         |_, v| sum(v.0.values().chain(v.1.keys())),
-    );
-}
-
-#[derive(Trace)]
-pub struct Seeded<'gc>(pub Ptr<'gc>);
-
-impl BuildHasher for Seeded<'_> {
-    type Hasher = DefaultHasher;
-
-    fn build_hasher(&self) -> DefaultHasher {
-        let mut hasher = DefaultHasher::new();
-        self.0.hash(&mut hasher);
-        hasher
-    }
-}
-
-#[test]
-fn a_hasher_is_traced() {
-    assert_traced::<(HashMap<u8, u8, Seeded>, HashSet<u8, Seeded>)>(
-        |m| (HashMap::with_hasher(Seeded(m.ptr())), HashSet::with_hasher(Seeded(m.ptr()))),
-        |_, v| sum([&v.0.hasher().0, &v.1.hasher().0]),
     );
 }
 

@@ -1,6 +1,6 @@
 //! A pointer in a collection of another crate survives collection.
 
-use crate::containers::{MANY, Seeded};
+use crate::containers::MANY;
 use crate::support::{Ptr, assert_traced, sum};
 
 #[test]
@@ -9,10 +9,6 @@ fn hashbrown_tables_are_traced() {
 
     assert_traced::<HashMap<Ptr, Ptr>>(|m| m.pairs(MANY), |_, v| sum(v.keys().chain(v.values())));
     assert_traced::<HashSet<Ptr>>(|m| m.many(MANY), |_, v| sum(v));
-    assert_traced::<(HashMap<u8, u8, Seeded>, HashSet<u8, Seeded>)>(
-        |m| (HashMap::with_hasher(Seeded(m.ptr())), HashSet::with_hasher(Seeded(m.ptr()))),
-        |_, v| sum([&v.0.hasher().0, &v.1.hasher().0]),
-    );
     assert_traced::<HashTable<Ptr>>(
         |m| {
             let mut table = HashTable::new();
@@ -29,10 +25,6 @@ fn indexmap_tables_are_traced() {
 
     assert_traced::<IndexMap<Ptr, Ptr>>(|m| m.pairs(MANY), |_, v| sum(v.keys().chain(v.values())));
     assert_traced::<IndexSet<Ptr>>(|m| m.many(MANY), |_, v| sum(v));
-    assert_traced::<(IndexMap<u8, u8, Seeded>, IndexSet<u8, Seeded>)>(
-        |m| (IndexMap::with_hasher(Seeded(m.ptr())), IndexSet::with_hasher(Seeded(m.ptr()))),
-        |_, v| sum([&v.0.hasher().0, &v.1.hasher().0]),
-    );
 }
 
 #[test]
@@ -40,6 +32,41 @@ fn a_smallvec_is_traced_inline_and_spilled() {
     for count in [3, MANY] {
         assert_traced::<smallvec::SmallVec<[Ptr; 3]>>(|m| m.many(count), |_, v| sum(v));
     }
+}
+
+#[test]
+fn an_arrayvec_is_traced_up_to_its_length() {
+    use arrayvec::{ArrayString, ArrayVec};
+
+    assert_traced::<(ArrayVec<Ptr, MANY>, ArrayString<4>)>(
+        |m| (m.many(MANY - 1), ArrayString::new()),
+        |_, v| sum(&v.0),
+    );
+}
+
+#[test]
+fn a_thin_vec_is_traced() {
+    assert_traced::<thin_vec::ThinVec<Ptr>>(|m| m.many(MANY), |_, v| sum(v));
+}
+
+#[test]
+fn both_sides_of_an_either_are_traced() {
+    use either::Either::{self, Left, Right};
+
+    assert_traced::<(Vec<Either<Ptr, u8>>, Vec<Either<u8, Ptr>>)>(
+        |m| (vec![Left(m.ptr())], vec![Right(m.ptr())]),
+        |_, v| sum(v.0[0].as_ref().left()) + sum(v.1[0].as_ref().right()),
+    );
+}
+
+#[test]
+fn an_fx_hasher_may_be_a_field() {
+    use rustc_hash::{FxBuildHasher, FxHashSet};
+
+    assert_traced::<(FxHashSet<Ptr>, FxBuildHasher)>(
+        |m| (m.many(MANY), FxBuildHasher),
+        |_, v| sum(&v.0),
+    );
 }
 
 #[test]

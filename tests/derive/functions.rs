@@ -73,3 +73,30 @@ fn functions_over_borrows_may_be_in_aliases_and_containers() {
         },
     );
 }
+
+#[test]
+fn unsafe_and_foreign_functions_may_be_in_aliases_and_containers() {
+    type Hook = extern "C" fn(usize) -> usize;
+
+    extern "C" fn same(number: usize) -> usize {
+        number
+    }
+
+    #[derive(Trace, Default)]
+    struct Hooks<'gc> {
+        aliased: Option<Hook>,
+        listed: Vec<extern "C" fn(usize) -> usize>,
+        risky: Vec<(unsafe fn(), unsafe extern "system" fn(*mut u8, usize))>,
+        argument: Option<Ptr<'gc>>,
+    }
+
+    assert_traced::<Hooks>(
+        |m| Hooks {
+            aliased: Some(same),
+            listed: vec![same],
+            risky: vec![],
+            argument: Some(m.ptr()),
+        },
+        |_, hooks| hooks.aliased.unwrap()(hooks.listed[0](sum(&hooks.argument))),
+    );
+}

@@ -4,6 +4,7 @@ use chromagc::{Collector, Heap, Trace};
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
 use std::ffi::{CString, OsString};
+use std::io::{self, BufReader, BufWriter, Cursor};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -37,6 +38,24 @@ fn text_counts() {
     assert_owns_about_a_mib(|| CString::new(vec![b'x'; MIB]).unwrap());
     assert_owns_about_a_mib(|| Cow::<str>::Owned(String::with_capacity(MIB)));
     assert_owns_about_a_mib(|| "x".repeat(MIB).into_boxed_str());
+}
+
+#[test]
+fn buffers_count() {
+    assert_owns_about_a_mib(|| BufReader::with_capacity(MIB, io::empty()));
+    assert_owns_about_a_mib(|| BufWriter::with_capacity(MIB, io::sink()));
+    assert_owns_about_a_mib(|| Cursor::new(vec![0_u8; MIB]));
+    assert_owns_about_a_mib(|| String::from_utf8(vec![0xff; MIB]));
+    assert_owns_about_a_mib(|| bytes::Bytes::from(vec![0; MIB]));
+    assert_owns_about_a_mib(|| bytes::BytesMut::with_capacity(MIB));
+}
+
+#[test]
+fn shared_bytes_do_not_count_for_each_owner() {
+    let shared = bytes::Bytes::from(vec![0; MIB]);
+    for &collector in Collector::ALL {
+        assert_eq!(fitting(collector, || shared.clone()), 4 * LIMIT / MIB, "{collector:?}");
+    }
 }
 
 #[test]

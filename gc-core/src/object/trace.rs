@@ -8,12 +8,15 @@ pub(crate) type Brand<'gc, T> = PhantomData<fn(&'gc (), *mut T) -> (&'gc (), *mu
 
 /// A value whose managed pointers all belong to the scope `'gc`, and can be listed.
 ///
-/// Derive it. It is implemented for the numbers, text, handles and containers of `std`, and for
-/// the collections of `hashbrown`, `indexmap`, `slotmap` and `smallvec` under features of those
-/// names. `Cell`, `RefCell`, `Mutex`, `Rc`, `Arc` and the like take only `'static` contents: around
-/// a `Gc` they give a lifetime error, and what you want is a `Link` or a `GcLock`.
+/// Derive it. It is implemented for the numbers, text, handles, errors and containers of `std`, with
+/// any `'static` hasher, and for the types of `arrayvec`, `bytes`, `either`, `hashbrown`, `indexmap`,
+/// `rustc-hash`, `slotmap`, `smallvec` and `thin-vec` under features of those names.
+/// [`Static`](crate::Static) wraps any other `'static` type.
 ///
-/// A hand-written impl is needed only for a new kind of container.
+/// `Cell`, `RefCell`, `Mutex`, `Rc`, `Arc` and the like take only `'static` contents: around a
+/// `Gc` they give a lifetime error, and what you want is a `Link` or a `GcLock`.
+///
+/// A hand-written impl is needed only for a new kind of container. The page `types` of the manual has one.
 ///
 /// ```
 /// use chromagc::{Gc, Heap, Trace};
@@ -48,7 +51,7 @@ pub(crate) type Brand<'gc, T> = PhantomData<fn(&'gc (), *mut T) -> (&'gc (), *mu
 /// 6. The value holds no borrow that can end before the heap does.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be stored in the heap, because it does not implement `Trace`",
-    note = "put `#[derive(Trace)]` on your own types, and `#[trace(skip)]` on a `'static` field of a foreign type",
+    note = "put `#[derive(Trace)]` on your own types, and `#[trace(skip)]` on a `'static` field of a foreign type, or wrap such a type in `Static`",
     note = "in a derived type, write `T: Trace<'gc>` for a parameter whose values are traced, and `T: 'static` for one whose values are not"
 )]
 pub unsafe trait Trace<'gc>: 'gc {

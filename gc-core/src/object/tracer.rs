@@ -19,6 +19,10 @@ const MAX_REMEASURED: usize = 32;
 
 /// The collector's visitor, which a hand-written [`Trace`] impl shows a value's parts to.
 ///
+/// Only such an impl is ever lent one, so the duties of that unsafe trait bind every call. Above all,
+/// each argument is a part of the value being traced, and never a copy or a temporary: the tracer may
+/// come back to it after the call. The page `types` of the manual shows how to trace a container.
+///
 /// ```
 /// use chromagc::{Gc, Heap, Rebrand, Trace, Tracer};
 ///
@@ -153,10 +157,10 @@ impl<'gc> Tracer<'gc> {
         if self.listing.is_exact { bytes } else { with_overhead(bytes) }
     }
 
-    /// Says that a `T` is not looked into. If it has a destructor it may own memory, so the heap watches
-    /// that of the process.
+    /// Says that the value holds a `T` which is neither visited nor counted. If that has a destructor it
+    /// may own memory, so the heap watches the memory of the process.
     #[inline(always)]
-    pub(crate) fn passes_over<T: ?Sized>(&mut self) {
+    pub fn passes_over<T: ?Sized>(&mut self) {
         if mem::needs_drop::<T>() {
             self.listing.met_unknown = true;
         }
@@ -192,8 +196,10 @@ impl<'gc> Tracer<'gc> {
         listing.fields.push((name, listing.items.len(), listing.parts.len()));
     }
 
-    /// Visits each element. A long slice is visited in steps, so that tracing can stop between.
-    #[doc(hidden)]
+    /// Visits each element, now or later. A long slice is visited in steps, so that tracing can stop
+    /// between, and deeply nested ones need no deep stack.
+    ///
+    /// The elements must be part of the value being traced.
     #[inline]
     pub fn visit_slice<T: Trace<'gc>>(&mut self, elements: &[T]) {
         /// # Safety
@@ -237,12 +243,51 @@ impl<'gc> Tracer<'gc> {
 
     /// Visits what `container` owns outside itself, by calling `contents` now or later. Deeply
     /// nested containers thus need no deep stack.
-    #[doc(hidden)]
+    ///
+    /// `container` must be part of the value being traced, and so not a reference or a view that was made
+    /// for the call. `contents` has the duties of [`Trace::trace_pointers`], and runs as one step.
     #[inline]
     pub fn visit_contents<C>(&mut self, container: &C, contents: fn(&C, &mut Self)) {
         if self.listing.enters(1, true) {
             self.enter(container, contents);
         }
+    }
+
+    /// Visits the elements that iterating over `container` lends, now or later. Deeply nested containers
+    /// need no deep stack, and a long one is visited in steps if its iterator has a `size_hint`.
+    ///
+    /// `steps` is what a whole iteration costs: the length, or the capacity of a hash table. It decides
+    /// only whether the elements are measured after each write.
+    ///
+    /// # Safety
+    /// `container` is part of the value being traced, and the iteration has the duties of
+    /// [`Trace::trace_pointers`]. The iterator may be kept after this call, go on from another thread, and
+    /// be forgotten without being dropped, so it must be sound to treat it as `Send`.
+    #[inline]
+    pub unsafe fn visit_elements<C, T: Trace<'gc>>(&mut self, container: &C, steps: usize)
+    where
+        for<'a> &'a C: IntoIterator<Item = &'a T>,
+    {
+        self.visit_many::<C, T>(container, steps, |container, tracer| {
+            tracer.visit_items(container.into_iter(), |element, tracer| tracer.visit(element));
+        });
+    }
+
+    /// [`visit_elements`](Self::visit_elements) for the keys and values of a map.
+    ///
+    /// # Safety
+    /// As for `visit_elements`.
+    #[inline]
+    pub unsafe fn visit_entries<C, K: Trace<'gc>, V: Trace<'gc>>(&mut self, map: &C, steps: usize)
+    where
+        for<'a> &'a C: IntoIterator<Item = (&'a K, &'a V)>,
+    {
+        self.visit_many::<C, (K, V)>(map, steps, |map, tracer| {
+            tracer.visit_items(map.into_iter(), |(key, value), tracer| {
+                tracer.visit(key);
+                tracer.visit(value);
+            });
+        });
     }
 
     /// [`visit_contents`](Self::visit_contents) for elements of type `T`, which take so many `steps`.

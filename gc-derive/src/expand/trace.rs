@@ -8,9 +8,11 @@ use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 
-/// Types of `std` that are `Trace` only with `'static` contents.
-const OPAQUE: &[&str] =
-    &["Arc", "Cell", "Mutex", "OnceCell", "OnceLock", "Rc", "RefCell", "RwLock"];
+/// Types that are `Trace` only with `'static` contents.
+const OPAQUE: &[&str] = &[
+    "Arc", "Cell", "LazyCell", "LazyLock", "Mutex", "OnceCell", "OnceLock", "Rc", "RefCell",
+    "RwLock", "Static",
+];
 /// Types whose first argument is the scope.
 const SCOPED: &[&str] = &["Gc", "GcLock", "Link"];
 

@@ -1,6 +1,6 @@
 //! `Box` and the collections of `std`. They own memory, so none is inert.
 
-use super::{table_bytes, visit_elements, visit_entries};
+use super::table_bytes;
 use crate::object::Tracer;
 use crate::object::{Pointee, Rebrand, Trace};
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
@@ -24,6 +24,13 @@ container!(Vec<T>, |vector, tracer| {
     tracer.visit_slice(vector);
 });
 
+// It does not tell the size of its buffer, which the remaining elements are the least of.
+container!(std::vec::IntoIter<T>, |rest, tracer| {
+    tracer.owns(size_of_val(rest.as_slice()));
+    tracer.passes_over::<Self>();
+    tracer.visit_slice(rest.as_slice());
+});
+
 container!(VecDeque<T>, |queue, tracer| {
     tracer.owns(queue.capacity() * size_of::<T>());
     let (front, back) = queue.as_slices();
@@ -38,29 +45,34 @@ container!(BinaryHeap<T>, |heap, tracer| {
 
 container!(LinkedList<T>, |list, tracer| {
     tracer.owns_each(list.len(), size_of::<(T, [usize; 2])>());
-    visit_elements::<Self, T>(list, list.len(), tracer);
+    // SAFETY: the iterator only reads the container, and is tied to no thread.
+    unsafe { tracer.visit_elements(list, list.len()) };
 });
 
-container!(HashMap<K, V, S>, |map, tracer| {
+container!([S: 'static] HashMap<K, V; S>, |map, tracer| {
     tracer.owns(table_bytes::<(K, V)>(map.capacity()));
-    tracer.visit(map.hasher());
-    visit_entries::<Self, K, V>(map, map.capacity(), tracer);
+    tracer.passes_over::<S>();
+    // SAFETY: the iterator only reads the container, and is tied to no thread.
+    unsafe { tracer.visit_entries(map, map.capacity()) };
 });
 
-container!(HashSet<T, S>, |set, tracer| {
+container!([S: 'static] HashSet<T; S>, |set, tracer| {
     tracer.owns(table_bytes::<T>(set.capacity()));
-    tracer.visit(set.hasher());
-    visit_elements::<Self, T>(set, set.capacity(), tracer);
+    tracer.passes_over::<S>();
+    // SAFETY: the iterator only reads the container, and is tied to no thread.
+    unsafe { tracer.visit_elements(set, set.capacity()) };
 });
 
 container!(BTreeMap<K, V>, |map, tracer| {
     owns_tree::<K, V>(tracer, map.len());
-    visit_entries::<Self, K, V>(map, map.len(), tracer);
+    // SAFETY: the iterator only reads the container, and is tied to no thread.
+    unsafe { tracer.visit_entries(map, map.len()) };
 });
 
 container!(BTreeSet<T>, |set, tracer| {
     owns_tree::<T, ()>(tracer, set.len());
-    visit_elements::<Self, T>(set, set.len(), tracer);
+    // SAFETY: the iterator only reads the container, and is tied to no thread.
+    unsafe { tracer.visit_elements(set, set.len()) };
 });
 
 /// Counts the nodes of a B-tree, which tells only its length. It is taken to be as sparse as

@@ -9,6 +9,7 @@
 
 use crate::object::{Rebrand, Trace};
 use std::marker::PhantomData;
+use std::mem::Discriminant;
 
 macro_rules! dataless {
     ([$($param:ident $(: ?$sized:ident)?),*] $ty:ty) => {
@@ -25,33 +26,52 @@ macro_rules! dataless {
 }
 
 /// Covers every way to pass the named arguments: `any` by value, `&` or `&mut`, `shared` by value
-/// or `&`, and `owned` by value. Each way needs an impl, so long signatures get fewer of them.
+/// or `&`, and `owned` by value. Each way needs an impl, so long signatures get fewer of them. `$kind`
+/// is what stands before `fn`, in brackets.
 macro_rules! functions {
-    ($($ways:ident($($argument:ident)*))*) => {
-        $(functions!(@$ways [] [] $($argument)*);)*
+    ($kind:tt $($ways:ident($($argument:ident)*))*) => {
+        $(functions!(@$ways $kind [] [] $($argument)*);)*
     };
-    (@$ways:ident [$($params:tt)*] [$($passed:tt)*]) => {
-        dataless!([$($params)* R] fn($($passed)*) -> R);
+    (@$ways:ident [$($kind:tt)*] [$($params:tt)*] [$($passed:tt)*]) => {
+        dataless!([$($params)* R] $($kind)* fn($($passed)*) -> R);
     };
-    (@owned [$($params:tt)*] [$($passed:tt)*] $next:ident $($rest:ident)*) => {
-        functions!(@owned [$($params)* $next,] [$($passed)* $next,] $($rest)*);
+    (@owned $kind:tt [$($params:tt)*] [$($passed:tt)*] $next:ident $($rest:ident)*) => {
+        functions!(@owned $kind [$($params)* $next,] [$($passed)* $next,] $($rest)*);
     };
-    (@shared [$($params:tt)*] [$($passed:tt)*] $next:ident $($rest:ident)*) => {
-        functions!(@shared [$($params)* $next,] [$($passed)* $next,] $($rest)*);
-        functions!(@shared [$($params)* $next: ?Sized,] [$($passed)* &$next,] $($rest)*);
+    (@shared $kind:tt [$($params:tt)*] [$($passed:tt)*] $next:ident $($rest:ident)*) => {
+        functions!(@shared $kind [$($params)* $next,] [$($passed)* $next,] $($rest)*);
+        functions!(@shared $kind [$($params)* $next: ?Sized,] [$($passed)* &$next,] $($rest)*);
     };
-    (@any [$($params:tt)*] [$($passed:tt)*] $next:ident $($rest:ident)*) => {
-        functions!(@any [$($params)* $next,] [$($passed)* $next,] $($rest)*);
-        functions!(@any [$($params)* $next: ?Sized,] [$($passed)* &$next,] $($rest)*);
-        functions!(@any [$($params)* $next: ?Sized,] [$($passed)* &mut $next,] $($rest)*);
+    (@any $kind:tt [$($params:tt)*] [$($passed:tt)*] $next:ident $($rest:ident)*) => {
+        functions!(@any $kind [$($params)* $next,] [$($passed)* $next,] $($rest)*);
+        functions!(@any $kind [$($params)* $next: ?Sized,] [$($passed)* &$next,] $($rest)*);
+        functions!(@any $kind [$($params)* $next: ?Sized,] [$($passed)* &mut $next,] $($rest)*);
     };
 }
 
+/// Functions of each kind that take up to twelve arguments by value.
+macro_rules! functions_by_value {
+    ($($kind:tt)*) => {$(
+        functions! {
+            $kind
+            owned() owned(A) owned(A B) owned(A B C) owned(A B C D) owned(A B C D E)
+            owned(A B C D E F) owned(A B C D E F G) owned(A B C D E F G H) owned(A B C D E F G H I)
+            owned(A B C D E F G H I J) owned(A B C D E F G H I J K) owned(A B C D E F G H I J K L)
+        }
+    )*};
+}
+
 dataless!([T: ?Sized] PhantomData<T>);
+dataless!([T] Discriminant<T>);
 
 functions! {
+    []
     any() any(A) any(A B) any(A B C) any(A B C D)
     shared(A B C D E)
     owned(A B C D E F) owned(A B C D E F G) owned(A B C D E F G H) owned(A B C D E F G H I)
     owned(A B C D E F G H I J) owned(A B C D E F G H I J K) owned(A B C D E F G H I J K L)
 }
+
+functions_by_value!([unsafe] [extern "C"] [unsafe extern "C"]);
+functions_by_value!([extern "C-unwind"] [unsafe extern "C-unwind"]);
+functions_by_value!([extern "system"] [unsafe extern "system"]);

@@ -3,24 +3,27 @@
 //! A map or a set tells its `allocation_size` only under `Hash`, `Eq` and `BuildHasher` bounds. A
 //! rebranded key is not known to meet those, so they are measured as those of `std` are.
 
-use super::{table_bytes, visit_elements, visit_entries};
+use super::table_bytes;
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet, HashTable};
 
 leaves!(DefaultHashBuilder);
 
-container!(HashMap<K, V, S>, |map, tracer| {
+container!([S: 'static] HashMap<K, V; S>, |map, tracer| {
     tracer.owns(table_bytes::<(K, V)>(map.capacity()));
-    tracer.visit(map.hasher());
-    visit_entries::<Self, K, V>(map, map.capacity(), tracer);
+    tracer.passes_over::<S>();
+    // SAFETY: the iterator only reads the container, and is tied to no thread.
+    unsafe { tracer.visit_entries(map, map.capacity()) };
 });
 
-container!(HashSet<T, S>, |set, tracer| {
+container!([S: 'static] HashSet<T; S>, |set, tracer| {
     tracer.owns(table_bytes::<T>(set.capacity()));
-    tracer.visit(set.hasher());
-    visit_elements::<Self, T>(set, set.capacity(), tracer);
+    tracer.passes_over::<S>();
+    // SAFETY: the iterator only reads the container, and is tied to no thread.
+    unsafe { tracer.visit_elements(set, set.capacity()) };
 });
 
 container!(HashTable<T>, |table, tracer| {
     tracer.owns(table.allocation_size());
-    visit_elements::<Self, T>(table, table.capacity(), tracer);
+    // SAFETY: the iterator only reads the container, and is tied to no thread.
+    unsafe { tracer.visit_elements(table, table.capacity()) };
 });

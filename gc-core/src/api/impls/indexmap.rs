@@ -1,19 +1,21 @@
 //! The ordered tables of `indexmap`.
 
-use super::{buckets, table_bytes, visit_elements, visit_entries};
+use super::{buckets, table_bytes};
 use crate::object::Tracer;
 use indexmap::{IndexMap, IndexSet};
 
-container!(IndexMap<K, V, S>, |map, tracer| {
+container!([S: 'static] IndexMap<K, V; S>, |map, tracer| {
     owns_table::<(K, V)>(tracer, map.len(), map.capacity());
-    tracer.visit(map.hasher());
-    visit_entries::<Self, K, V>(map, map.len(), tracer);
+    tracer.passes_over::<S>();
+    // SAFETY: the iterator only reads the container, and is tied to no thread.
+    unsafe { tracer.visit_entries(map, map.len()) };
 });
 
-container!(IndexSet<T, S>, |set, tracer| {
+container!([S: 'static] IndexSet<T; S>, |set, tracer| {
     owns_table::<T>(tracer, set.len(), set.capacity());
-    tracer.visit(set.hasher());
-    visit_elements::<Self, T>(set, set.len(), tracer);
+    tracer.passes_over::<S>();
+    // SAFETY: the iterator only reads the container, and is tied to no thread.
+    unsafe { tracer.visit_elements(set, set.len()) };
 });
 
 /// Counts a vector of entries with their hashes, and a table of positions in it.

@@ -3,8 +3,12 @@
 use crate::object::Tracer;
 use crate::object::{Rebrand, SizedPointee, Trace};
 use std::cmp::Reverse;
+use std::io::Cursor;
 use std::num::{Saturating, Wrapping};
 use std::ops::{Bound, ControlFlow, Range, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive};
+use std::panic::AssertUnwindSafe;
+use std::task::Poll;
+use std::{array, range};
 
 container!(Option<T>, inert if T::is_inert(), |option, tracer| {
     if let Some(value) = option {
@@ -28,23 +32,39 @@ container!(Bound<T>, inert if T::is_inert(), |bound, tracer| {
     }
 });
 
+container!(Poll<T>, inert if T::is_inert(), |poll, tracer| {
+    if let Poll::Ready(value) = poll {
+        tracer.visit(value);
+    }
+});
+
+container!(Cursor<T>, inert if T::is_inert(), |cursor, tracer| tracer.visit(cursor.get_ref()));
+
+container!([const N: usize] array::IntoIter<T; N>, inert if T::is_inert(), |rest, tracer| {
+    tracer.visit_slice(rest.as_slice());
+});
+
 container!(RangeInclusive<T>, inert if T::is_inert(), |range, tracer| {
     tracer.visit(range.start());
     tracer.visit(range.end());
 });
 
 macro_rules! with_public_fields {
-    ($($name:ident { $($field:tt),* }),*) => {$(
-        container!($name<T>, inert if T::is_inert(), |value, tracer| {
-            let $name { $($field: _),* } = value;
+    ($($($name:ident)::+ { $($field:tt),* }),*) => {$(
+        container!($($name)::+<T>, inert if T::is_inert(), |value, tracer| {
+            let $($name)::+ { $($field: _),* } = value;
             $(tracer.visit(&value.$field);)*
         });
     )*};
 }
 
-with_public_fields!(Range { start, end }, RangeFrom { start });
+with_public_fields!(
+    Range { start, end },
+    RangeFrom { start },
+    range::RangeInclusive { start, last }
+);
 with_public_fields!(RangeTo { end }, RangeToInclusive { end });
-with_public_fields!(Reverse { 0 }, Saturating { 0 }, Wrapping { 0 });
+with_public_fields!(AssertUnwindSafe { 0 }, Reverse { 0 }, Saturating { 0 }, Wrapping { 0 });
 
 // SAFETY: `visit_slice` visits every element in place.
 unsafe impl<'gc, T: Trace<'gc>> Trace<'gc> for [T] {

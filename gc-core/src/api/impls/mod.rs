@@ -1,17 +1,17 @@
 //! `Trace` and `Rebrand` for the types of other crates.
 //!
 //! A type that owns memory reports each allocation with `owns`, and reaches what lies there only
-//! through `visit_slice` or `visit_contents`, so that deep nesting needs no deep stack. No impl here
-//! calls a user's `Deref`, `Iterator`, `Hash` or `Ord`.
+//! through the tracer's methods for containers, so that deep nesting needs no deep stack. No impl
+//! here calls a user's `Deref`, `Iterator`, `Hash` or `Ord`.
 
 /// Implements both traits for `'static` types, which can hold no pointer. A type is inert unless a
-/// closure says how many bytes it owns.
+/// closure tells the tracer what it owns.
 macro_rules! leaf {
-    ([$($generics:tt)*] $ty:ty $(, |$this:ident| $bytes:expr)?) => {
+    ([$($generics:tt)*] $ty:ty $(, |$this:ident, $tracer:ident| $count:expr)?) => {
         // SAFETY: the type is `'static`, so it holds no pointer and no borrow. Its size is read
         // only from fields that cannot change through `&self`, or that are atomic.
         unsafe impl<'gc, $($generics)*> $crate::object::Trace<'gc> for $ty {
-            leaf!(@methods $($this $bytes)?);
+            leaf!(@methods $($this $tracer $count)?);
         }
 
         // SAFETY: the type is `Trace` in every scope, so it has no brand.
@@ -30,11 +30,11 @@ macro_rules! leaf {
             true
         }
     };
-    (@methods $this:ident $bytes:expr) => {
+    (@methods $this:ident $tracer:ident $count:expr) => {
         #[inline]
-        fn trace_pointers(&self, tracer: &mut $crate::object::Tracer<'gc>) {
+        fn trace_pointers(&self, $tracer: &mut $crate::object::Tracer<'gc>) {
             let $this = self;
-            tracer.owns($bytes);
+            $count;
         }
 
         #[inline(always)]
@@ -49,18 +49,47 @@ macro_rules! leaves {
     ($($ty:ty),* $(,)?) => { $(leaf!([] $ty);)* };
 }
 
+/// Implements `Trace` and `Pointee` for `'static` types of no fixed size.
+macro_rules! unsized_leaves {
+    ($($ty:ty),*) => {$(
+        // SAFETY: the type is `'static`, so it holds no pointer and no borrow.
+        unsafe impl<'gc> $crate::object::Trace<'gc> for $ty {
+            #[inline(always)]
+            fn trace_pointers(&self, tracer: &mut $crate::object::Tracer<'gc>) {
+                tracer.passes_over::<Self>();
+            }
+        }
+
+        // SAFETY: the type is `Trace` in every scope, so it has no brand.
+        unsafe impl $crate::object::Pointee for $ty {
+            type PointeeAt<'gc> = Self;
+        }
+    )*};
+}
+
+/// `unsized_leaves!` for the `'static` objects of each trait, as either kind of heap admits them.
+macro_rules! trait_objects {
+    ($($name:ident),*) => {
+        $(unsized_leaves!(dyn $name, dyn $name + Send, dyn $name + Send + Sync);)*
+    };
+}
+
 /// Implements both traits for a type that holds values of its parameters and nothing else. The
 /// closure must visit every one of them in place.
+///
+/// A parameter after a `;` is neither traced nor rebranded. The brackets declare it, as a constant or
+/// as `'static`.
 macro_rules! container {
     (
-        $($name:ident)::+<$($param:ident),+>,
+        $([$($generics:tt)*])? $($name:ident)::+<$($param:ident),+ $(; $fixed:ident)?>,
         $(inert if $inert:expr,)?
         |$this:ident, $tracer:ident| $visit:expr
     ) => {
         // SAFETY: the closure visits every value in place, by the container's own accessors, and
         // the container can neither change those values through `&self` nor use them in `Drop`.
-        unsafe impl<'gc, $($param: $crate::object::Trace<'gc>),+> $crate::object::Trace<'gc>
-            for $($name)::+<$($param),+>
+        // A fixed parameter is a constant or `'static`, so it holds no pointer.
+        unsafe impl<'gc, $($param: $crate::object::Trace<'gc>,)+ $($($generics)*)?>
+            $crate::object::Trace<'gc> for $($name)::+<$($param,)+ $($fixed)?>
         {
             #[inline]
             fn trace_pointers(&self, $tracer: &mut $crate::object::Tracer<'gc>) {
@@ -82,58 +111,41 @@ macro_rules! container {
         }
 
         // SAFETY: the container's only brands are those of its parameters.
-        unsafe impl<$($param: $crate::object::SizedPointee),+> $crate::object::Rebrand
-            for $($name)::+<$($param),+>
+        unsafe impl<$($param: $crate::object::SizedPointee,)+ $($($generics)*)?>
+            $crate::object::Rebrand for $($name)::+<$($param,)+ $($fixed)?>
         {
-            type At<'gc> = $($name)::+<$($param::SizedAt<'gc>),+>;
+            type At<'gc> = $($name)::+<$($param::SizedAt<'gc>,)+ $($fixed)?>;
         }
     };
 }
 
+#[cfg(feature = "arrayvec")]
+mod arrayvec;
+#[cfg(feature = "bytes")]
+mod bytes;
 mod collections;
 mod dataless;
+#[cfg(feature = "either")]
+mod either;
 #[cfg(feature = "hashbrown")]
 mod hashbrown;
 #[cfg(feature = "indexmap")]
 mod indexmap;
 mod inline;
+mod io;
 mod leaves;
 mod opaque;
+#[cfg(feature = "rustc-hash")]
+mod rustc_hash;
 #[cfg(feature = "slotmap")]
 mod slotmap;
 #[cfg(feature = "smallvec")]
 mod smallvec;
+#[cfg(feature = "thin-vec")]
+mod thin_vec;
+mod untraced;
 
-use crate::object::Trace;
-use crate::object::Tracer;
-
-/// Visits the elements that iterating over `set` lends, which takes so many `steps`.
-#[inline]
-fn visit_elements<'gc, C, T: Trace<'gc>>(set: &C, steps: usize, tracer: &mut Tracer<'gc>)
-where
-    for<'a> &'a C: IntoIterator<Item = &'a T>,
-{
-    tracer.visit_many::<C, T>(set, steps, |set, tracer| {
-        tracer.visit_items(set.into_iter(), |element, tracer| tracer.visit(element));
-    });
-}
-
-/// The same for the keys and values of a map.
-#[inline]
-fn visit_entries<'gc, C, K: Trace<'gc>, V: Trace<'gc>>(
-    map: &C,
-    steps: usize,
-    tracer: &mut Tracer<'gc>,
-) where
-    for<'a> &'a C: IntoIterator<Item = (&'a K, &'a V)>,
-{
-    tracer.visit_many::<C, (K, V)>(map, steps, |map, tracer| {
-        tracer.visit_items(map.into_iter(), |(key, value), tracer| {
-            tracer.visit(key);
-            tracer.visit(value);
-        });
-    });
-}
+pub use untraced::Static;
 
 /// The buckets of a hash table that reports `capacity`. Their number is a power of two, of which it
 /// fills seven in eight. Tombstones lower the capacity, and rounding up undoes that until they take

@@ -1,39 +1,28 @@
-//! Cells, shared owners and channels. Their contents can change with no barrier, or outlive the
-//! object, so they must be `'static`, and tracing never looks inside.
+//! Cells, shared owners, channels and raw pointers. Their contents can change with no barrier, outlive
+//! the object or be absent, so they must be `'static`, and tracing never looks inside.
 
 use crate::api::derive_support::Opaque;
-use crate::object::{Rebrand, Trace, Tracer};
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, LazyCell, OnceCell, RefCell, UnsafeCell};
+use std::future::{Pending, Ready};
+use std::mem::{ManuallyDrop, MaybeUninit};
+use std::pin::Pin;
+use std::ptr::NonNull;
 use std::rc::{self, Rc};
-use std::sync::{self, Arc, Mutex, OnceLock, RwLock, atomic::AtomicPtr, mpsc};
+use std::sync::{self, Arc, LazyLock, Mutex, OnceLock, RwLock, atomic::AtomicPtr, mpsc};
 use std::thread::JoinHandle;
 
+/// `leaf!`, and the mark that lets the derive explain why such a type cannot hold a `Gc`.
 macro_rules! opaque {
-    (@methods) => { leaf!(@methods); };
-    (@methods $this:ident $tracer:ident $visit:expr) => {
-        #[inline]
-        fn trace_pointers(&self, $tracer: &mut Tracer<'gc>) {
-            let $this = self;
-            $visit
-        }
+    ($(
+        $($name:ident)::+<T $(, $other:ident)?> $(: ?$sized:ident)?
+        $(, |$this:ident, $tracer:ident| $count:expr)?;
+    )*) => {$(
+        leaf!(
+            [T: 'static $(+ ?$sized)? $(, $other: 'static)?] $($name)::+<T $(, $other)?>
+            $(, |$this, $tracer| $count)?
+        );
 
-        #[inline(always)]
-        fn is_pointer_free() -> bool {
-            true
-        }
-    };
-    ($($ty:ty $(: ?$sized:ident)? $(, |$this:ident, $tracer:ident| $visit:expr)?;)*) => {$(
-        // SAFETY: the contents are `'static`, so they hold no pointer, and they are not read.
-        unsafe impl<'gc, T: 'static $(+ ?$sized)?> Trace<'gc> for $ty {
-            opaque!(@methods $($this $tracer $visit)?);
-        }
-
-        // SAFETY: the type is `Trace` in every scope, so it has no brand.
-        unsafe impl<T: 'static $(+ ?$sized)?> Rebrand for $ty {
-            type At<'gc> = Self;
-        }
-
-        impl<T $(: ?$sized)?> Opaque for $ty {}
+        impl<T $(: ?$sized)? $(, $other)?> Opaque for $($name)::+<T $(, $other)?> {}
     )*};
 }
 
@@ -41,10 +30,12 @@ opaque! {
     Cell<T>;
     RefCell<T>;
     OnceCell<T>;
+    LazyCell<T, F>;
+    UnsafeCell<T>;
     Mutex<T>;
     RwLock<T>;
     OnceLock<T>;
-    AtomicPtr<T>;
+    LazyLock<T, F>;
     // Each owner counts its share. An `Rc` cannot, as another thread must not read its count.
     Arc<T>: ?Sized, |shared, tracer| {
         tracer.owns_share(arc_bytes::<T>(shared), Arc::strong_count(shared));
@@ -56,8 +47,23 @@ opaque! {
     mpsc::Sender<T>;
     mpsc::SyncSender<T>;
     mpsc::Receiver<T>;
+    mpsc::IntoIter<T>;
+    mpsc::SendError<T>;
+    mpsc::TrySendError<T>;
+    sync::PoisonError<T>;
+    sync::TryLockError<T>;
     JoinHandle<T>;
+    Pending<T>;
+    Ready<T>;
+    Pin<T>;
+    ManuallyDrop<T>;
+    MaybeUninit<T>;
+    AtomicPtr<T>;
+    NonNull<T>: ?Sized;
 }
+
+leaf!([T: ?Sized + 'static] *const T);
+leaf!([T: ?Sized + 'static] *mut T);
 
 /// The size of an `Arc`'s allocation, which has two counts before the value.
 #[inline]
