@@ -7,6 +7,7 @@
 
 mod bounds;
 mod expand;
+mod manual;
 mod mentions;
 mod parse;
 mod uses;
@@ -110,6 +111,14 @@ use syn::{DeriveInput, parse_macro_input};
 pub fn derive_trace(input: TokenStream) -> TokenStream {
     let input = parse_macro_input!(input as DeriveInput);
     derive(&input).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Declares a module for each named page of the calling crate's `docs` folder, with that page as its
+/// documentation. It exists for `chromagc::manual`.
+#[doc(hidden)]
+#[proc_macro]
+pub fn manual_pages(names: TokenStream) -> TokenStream {
+    manual::pages(names.into()).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 fn derive(input: &DeriveInput) -> syn::Result<proc_macro2::TokenStream> {
