@@ -25,8 +25,7 @@
 //!
 //! The collector frees nothing under an open scope, so a long one puts its loops in [`Scope::repeat`] and its calls in
 //! [`Scope::inner`]. [`HeapBuilder`] chooses the
-//! [`Collector`] and lists every option. The manual is the README and the folder `docs`, which come
-//! with the crate's source.
+//! [`Collector`] and lists every option. The [`manual`] has a guide, and a page for each topic.
 //!
 //! ## Compatibility
 //!
@@ -55,13 +54,16 @@ mod heap;
 
 mod builder;
 
+#[cfg(any(doc, doctest))]
+pub mod manual;
+
 pub use builder::HeapBuilder;
 pub use chromagc_collectors::{Breakpoint, Collector, ConfigError, Hold};
 pub use chromagc_collectors::{Census, PathStep, RootPath, TypeCount};
 pub use chromagc_collectors::{Charge, Resource};
 pub use chromagc_core::{
     Admits, Ephemeron, Gc, GcLock, GcReadGuard, GcWriteGuard, Link, Local, OutOfMemory, Pointee,
-    Rebrand, Root, Scope, Shared, Shortage, Soft, Stats, Trace, Tracer, ValueRoot, Weak,
+    Rebrand, Root, Scope, Shared, Shortage, Soft, Static, Stats, Trace, Tracer, ValueRoot, Weak,
 };
 pub use chromagc_core::{Cause, Event, EventKind, Times, Usage};
 pub use chromagc_core::{FinalizationQueue, PhantomQueue, Pinned};
@@ -75,19 +77,3 @@ pub use heap::Heap;
 pub use chromagc_core::derive_support as __derive;
 #[doc(hidden)]
 pub use dynamic::__coercion;
-
-#[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct Readme;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/interpreters.md")]
-struct InterpretersPage;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/references.md")]
-struct ReferencesPage;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/guide.md")]
-struct GuidePage;

@@ -22,7 +22,7 @@ mod api;
 
 #[doc(hidden)]
 pub use api::derive_support;
-pub use api::{Admits, Local, Scope, Shared};
+pub use api::{Admits, Local, Scope, Shared, Static};
 pub use api::{Ephemeron, FinalizationQueue, PhantomQueue, Pinned, Soft, Weak, WeakRoot};
 pub use api::{Gc, GcLock, GcReadGuard, GcRef, GcWriteGuard, Link, Root, ValueRoot};
 pub use memory::Shortage;

@@ -16,10 +16,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use timeline::Timeline;
 
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/observing.md")]
-struct Manual;
-
 #[derive(Clone)]
 struct Listener(Arc<dyn Fn(&Event) + Send + Sync>);
 

@@ -14,6 +14,7 @@ mod collections;
 mod debug;
 mod destructors;
 mod events;
+mod foreign;
 mod frames;
 mod guards;
 mod guests;

@@ -8,6 +8,7 @@ mod pointers;
 mod references;
 mod scope;
 
+pub use impls::Static;
 pub use kind::{Admits, Local, Shared};
 pub use pointers::{Gc, GcLock, GcReadGuard, GcRef, GcWriteGuard, Link, Root, ValueRoot};
 pub use references::{Ephemeron, FinalizationQueue, PhantomQueue, Pinned, Soft, Weak, WeakRoot};
