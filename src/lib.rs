@@ -48,6 +48,9 @@ mod collections;
 
 mod dynamic;
 
+#[cfg(feature = "serde")]
+mod saving;
+
 mod observe;
 
 mod heap;
@@ -72,8 +75,16 @@ pub use chromagc_derive::Trace;
 pub use collections::{ById, GcMap, GcVec, Interner, OpenStack, RootStack, WeakMap};
 pub use dynamic::GcFn;
 pub use heap::Heap;
+#[cfg(feature = "serde")]
+pub use {
+    chromagc_derive::Save,
+    saving::{GraphError, Save, Saved, load, save},
+};
 
 #[doc(hidden)]
 pub use chromagc_core::derive_support as __derive;
 #[doc(hidden)]
 pub use dynamic::__coercion;
+#[cfg(feature = "serde")]
+#[doc(hidden)]
+pub use saving::derive_support as __saving;

@@ -2,7 +2,7 @@
 //!
 //! | For | Pages |
 //! |---|---|
-//! | Writing a program | [`guide`], [`types`], [`handles`], [`interpreters`], [`references`] |
+//! | Writing a program | [`guide`], [`types`], [`handles`], [`saving`], [`interpreters`], [`references`] |
 //! | Running it | [`memory`], [`collectors`], [`options`], [`observing`], [`performance`], [`platforms`] |
 //! | How it works | [`architecture`], [`overlap`], [`frames`], [`locks`], [`soundness`] |
 //!
@@ -10,7 +10,7 @@
 //! examples that they name. The modules exist only in the documentation.
 
 chromagc_derive::manual_pages! {
-    guide, types, handles, interpreters, references,
+    guide, types, handles, saving, interpreters, references,
     memory, collectors, options, observing, performance, platforms,
     architecture, overlap, frames, locks, soundness,
 }

@@ -5,5 +5,7 @@
 
 #[test]
 fn unsound_programs_are_rejected() {
-    trybuild::TestCases::new().compile_fail("tests/ui/*.rs");
+    let cases = trybuild::TestCases::new();
+    cases.compile_fail("tests/ui/*.rs");
+    cases.compile_fail("tests/ui/saving/*.rs");
 }

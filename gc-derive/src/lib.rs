@@ -10,6 +10,8 @@ mod expand;
 mod manual;
 mod mentions;
 mod parse;
+#[cfg(feature = "serde")]
+mod save;
 mod uses;
 mod validate;
 
@@ -119,6 +121,14 @@ pub fn derive_trace(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn manual_pages(names: TokenStream) -> TokenStream {
     manual::pages(names.into()).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+#[cfg(feature = "serde")]
+#[doc = include_str!("save/derive.md")]
+#[proc_macro_derive(Save, attributes(save, serde))]
+pub fn derive_save(input: TokenStream) -> TokenStream {
+    let input = parse_macro_input!(input as DeriveInput);
+    save::derive(&input).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 fn derive(input: &DeriveInput) -> syn::Result<proc_macro2::TokenStream> {

@@ -36,6 +36,7 @@ mod references;
 mod refusals;
 mod relocation;
 mod roots;
+mod saving;
 mod scopes;
 mod solos;
 mod steps;

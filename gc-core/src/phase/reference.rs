@@ -59,6 +59,12 @@ impl Reference {
         Self { key, value, link: AtomicUsize::new(grip as usize | late) }
     }
 
+    /// A reference as the collector leaves it when its key has died.
+    pub(crate) fn cleared(grip: Grip) -> Self {
+        let [key, value] = [Word::NULL; 2].map(|word| AtomicU64::new(word.0));
+        Self { key, value, link: AtomicUsize::new(grip as usize) }
+    }
+
     /// # Safety
     /// The part is a reference, which stays in place for `'a`.
     pub unsafe fn of<'a>(part: Part) -> &'a Self {

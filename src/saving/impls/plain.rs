@@ -1,6 +1,7 @@
 //! Types that hold no pointer, and are their own drafts.
 
 use super::prelude::*;
+use crate::inner::Static;
 use serde::de::DeserializeOwned;
 use std::cell::{Cell, RefCell};
 use std::num::NonZero;
@@ -42,3 +43,12 @@ plain!(@[T] RefCell<T>, Err(NoBlank::Missing));
 plain!(@[T] Mutex<T>, Err(NoBlank::Missing));
 plain!(@[T] RwLock<T>, Err(NoBlank::Missing));
 plain!(@[T: Copy] Cell<T>, Err(NoBlank::Missing));
+
+save! {
+    impl[T: Serialize + DeserializeOwned + 'static] Static<T> where [],
+    draft[T: DeserializeOwned] T,
+    write |value, _, _, out| value.0.serialize(out),
+    scan |_, _, _| Ok(()),
+    blank |_| Err(NoBlank::Missing),
+    build |value, _, _| Ok((Static(value), Patch::NONE)),
+}

@@ -113,6 +113,12 @@ macro_rules! pointer_to_key {
                 Ok(Self(reference?, PhantomData))
             }
 
+            /// A pointer that has been cleared.
+            #[doc(hidden)]
+            pub fn __try_cleared<M>(scope: Scope<'gc, M>) -> Result<Self, OutOfMemory> {
+                Ok(Self(scope.shared().try_alloc(Reference::cleared(Grip::$name))?, PhantomData))
+            }
+
             /// The object, unless the pointer has been cleared.
             #[inline]
             pub fn upgrade<M>(&self, scope: Scope<'gc, M>) -> Option<Gc<'gc, T>> {
