@@ -1,4 +1,4 @@
-//! The barriers of `Link::set` and `GcLock::write`.
+//! The barriers of stores to a `Link`, and of `GcLock::write`.
 //!
 //! Whoever clears a slot's watched bit remembers the slot. Only the collector sets the bit on a
 //! slot that lacks it. While it may be doing so, a store to such a slot is a compare-and-swap, so
@@ -6,8 +6,10 @@
 //! object that was allocated in eden after it began, so a store to one needs none.
 //!
 //! In a cycle in place every store is a compare-and-swap, since it must log the very word that it replaces.
+//! So is an exchange in any phase, since it hands that word to the program.
 
 use super::frame::Frame;
+use super::load::load_mutable;
 use super::thread::ThreadBarriers;
 use crate::base::primitive::{AtomicU64, fence};
 use crate::object::{OpenSlot, Part, SlotState, Word, WorkItem};
@@ -25,12 +27,52 @@ impl Frame {
     /// object of the link's type.
     #[inline(always)]
     pub(crate) unsafe fn store(&self, slot: &AtomicU64, new: Word) {
+        self.allow_for_store(slot, new);
+        // SAFETY: the floors allow for the store.
+        unsafe { self.thread().store(slot, new) };
+    }
+
+    /// An atomic [`store`](Self::store), if `expects` accepts the word that it would replace. Returns that word
+    /// either way. Both get it as the load barrier gives it: null or good, and perhaps with a slot's state.
+    ///
+    /// # Safety
+    /// As for that.
+    #[inline]
+    pub(crate) unsafe fn exchange(
+        &self,
+        slot: &AtomicU64,
+        new: Word,
+        expects: impl Fn(Word) -> bool,
+    ) -> Result<Word, Word> {
+        // SAFETY: the program has reached the slot, in this scope.
+        let mut seen = unsafe { load_mutable(slot) };
+        // An exchange that fails here raises no floor.
+        if !expects(seen) {
+            return Err(seen);
+        }
+        self.allow_for_store(slot, new);
+        // The word may be stale still, so a copy is healed for the comparison. If the collector heals or watches
+        // the slot meanwhile, the compare-and-swap fails, and the next try finds the same object.
+        let accepts = |old: Word| {
+            // SAFETY: the word has just been read from a slot that the program has reached.
+            seen = unsafe { load_mutable(&AtomicU64::new(old.0)) };
+            expects(seen)
+        };
+        // SAFETY: the floors allow for the store.
+        if unsafe { self.thread().replace(slot, new, true, accepts) } {
+            Ok(seen)
+        } else {
+            Err(seen)
+        }
+    }
+
+    /// Raises the floors that a store of `new` would lead above.
+    #[inline(always)]
+    fn allow_for_store(&self, slot: &AtomicU64, new: Word) {
         if !self.is_quiet_at(ptr::from_ref(slot).addr()) {
             hint::cold_path();
             self.note_link(ptr::from_ref(slot).addr(), new);
         }
-        // SAFETY: the floors allow for the store.
-        unsafe { self.thread().store(slot, new) };
     }
 
     /// [`store`](Self::store) for a collection's link to one of its pieces.
@@ -68,6 +110,23 @@ impl ThreadBarriers {
     /// As for [`store`](Self::store).
     #[inline(never)]
     unsafe extern "C" fn store_slowly(&self, slot: &AtomicU64, new: Word) {
+        // SAFETY: it asks the same of the slot and the word as this function does.
+        unsafe { self.replace(slot, new, false, |_| true) };
+    }
+
+    /// The whole store barrier. Returns false, having stored nothing, if `accepts` refuses the slot's word. If it
+    /// `is_atomic`, the word that it replaces is the last that was accepted.
+    ///
+    /// # Safety
+    /// As for [`store`](Self::store).
+    #[inline(always)]
+    unsafe fn replace(
+        &self,
+        slot: &AtomicU64,
+        new: Word,
+        is_atomic: bool,
+        mut accepts: impl FnMut(Word) -> bool,
+    ) -> bool {
         let (phase, open) = (self.access().phase(), OpenSlot::mutable(slot));
         // SAFETY: a word that is not null is good.
         let tracked = !new.is_null() && phase.must_remember(unsafe { new.assume_good() });
@@ -79,12 +138,15 @@ impl ThreadBarriers {
         // SAFETY: the word was in a slot that the program has reached.
         let log = |word| unsafe { self.log(word) };
         loop {
+            if !accepts(old) {
+                return false;
+            }
             if progress.is_closing() {
                 log(old);
             }
             // SAFETY: the word is good for the link, and a watched bit that it clears is made up for below.
             unsafe {
-                if !races_scavenger && !progress.is_in_place() {
+                if !is_atomic && !races_scavenger && !progress.is_in_place() {
                     break open.store(after(old));
                 } else if open.replace(old, after(old)) {
                     break;
@@ -111,6 +173,7 @@ impl ThreadBarriers {
             }
             _ => {}
         }
+        true
     }
 
     /// Remembers a change under a lock. Which lock is not known, but this thread holds it, and has

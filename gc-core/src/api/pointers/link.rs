@@ -38,6 +38,15 @@ fn word_of<T: ?Sized>(target: Option<Gc<'_, T>>) -> Word {
     target.map_or(Word::NULL, Gc::into_word)
 }
 
+/// # Safety
+/// The word is null, or good for `'gc` and of a `T`. It may have a slot's state.
+#[inline(always)]
+unsafe fn target_of<'gc, T: ?Sized>(word: Word) -> Option<Gc<'gc, T>> {
+    let word = word.with_state(SlotState::UNWATCHED);
+    // SAFETY: the word is good and of a `T`, and now has no state.
+    (word != Word::NULL).then(|| unsafe { Gc::from_word(word.assume_good()) })
+}
+
 impl<'gc, T: ?Sized> Link<'gc, T> {
     /// A link to nothing.
     #[inline(always)]
@@ -54,9 +63,8 @@ impl<'gc, T: ?Sized> Link<'gc, T> {
     /// The target, if there is one.
     #[inline(always)]
     pub fn get(&self) -> Option<Gc<'gc, T>> {
-        let word = self.load().with_state(SlotState::UNWATCHED);
         // SAFETY: the barrier has made the word good, and only pointers to a `T` are stored.
-        (word != Word::NULL).then(|| unsafe { Gc::from_word(word.assume_good()) })
+        unsafe { target_of(self.load()) }
     }
 
     /// The target as a plain reference that lasts for the scope.
@@ -85,6 +93,74 @@ impl<'gc, T: ?Sized> Link<'gc, T> {
         let word = word_of(target.into());
         // SAFETY: the brand says that the link and the target, which is a `T`, are of this scope.
         unsafe { scope.frame().store(&self.word, word) };
+    }
+
+    /// Empties the link, and returns the target that it had. Of threads that race, only one gets that.
+    #[inline]
+    pub fn take<M>(&self, scope: Scope<'gc, M>) -> Option<Gc<'gc, T>> {
+        self.swap(scope, None)
+    }
+
+    /// Points the link at a `Gc` or at nothing, and returns the target that it had, in one atomic step.
+    #[inline]
+    pub fn swap<M>(
+        &self,
+        scope: Scope<'gc, M>,
+        target: impl Into<Option<Gc<'gc, T>>>,
+    ) -> Option<Gc<'gc, T>> {
+        let (Ok(old) | Err(old)) = self.exchange(scope, target.into(), |_| true);
+        old
+    }
+
+    /// Points the link at `new` if its target is `current`, in one atomic step, and returns the target that it had.
+    ///
+    /// Targets are compared as by [`Gc::ptr_eq`]. It never fails spuriously, and an object that `current` points to
+    /// cannot be freed and mistaken for a new one.
+    ///
+    /// ```
+    /// use chromagc::{Heap, Link};
+    ///
+    /// Heap::new().scope(|s| {
+    ///     let (link, first) = (s.alloc(Link::empty()), s.alloc(1));
+    ///     assert_eq!(link.compare_exchange(s, None, first.clone()), Ok(None));
+    ///     assert_eq!(link.compare_exchange(s, &s.alloc(1), None), Err(Some(first.clone())));
+    ///     assert!(link.compare_exchange(s, &first, s.alloc(2)).is_ok());
+    ///     assert_eq!(link.take(s).as_deref(), Some(&2));
+    /// });
+    /// ```
+    ///
+    /// # Errors
+    /// If the link has another target, which is returned and stays.
+    #[inline]
+    pub fn compare_exchange<'a, M>(
+        &self,
+        scope: Scope<'gc, M>,
+        current: impl Into<Option<&'a Gc<'gc, T>>>,
+        new: impl Into<Option<Gc<'gc, T>>>,
+    ) -> Result<Option<Gc<'gc, T>>, Option<Gc<'gc, T>>>
+    where
+        Gc<'gc, T>: 'a,
+    {
+        // Good words of one object may differ in color, so only addresses are compared.
+        let current = current.into().map_or(Word::NULL, |it| Gc::word(it).word());
+        self.exchange(scope, new.into(), |old| old.address() == current.address())
+    }
+
+    #[inline(always)]
+    fn exchange<M>(
+        &self,
+        scope: Scope<'gc, M>,
+        new: Option<Gc<'gc, T>>,
+        expects: impl Fn(Word) -> bool,
+    ) -> Result<Option<Gc<'gc, T>>, Option<Gc<'gc, T>>> {
+        // SAFETY: the brand says that the link and the target, which is a `T`, are of this scope. The barrier has
+        // made the old word good, and only pointers to a `T` are stored.
+        unsafe {
+            match scope.frame().exchange(&self.word, word_of(new), expects) {
+                Ok(old) => Ok(target_of(old)),
+                Err(old) => Err(target_of(old)),
+            }
+        }
     }
 
     /// [`set`](Self::set) for a collection's link to one of its pieces, which an inner scope may then still move.
@@ -129,7 +205,7 @@ impl<T: fmt::Debug + ?Sized> fmt::Debug for Link<'_, T> {
     }
 }
 
-// SAFETY: it lists its one slot, in place, and `set` runs the store barrier.
+// SAFETY: it lists its one slot, in place, and each store runs the store barrier.
 unsafe impl<'gc, T: Trace<'gc> + ?Sized> Trace<'gc> for Link<'gc, T> {
     #[inline(always)]
     fn trace_pointers(&self, tracer: &mut Tracer<'gc>) {
