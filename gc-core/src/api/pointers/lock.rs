@@ -30,7 +30,7 @@ use std::{fmt, mem, ptr};
 /// ```
 #[repr(C)]
 pub struct GcLock<'gc, T> {
-    state: LockState,
+    pub(super) state: LockState,
     value: UnsafeCell<T>,
     brand: Brand<'gc, ()>,
 }
@@ -165,9 +165,9 @@ impl<'gc, T: Trace<'gc>> GcLock<'gc, T> {
 /// ```
 #[must_use = "the lock is released when this is dropped"]
 pub struct GcReadGuard<'a, 'gc, T> {
-    lock: &'a GcLock<'gc, T>,
-    frame: &'gc Frame,
-    holding: Holding,
+    pub(super) lock: &'a GcLock<'gc, T>,
+    pub(super) frame: &'gc Frame,
+    pub(super) holding: Holding,
     not_send: PhantomData<*mut ()>,
 }
 
@@ -203,12 +203,12 @@ impl<T> Drop for GcReadGuard<'_, '_, T> {
 /// ```
 #[must_use = "the lock is released when this is dropped"]
 pub struct GcWriteGuard<'a, 'gc, T: Trace<'gc>> {
-    lock: &'a GcLock<'gc, T>,
-    frame: &'gc Frame,
-    holding: Holding,
+    pub(super) lock: &'a GcLock<'gc, T>,
+    pub(super) frame: &'gc Frame,
+    pub(super) holding: Holding,
     /// What the value owned when it was lent, if it can own anything.
-    before: Option<Measure>,
-    not_send: PhantomData<*mut ()>,
+    pub(super) before: Option<Measure>,
+    pub(super) not_send: PhantomData<*mut ()>,
 }
 
 impl<'gc, T: Trace<'gc>> GcWriteGuard<'_, 'gc, T> {
