@@ -125,6 +125,17 @@ macro_rules! pointer_to_key {
                 // SAFETY: the word is good, and `new` took it from a pointer to a `T`.
                 load(scope, &self.0).map(|(key, _)| unsafe { Gc::from_word(key) })
             }
+
+            /// Whether both point to the same object. Unlike [`upgrade`](Self::upgrade), this does not keep the
+            /// object for a running collection.
+            ///
+            /// A pointer that has been cleared no longer knows its object, and is equal only to its own clones.
+            pub fn ptr_eq(&self, other: &Self) -> bool {
+                // SAFETY: the program has reached the reference, in a scope that the pointer cannot outlive.
+                let place = |pointer: &Self| unsafe { pointer.0.place_of_key() };
+                Gc::ptr_eq(&self.0, &other.0)
+                    || place(self).is_some_and(|key| Some(key) == place(other))
+            }
         }
     };
 }
