@@ -122,8 +122,19 @@ impl Write for Length {
 /// been printed already and is longer than a few lines.
 impl<T: fmt::Debug + ?Sized> fmt::Debug for Gc<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let value = &**self;
-        match Visit::begin(Self::word(self).object().address(), &value) {
+        Self::__print_as(self, &&**self, f)
+    }
+}
+
+impl<T: ?Sized> Gc<'_, T> {
+    /// Prints `value` in place of the object, or `..` where the object would be left out.
+    #[doc(hidden)]
+    pub fn __print_as(
+        this: &Self,
+        value: &dyn fmt::Debug,
+        f: &mut fmt::Formatter<'_>,
+    ) -> fmt::Result {
+        match Visit::begin(Self::word(this).object().address(), value) {
             Some(_visit) => value.fmt(f),
             None => f.write_str(".."),
         }
