@@ -38,6 +38,31 @@ impl<'gc, T: Trace<'gc> + ?Sized> Directory<'gc, T> {
         self.link(scope, number)?.get_ref()
     }
 
+    /// Runs `body` with a token and with the first piece, for a caller that has no token. Returns `None` if there is
+    /// no piece, or if the heap is a local one and this is not its thread.
+    ///
+    /// # Safety
+    /// The directory has had a piece. `body` only reads, and keeps nothing that it is given or gets by the token.
+    pub(super) unsafe fn look<R>(
+        &self,
+        body: impl FnOnce(Scope<'gc>, Gc<'gc, T>) -> R,
+    ) -> Option<R> {
+        let borrow_all = |scope: Scope<'gc>| {
+            scope.__touch();
+            // A collection that has been moved can have these private though it is shared. Any other piece is
+            // private only if the list of pages is.
+            let (first, pages) = (self.first.get()?, self.pages.get_ref());
+            // SAFETY: the brand says that both are of this heap.
+            unsafe {
+                scope.__borrow(&*first);
+                pages.inspect(|pages| scope.__borrow(*pages));
+            }
+            Some(body(scope, first))
+        };
+        // SAFETY: storing a piece took a token, so the brand is a scope's. The two links lie in one object.
+        unsafe { self.first.__with_onlooker(borrow_all) }?
+    }
+
     /// Whether new pieces must be lasting. A collection that has been moved may have left its pages shared.
     pub(super) fn is_lasting<M>(&self, scope: Scope<'gc, M>) -> bool {
         scope.__touch();

@@ -3,9 +3,9 @@
 use super::directory::Directory;
 use super::group::{GROUP, Group};
 use crate::inner::{Admits, Gc, GcLock, OutOfMemory, Scope, Trace};
-use std::mem;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Release};
+use std::{fmt, mem};
 
 /// The size of a full chunk is at most this, unless one group is larger.
 const CHUNK_BYTES: usize = 16 << 10;
@@ -59,6 +59,11 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
     }
 
     #[inline]
+    fn existing_group<M>(&self, scope: Scope<'gc, M>, index: usize) -> &'gc Locked<'gc, T> {
+        self.group(scope, index).expect("the element has a chunk")
+    }
+
+    #[inline]
     #[track_caller]
     pub(super) fn read<M, R>(
         &self,
@@ -66,7 +71,21 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         index: usize,
         look: impl FnOnce(&T) -> R,
     ) -> Option<R> {
-        Some(look(self.group(scope, index)?.read(scope).as_slice().get(index % GROUP)?))
+        self.read_if(scope, index, || true, look)
+    }
+
+    /// [`read`](Self::read), if it `is_allowed` once the element's lock is held.
+    #[inline(always)]
+    #[track_caller]
+    pub(super) fn read_if<M, R>(
+        &self,
+        scope: Scope<'gc, M>,
+        index: usize,
+        is_allowed: impl FnOnce() -> bool,
+        look: impl FnOnce(&T) -> R,
+    ) -> Option<R> {
+        let group = self.group(scope, index)?.read(scope);
+        Some(look(group.as_slice().get(index % GROUP).filter(|_| is_allowed())?))
     }
 
     /// Lends the first few elements, unless there has never been one.
@@ -88,7 +107,57 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         index: usize,
         change: impl FnOnce(&mut T) -> R,
     ) -> Option<R> {
-        Some(change(self.group(scope, index)?.write(scope).as_mut_slice().get_mut(index % GROUP)?))
+        self.update_if(scope, index, || true, change)
+    }
+
+    /// [`update`](Self::update), if it `is_allowed` once the element's lock is held.
+    #[inline(always)]
+    #[track_caller]
+    pub(super) fn update_if<M, R>(
+        &self,
+        scope: Scope<'gc, M>,
+        index: usize,
+        is_allowed: impl FnOnce() -> bool,
+        change: impl FnOnce(&mut T) -> R,
+    ) -> Option<R> {
+        let mut group = self.group(scope, index)?.write(scope);
+        Some(change(group.as_mut_slice().get_mut(index % GROUP).filter(|_| is_allowed())?))
+    }
+
+    /// Exchanges two elements in one step. Both exist, and the owner keeps the length from changing.
+    #[track_caller]
+    pub(super) fn swap<M>(&self, scope: Scope<'gc, M>, a: usize, b: usize) {
+        let (low, high) = (a.min(b), a.max(b));
+        let mut lower = self.existing_group(scope, low).write(scope);
+        if low / GROUP == high / GROUP {
+            return lower.as_mut_slice().swap(low % GROUP, high % GROUP);
+        }
+        let mut higher = self.existing_group(scope, high).write(scope);
+        mem::swap(&mut lower.as_mut_slice()[low % GROUP], &mut higher.as_mut_slice()[high % GROUP]);
+    }
+
+    /// Takes the elements from `start` on out of their groups, lends them to `change`, and puts back what that
+    /// leaves, after a panic too. The length stays as it is until then.
+    ///
+    /// `change` may add one element, if there is [room](Self::reserve) for it.
+    #[track_caller]
+    pub(super) fn rearrange<M, R>(
+        &self,
+        scope: Scope<'gc, M>,
+        start: usize,
+        change: impl FnOnce(&mut Vec<T>) -> R,
+    ) -> R {
+        let (scope, len) = (scope.shared(), self.len());
+        let taken = Vec::with_capacity(len - start + 1);
+        let mut gap = Gap { elements: self, scope, start, end: start, taken };
+        // Every group that the elements go back to is written here first, unless it is empty. So if this thread
+        // holds one, the panic comes now and not while they are put back.
+        for first in (start / GROUP * GROUP..len).step_by(GROUP) {
+            let mut group = self.existing_group(scope, first).write(scope);
+            group.move_out(gap.end - first, &mut gap.taken);
+            gap.end = start + gap.taken.len();
+        }
+        change(&mut gap.taken)
     }
 
     /// Makes room for one more element.
@@ -130,14 +199,52 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         let last = self.len().checked_sub(1)?;
         let mut group = self.group(scope, last)?.write(scope);
         self.len.store(last, Release);
-        // One empty chunk is kept, so that a length that hovers here allocates nothing. All that are
-        // lasting are, since a loop would pile them up.
-        if let (0, (chunk, 0)) = (last % GROUP, Self::locate(last))
-            && !self.is_lasting(scope)
-        {
-            self.chunks.remove_last(scope, chunk + 1);
+        if last.is_multiple_of(GROUP) {
+            self.give_back(scope, last, last + 1);
         }
         group.pop()
+    }
+
+    /// Lets go of chunks, now that the length has fallen to `len` from `before`.
+    ///
+    /// One empty chunk is kept, so that a length that hovers here allocates nothing. All that are lasting are,
+    /// since a loop would pile them up.
+    #[inline]
+    fn give_back<M>(&self, scope: Scope<'gc, M>, len: usize, before: usize) {
+        let in_use = |len: usize| len.checked_sub(1).map_or(0, |last| Self::locate(last).0 + 1);
+        let spare = in_use(len) + 1..in_use(before) + 1;
+        if !spare.is_empty() && !self.is_lasting(scope) {
+            spare.rev().for_each(|chunk| self.chunks.remove_last(scope, chunk));
+        }
+    }
+
+    /// Shows `look` the elements in order, and `None` for each group that is being written. It never waits.
+    pub(super) fn try_read_all(&self, scope: Scope<'gc>, mut look: impl FnMut(Option<&T>)) {
+        let groups = (0..self.len()).step_by(GROUP).map_while(|first| self.group(scope, first));
+        for group in groups {
+            match group.try_read(scope) {
+                Some(group) => group.as_slice().iter().for_each(|element| look(Some(element))),
+                None => look(None),
+            }
+        }
+    }
+
+    /// Has `print` write the collection, with a token for reading it. Returns `None` if there is no element, or if
+    /// the heap is a local one and this is not its thread.
+    ///
+    /// The first chunk stands for the collection among the objects that are being printed. So one that is met again
+    /// is left out as they are, wherever it lies.
+    ///
+    /// # Safety
+    /// `print` only reads, and keeps nothing that it gets by the token.
+    pub(super) unsafe fn print(
+        &self,
+        f: &mut fmt::Formatter<'_>,
+        print: impl Fn(Scope<'gc>, &mut fmt::Formatter<'_>) -> fmt::Result,
+    ) -> Option<fmt::Result> {
+        let print = |scope, first| Gc::__print_as(&first, &fmt::from_fn(|f| print(scope, f)), f);
+        // SAFETY: an element has a chunk. Printing keeps only the address of the first, as a number.
+        (self.len() > 0).then(|| unsafe { self.chunks.look(print) })?
     }
 
     /// The length goes first, which `GcVec` relies on to make this atomic.
@@ -161,10 +268,39 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         // No destructor runs before all have gone, since it might panic.
         let (mut elements, unfinished) = (Vec::new(), Unfinished(self, scope.shared()));
         for index in (0..self.len.swap(0, Release)).rev() {
-            let mut group = self.group(scope, index).expect("the element has a chunk").write(scope);
+            let mut group = self.existing_group(scope, index).write(scope);
             removed(index, elements.push_mut(group.pop().expect("it is its group's last")));
         }
         mem::forget(unfinished);
+    }
+}
+
+/// The places `start..end`, whose elements have been taken out. Dropping it puts `taken` there. Their numbers
+/// differ only if the gap reaches to the last element.
+struct Gap<'a, 'gc, T: Trace<'gc>> {
+    elements: &'a Elements<'gc, T>,
+    scope: Scope<'gc>,
+    start: usize,
+    end: usize,
+    taken: Vec<T>,
+}
+
+impl<'gc, T: Trace<'gc>> Drop for Gap<'_, 'gc, T> {
+    fn drop(&mut self) {
+        let Self { elements, scope, start, end, .. } = *self;
+        let (before, filled) = (elements.len(), start + self.taken.len());
+        let (mut index, mut taken) = (start, self.taken.drain(..));
+        while index < filled {
+            let (mut group, room) =
+                (elements.existing_group(scope, index).write(scope), GROUP - index % GROUP);
+            for element in taken.by_ref().take(room) {
+                group.push(element);
+            }
+            index += room;
+        }
+        let len = before - end + filled;
+        elements.len.store(len, Release);
+        elements.give_back(scope, len, before);
     }
 }
 

@@ -81,6 +81,24 @@ impl<T> Group<T> {
             Some(elements.add(last).read())
         }
     }
+
+    /// Moves the elements from `start` on to the end of `others`.
+    #[inline]
+    pub(super) fn move_out(&mut self, start: usize, others: &mut Vec<T>) {
+        let count = self.as_slice()[start..].len();
+        others.reserve(count);
+        let (len, elements) = Self::fields(self);
+        // SAFETY: the variant whose tag is `start` holds the same elements but those that are moved out, and the
+        // vector has room for them.
+        unsafe {
+            *len = start as u8;
+            others
+                .as_mut_ptr()
+                .add(others.len())
+                .copy_from_nonoverlapping(elements.add(start), count);
+            others.set_len(others.len() + count);
+        }
+    }
 }
 
 // SAFETY: it visits every element in place, and changes only through `&mut`.

@@ -1,5 +1,6 @@
 //! The hash map.
 
+use super::printing::{Busy, summarize};
 use super::table::Table;
 use super::walks::Appended;
 use crate::inner::{Admits, GcLock, OutOfMemory, Scope, Trace};
@@ -30,10 +31,11 @@ use std::{fmt, iter, mem};
 /// });
 /// ```
 #[derive(Trace)]
-#[trace(crate = crate)]
+#[trace(crate = crate, bound = "K: Trace<'gc>, V: Trace<'gc>")]
 pub struct GcMap<'gc, K, V, S = RandomState> {
     lock: GcLock<'gc, ()>,
     table: Table<'gc, (K, V)>,
+    #[trace(skip)]
     hasher: S,
 }
 
@@ -46,6 +48,14 @@ impl<'gc, K: Trace<'gc>, V: Trace<'gc>> GcMap<'gc, K, V> {
 
 impl<'gc, K: Trace<'gc>, V: Trace<'gc>, S> GcMap<'gc, K, V, S> {
     /// An empty map that hashes its keys with `hasher`.
+    ///
+    /// The hasher needs no `Trace`. For the map to lie in the heap it must be `'static`, so it cannot hold a `Gc`:
+    ///
+    /// ```compile_fail,E0521
+    /// use chromagc::{GcMap, Heap};
+    ///
+    /// Heap::new().scope(|s| _ = s.alloc(GcMap::<u8, u8, _>::with_hasher(s.alloc(7))));
+    /// ```
     pub const fn with_hasher(hasher: S) -> Self {
         Self { lock: GcLock::new(()), table: Table::new(), hasher }
     }
@@ -85,11 +95,50 @@ impl<'gc, K: Trace<'gc>, V: Trace<'gc>, S> GcMap<'gc, K, V, S> {
         K: Clone,
         V: Clone,
     {
+        self.walk(scope, Clone::clone)
+    }
+
+    /// Clones of the keys, as [`iter`](Self::iter) visits them.
+    pub fn keys<M>(&self, scope: Scope<'gc, M>) -> impl Iterator<Item = K>
+    where
+        K: Clone,
+    {
+        self.walk(scope, |(key, _)| key.clone())
+    }
+
+    /// Clones of the values, as [`iter`](Self::iter) visits them.
+    pub fn values<M>(&self, scope: Scope<'gc, M>) -> impl Iterator<Item = V>
+    where
+        V: Clone,
+    {
+        self.walk(scope, |(_, value)| value.clone())
+    }
+
+    fn walk<M, R>(
+        &self,
+        scope: Scope<'gc, M>,
+        look: impl Fn(&(K, V)) -> R + Copy,
+    ) -> impl Iterator<Item = R> {
         let mut walk = self.table.walk(scope, Appended::Visit);
         iter::from_fn(move || {
             let _reading = self.lock.read(scope);
-            self.table.read(scope, walk.step(self.len())?, Clone::clone)
+            self.table.read(scope, walk.step(self.len())?, look)
         })
+    }
+
+    /// Shows `keep` each entry once, in no particular order, and [removes](Self::remove) those that it refuses. If
+    /// it panics, those that it has not refused stay.
+    ///
+    /// # Panics
+    /// If `keep` uses this map, other than to ask its length.
+    pub fn retain<M>(&self, scope: Scope<'gc, M>, mut keep: impl FnMut(&K, &mut V) -> bool) {
+        let _writing = self.lock.write(scope);
+        // Going down, a removal fills its gap with an entry that has been shown.
+        for position in (0..self.len()).rev() {
+            if self.table.update(scope, position, |(key, value)| keep(key, value)) == Some(false) {
+                self.table.swap_remove(scope, position);
+            }
+        }
     }
 
     /// Removes every entry, in constant time. The collector drops them later. In an inner scope that
@@ -235,7 +284,76 @@ impl<'gc, K: Trace<'gc> + Hash + Eq, V: Trace<'gc>, S: BuildHasher> GcMap<'gc, K
     where
         V: Clone,
     {
-        let (hash, _writing) = (self.hasher.hash_one(&key), self.lock.write(scope));
+        self.fill(scope, self.hasher.hash_one(&key), key, value)
+    }
+
+    /// A clone of the value of `key`, after giving it the result of `make` if it had none.
+    ///
+    /// No lock is held while `make` runs, so it may use this map. If the key has got a value meanwhile, that one
+    /// stays. So threads that race to fill a key may each call `make`, but all get the same value.
+    ///
+    /// ```
+    /// use chromagc::{GcMap, Heap, Scope};
+    ///
+    /// fn fib<'gc>(s: Scope<'gc>, known: &GcMap<'gc, u64, u64>, n: u64) -> u64 {
+    ///     known.get_or_insert_with(s, n, || if n < 2 { n } else { fib(s, known, n - 1) + fib(s, known, n - 2) })
+    /// }
+    ///
+    /// assert_eq!(Heap::new().scope(|s| fib(s, &GcMap::new(), 50)), 12_586_269_025);
+    /// ```
+    ///
+    /// # Panics
+    /// If the heap is full.
+    #[track_caller]
+    pub fn get_or_insert_with<M: Admits<(K, V)>>(
+        &self,
+        scope: Scope<'gc, M>,
+        key: K,
+        make: impl FnOnce() -> V,
+    ) -> V
+    where
+        V: Clone,
+    {
+        match self.try_get_or_insert_with(scope, key, make) {
+            Ok(value) => value,
+            Err(error) => panic!("{error}"),
+        }
+    }
+
+    /// [`get_or_insert_with`](Self::get_or_insert_with), but it returns the error.
+    ///
+    /// # Errors
+    /// If the heap is full.
+    pub fn try_get_or_insert_with<M: Admits<(K, V)>>(
+        &self,
+        scope: Scope<'gc, M>,
+        key: K,
+        make: impl FnOnce() -> V,
+    ) -> Result<V, OutOfMemory>
+    where
+        V: Clone,
+    {
+        let (hash, reading) = (self.hasher.hash_one(&key), self.lock.read(scope));
+        if let Some(present) = self.find_value(scope, hash, &key) {
+            return Ok(present);
+        }
+        drop(reading);
+        self.fill(scope, hash, key, make())
+    }
+
+    /// A clone of the value of `key`, which has this hash, after giving it `value` if it had none.
+    #[inline(always)]
+    fn fill<M: Admits<(K, V)>>(
+        &self,
+        scope: Scope<'gc, M>,
+        hash: u64,
+        key: K,
+        value: V,
+    ) -> Result<V, OutOfMemory>
+    where
+        V: Clone,
+    {
+        let _writing = self.lock.write(scope);
         match self.find_value(scope, hash, &key) {
             Some(present) => Ok(present),
             None => self.table.push(scope, hash, (key, value.clone())).map(|()| value),
@@ -260,9 +378,27 @@ impl<'gc, K: Trace<'gc>, V: Trace<'gc>, S: Default> Default for GcMap<'gc, K, V,
     }
 }
 
-/// Shows only the length, since reading an entry takes a scope.
-impl<'gc, K: Trace<'gc>, V: Trace<'gc>, S> fmt::Debug for GcMap<'gc, K, V, S> {
+/// Prints the entries by rising number, or `..` where a [`Gc`](crate::Gc) would. It never waits: a map that is being
+/// changed is `{<locked>}`. Another thread than a local heap's gets only the length.
+impl<'gc, K, V, S> fmt::Debug for GcMap<'gc, K, V, S>
+where
+    K: Trace<'gc> + fmt::Debug,
+    V: Trace<'gc> + fmt::Debug,
+{
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("GcMap").field("len", &self.len()).finish_non_exhaustive()
+        let print = |scope, f: &mut fmt::Formatter<'_>| {
+            let Some(_reading) = self.lock.try_read(scope) else {
+                return f.debug_set().entry(&Busy).finish();
+            };
+            let mut map = f.debug_map();
+            self.table.try_read_all(scope, |entry| match entry {
+                Some((key, value)) => _ = map.entry(key, value),
+                None => _ = map.entry(&Busy, &Busy),
+            });
+            map.finish()
+        };
+        // SAFETY: it only reads, and an entry's `Debug` can keep nothing of what it is lent.
+        unsafe { self.table.print(f, print) }
+            .unwrap_or_else(|| summarize(f, "GcMap", self.len(), "{}"))
     }
 }

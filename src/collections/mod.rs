@@ -1,4 +1,4 @@
-//! Layer 2: collections that lie in the heap, in pieces, so that no operation takes longer as they grow.
+//! Layer 2: collections that lie in the heap, in pieces, so that using one element takes no longer as they grow.
 //!
 //! ```text
 //! GcVec ─────────────► Elements ─┬─► Directory ─► chunks of Groups, each under its own lock
@@ -17,9 +17,13 @@ mod group;
 mod index;
 mod interner;
 mod map;
+mod once;
+mod order;
+mod printing;
 mod root_stack;
 mod table;
 mod vec;
+mod vec_iter;
 mod walks;
 mod weak_map;
 mod weak_table;
@@ -27,6 +31,7 @@ mod weak_table;
 pub use by_id::ById;
 pub use interner::Interner;
 pub use map::GcMap;
+pub use once::GcOnce;
 pub use root_stack::{OpenStack, RootStack};
 pub use vec::GcVec;
 pub use weak_map::WeakMap;

@@ -5,7 +5,7 @@ use super::group::GROUP;
 use super::index::Index;
 use super::walks::{Appended, Walk, Walks};
 use crate::inner::{Admits, OutOfMemory, Scope, Trace};
-use std::mem;
+use std::{fmt, mem};
 
 /// Entries at the positions `0..len`, which can also be found by their hashes. Until they have outgrown one
 /// group there is no index, since looking through that takes less time than to make one.
@@ -82,6 +82,24 @@ impl<'gc, T: Trace<'gc>> Table<'gc, T> {
         change: impl FnOnce(&mut T) -> R,
     ) -> Option<R> {
         self.entries.update(scope, position, |entry| change(&mut entry.1))
+    }
+
+    /// As [`Elements::try_read_all`].
+    pub(super) fn try_read_all(&self, scope: Scope<'gc>, mut look: impl FnMut(Option<&T>)) {
+        self.entries.try_read_all(scope, |entry| look(entry.map(|entry| &entry.1)));
+    }
+
+    /// As [`Elements::print`].
+    ///
+    /// # Safety
+    /// As for that.
+    pub(super) unsafe fn print(
+        &self,
+        f: &mut fmt::Formatter<'_>,
+        print: impl Fn(Scope<'gc>, &mut fmt::Formatter<'_>) -> fmt::Result,
+    ) -> Option<fmt::Result> {
+        // SAFETY: it asks the same of `print` as this function does.
+        unsafe { self.entries.print(f, print) }
     }
 
     /// Adds an entry at the end. If the heap is full, the entries stay as they were.
