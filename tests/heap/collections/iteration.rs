@@ -110,6 +110,27 @@ fn loops_that_change_their_own_collection_end_where_they_should() {
 }
 
 #[test]
+fn vector_iterator_follows_the_length_until_it_steps_from_the_back() {
+    for collector in collectors::all() {
+        heap(collector).scope(|s| {
+            let vec = GcVec::new();
+            vec.extend(s, 0..3);
+            let mut numbers = vec.iter(s);
+            vec.extend(s, 3..9);
+            assert_eq!((numbers.len(), numbers.next(), numbers.next_back()), (9, Some(0), Some(8)));
+            vec.push(s, 9);
+            assert_eq!(numbers.len(), 7);
+            vec.truncate(s, 3);
+            assert_eq!(numbers.len(), 2);
+            assert!(numbers.rev().eq([2, 1]));
+
+            vec.extend(s, vec.iter(s));
+            assert!(vec.iter(s).eq([0, 1, 2, 0, 1, 2]));
+        });
+    }
+}
+
+#[test]
 fn clearing_a_map_ends_its_iterators() {
     for collector in collectors::all() {
         heap(collector).scope(|s| {

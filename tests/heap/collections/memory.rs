@@ -71,6 +71,19 @@ fn vector_gives_back_its_directory() {
 }
 
 #[test]
+fn vector_gives_back_what_is_cut_off_at_once() {
+    for collector in collectors::all() {
+        let heap = roomy(collector);
+        let root = heap.scope(|s| s.root(&s.alloc(GcVec::<[u8; KIB]>::new())));
+        heap.scope(|s| {
+            root.get(s).extend(s, (0..10_000).map(|_| [0; KIB]));
+            root.get(s).truncate(s, 0);
+        });
+        assert_holds_at_most(&heap, 9 * KIB);
+    }
+}
+
+#[test]
 fn root_stack_gives_back_a_top_that_was_lent_whole() {
     for collector in collectors::all() {
         let heap = roomy(collector);
@@ -132,6 +145,7 @@ fn an_element_that_owns_too_much_is_refused() {
             vec.push(s, small());
             map.insert(s, small(), small());
             assert!(vec.try_push(s, huge()).is_err());
+            assert!(vec.try_insert(s, 0, huge()).is_err() && vec.try_extend(s, [huge()]).is_err());
             assert!(map.try_insert(s, huge(), small()).is_err());
             assert!(map.try_insert(s, vec![], huge()).is_err());
             assert!(map.try_insert(s, small(), huge()).is_err());

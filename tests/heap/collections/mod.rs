@@ -4,8 +4,10 @@ mod iteration;
 mod large;
 mod memory;
 mod model;
+mod printing;
+mod rearranging;
 
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, DefaultHasher, Hash, Hasher, RandomState};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::thread;
 
@@ -31,6 +33,46 @@ fn identity_keys_are_found_after_they_move() {
             for (index, twin) in twins.iter().enumerate() {
                 assert_eq!(map.get(s, &ById(twin.clone())), (index < 1000).then_some(index));
             }
+        });
+    }
+}
+
+#[test]
+fn hasher_needs_no_trace() {
+    struct Foreign(RandomState);
+
+    impl BuildHasher for Foreign {
+        type Hasher = DefaultHasher;
+
+        fn build_hasher(&self) -> DefaultHasher {
+            self.0.build_hasher()
+        }
+    }
+
+    #[derive(Trace)]
+    struct Names<'gc>(GcMap<'gc, u32, Gc<'gc, str>, Foreign>);
+
+    for collector in collectors::all() {
+        let heap = heap(collector);
+        let root = heap.scope(|s| {
+            let names = s.alloc(Names(GcMap::with_hasher(Foreign(RandomState::new()))));
+            (0..100).for_each(|key| _ = names.0.insert(s, key, s.alloc_str(&key.to_string())));
+            s.root(&names)
+        });
+        heap.collect();
+        heap.scope(|s| assert_eq!(root.get(s).0.get(s, &42).as_deref(), Some("42")));
+    }
+}
+
+#[test]
+fn lazy_value_is_made_only_for_a_missing_key_and_yields_to_an_earlier_one() {
+    for collector in collectors::all() {
+        heap(collector).scope(|s| {
+            let map = GcMap::new();
+            assert_eq!(map.get_or_insert_with(s, 1, || 10), 10);
+            assert_eq!(map.get_or_insert_with(s, 1, || unreachable!()), 10);
+            assert_eq!(map.get_or_insert_with(s, 2, || map.get_or_insert(s, 2, 20) + 1), 20);
+            assert!(map.iter(s).eq([(1, 10), (2, 20)]));
         });
     }
 }
@@ -122,6 +164,8 @@ fn full_heap_leaves_the_collections_intact() {
             let inserted = (0_usize..).find(|&n| !insert(n)).unwrap();
             let pushed = (10_000..).find(|&n| !push(n)).unwrap();
             assert_mentions(panic_message(|| vec.push(s, [0; 8])), &["out of memory"]);
+            assert!(vec.try_insert(s, 0, [0; 8]).is_err() && vec.try_extend(s, [[0; 8]]).is_err());
+            assert!(map.try_get_or_insert_with(s, inserted, || [0; 8]).is_err());
             assert_eq!((vec.len(), map.len(), map.get(s, &inserted)), (pushed, inserted, None));
             assert!(vec.iter(s).eq((0..pushed).map(|n| [n; 8])));
             assert!((0..inserted).all(|n| map.get(s, &n) == Some([n; 8])));

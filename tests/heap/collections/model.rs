@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
 
-use chromagc::{Gc, GcMap, GcVec, Heap, RootStack};
+use chromagc::{Gc, GcMap, GcVec, Heap, RootStack, Scope};
 use fastrand::Rng;
 
 use crate::model::seeds;
@@ -68,6 +68,86 @@ fn vector_matches_std() {
     });
 }
 
+/// Does one thing that moves elements, to both. Sorts are by a coarse key, so that their stability shows.
+fn rearrange<'gc>(
+    s: Scope<'gc>,
+    vec: &GcVec<'gc, Gc<'gc, u64>>,
+    model: &mut Vec<u64>,
+    rng: &mut Rng,
+) {
+    let (value, len) = (rng.u64(..), model.len());
+    let (a, b) = (rng.usize(..=len), rng.usize(..=len));
+    match rng.u32(..20) {
+        0..5 => {
+            vec.insert(s, a, s.alloc(value));
+            model.insert(a, value);
+        }
+        5..9 if a < len => assert_eq!(*vec.remove(s, a), model.remove(a)),
+        9..11 if a.max(b) < len => {
+            vec.swap(s, a, b);
+            model.swap(a, b);
+        }
+        11..15 => {
+            let values = Vec::from_iter((0..rng.u32(..70)).map(|_| rng.u64(..)));
+            vec.extend(s, values.iter().map(|&value| s.alloc(value)));
+            model.extend(values);
+        }
+        15 => {
+            vec.truncate(s, a + b);
+            model.truncate(a + b);
+        }
+        16 => {
+            let mut shown = Vec::new();
+            vec.retain(s, |it| *shown.push_mut(**it) % 5 != value % 5);
+            assert_eq!(shown, *model);
+            model.retain(|it| it % 5 != value % 5);
+        }
+        17 => {
+            vec.sort_by_key(s, |it| (**it ^ value) % 16);
+            model.sort_by_key(|it| (it ^ value) % 16);
+        }
+        18 => {
+            vec.sort(s);
+            model.sort();
+        }
+        _ => assert_eq!(vec.pop(s).map(|it| *it), model.pop()),
+    }
+    let (mut ours, mut theirs) = (vec.iter(s), model.iter());
+    for _ in 0..6 {
+        let skipped = rng.usize(..=len / 3);
+        match rng.bool() {
+            true => assert_eq!(ours.nth(skipped).as_deref(), theirs.nth(skipped)),
+            false => assert_eq!(ours.nth_back(skipped).as_deref(), theirs.nth_back(skipped)),
+        }
+        assert_eq!(ours.len(), theirs.len());
+    }
+    assert!(vec.iter(s).rev().map(|it| *it).eq(model.iter().rev().copied()));
+}
+
+#[test]
+fn rearranged_vector_matches_std() {
+    under_stress(|heap, rng| {
+        let root = heap.scope(|s| s.root(&s.alloc(GcVec::<Gc<'_, u64>>::new())));
+        let mut model = Vec::new();
+        for round in 0..20 {
+            heap.scope(|s| {
+                let shared = root.get(s);
+                let private = s.alloc(GcVec::new());
+                private.extend(s, shared.iter(s));
+                let vec = if round % 3 == 0 { private.clone() } else { shared.clone() };
+                for _ in 0..10 {
+                    rearrange(s, &vec, &mut model, rng);
+                    let () = s.inner(vec.clone(), |s, vec| rearrange(s, &vec, &mut model, rng));
+                }
+                if round % 3 == 0 {
+                    shared.truncate(s, 0);
+                    shared.extend(s, private.iter(s));
+                }
+            });
+        }
+    });
+}
+
 /// Gives `SPREAD` different hashes in all.
 #[derive(Default)]
 struct Folding<const SPREAD: u64>(u64);
@@ -105,7 +185,10 @@ fn check_map<const SPREAD: u64>(heap: &Heap, rng: &mut Rng) {
                     let old = map.insert(s, s.alloc(key), s.alloc(value));
                     assert_eq!(old.map(|it| *it), model.insert(key, value));
                 } else {
-                    let present = map.get_or_insert(s, s.alloc(key), s.alloc(value));
+                    let present = match rng.bool() {
+                        true => map.get_or_insert(s, s.alloc(key), s.alloc(value)),
+                        false => map.get_or_insert_with(s, s.alloc(key), || s.alloc(value)),
+                    };
                     assert_eq!(*present, *model.entry(key).or_insert(value));
                 }
                 keys.extend((model.len() > keys.len()).then_some(key));
@@ -118,6 +201,21 @@ fn check_map<const SPREAD: u64>(heap: &Heap, rng: &mut Rng) {
             assert!(keys.iter().all(|key| map.contains_key(s, key)));
             let expected = keys.iter().map(|key| (*key, model[key]));
             assert!(map.iter(s).map(|(key, value)| (*key, *value)).eq(expected));
+            assert!(map.values(s).map(|it| *it).eq(keys.iter().map(|key| model[key])));
+            assert!(map.keys(s).map(|it| *it).eq(keys.iter().copied()));
+
+            let refused = rng.u32(..16);
+            map.retain(s, |key, value| {
+                *value = s.alloc(!**value);
+                **key % 16 != refused
+            });
+            model.retain(|key, value| {
+                *value = !*value;
+                key % 16 != refused
+            });
+            keys = map.keys(s).map(|it| *it).collect();
+            assert_eq!(keys.len(), model.len());
+            assert!(model.iter().all(|(key, value)| map.get(s, key).as_deref() == Some(value)));
         });
     }
 }
