@@ -71,21 +71,7 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         index: usize,
         look: impl FnOnce(&T) -> R,
     ) -> Option<R> {
-        self.read_if(scope, index, || true, look)
-    }
-
-    /// [`read`](Self::read), if it `is_allowed` once the element's lock is held.
-    #[inline(always)]
-    #[track_caller]
-    pub(super) fn read_if<M, R>(
-        &self,
-        scope: Scope<'gc, M>,
-        index: usize,
-        is_allowed: impl FnOnce() -> bool,
-        look: impl FnOnce(&T) -> R,
-    ) -> Option<R> {
-        let group = self.group(scope, index)?.read(scope);
-        Some(look(group.as_slice().get(index % GROUP).filter(|_| is_allowed())?))
+        Some(look(self.group(scope, index)?.read(scope).as_slice().get(index % GROUP)?))
     }
 
     /// Lends the first few elements, unless there has never been one.
@@ -107,21 +93,7 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         index: usize,
         change: impl FnOnce(&mut T) -> R,
     ) -> Option<R> {
-        self.update_if(scope, index, || true, change)
-    }
-
-    /// [`update`](Self::update), if it `is_allowed` once the element's lock is held.
-    #[inline(always)]
-    #[track_caller]
-    pub(super) fn update_if<M, R>(
-        &self,
-        scope: Scope<'gc, M>,
-        index: usize,
-        is_allowed: impl FnOnce() -> bool,
-        change: impl FnOnce(&mut T) -> R,
-    ) -> Option<R> {
-        let mut group = self.group(scope, index)?.write(scope);
-        Some(change(group.as_mut_slice().get_mut(index % GROUP).filter(|_| is_allowed())?))
+        Some(change(self.group(scope, index)?.write(scope).as_mut_slice().get_mut(index % GROUP)?))
     }
 
     /// Exchanges two elements in one step. Both exist, and the owner keeps the length from changing.
@@ -137,7 +109,8 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
     }
 
     /// Takes the elements from `start` on out of their groups, lends them to `change`, and puts back what that
-    /// leaves, after a panic too. The length stays as it is until then.
+    /// leaves, after a panic too. The length changes while all are out, so no thread sees an old element beside
+    /// the new length, or a new one beside the old.
     ///
     /// `change` may add one element, if there is [room](Self::reserve) for it.
     #[track_caller]
@@ -289,6 +262,8 @@ impl<'gc, T: Trace<'gc>> Drop for Gap<'_, 'gc, T> {
     fn drop(&mut self) {
         let Self { elements, scope, start, end, .. } = *self;
         let (before, filled) = (elements.len(), start + self.taken.len());
+        let len = before - end + filled;
+        elements.len.store(len, Release);
         let (mut index, mut taken) = (start, self.taken.drain(..));
         while index < filled {
             let (mut group, room) =
@@ -298,8 +273,6 @@ impl<'gc, T: Trace<'gc>> Drop for Gap<'_, 'gc, T> {
             }
             index += room;
         }
-        let len = before - end + filled;
-        elements.len.store(len, Release);
         elements.give_back(scope, len, before);
     }
 }

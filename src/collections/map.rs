@@ -56,6 +56,20 @@ impl<'gc, K: Trace<'gc>, V: Trace<'gc>, S> GcMap<'gc, K, V, S> {
     ///
     /// Heap::new().scope(|s| _ = s.alloc(GcMap::<u8, u8, _>::with_hasher(s.alloc(7))));
     /// ```
+    ///
+    /// A derived type that is generic over the hasher says so by naming only its other parameters in `bound`:
+    ///
+    /// ```
+    /// use chromagc::{GcMap, Heap, Trace};
+    ///
+    /// #[derive(Trace)]
+    /// #[trace(bound = "K: Trace<'gc>")]
+    /// struct Set<'gc, K, S>(GcMap<'gc, K, (), S>);
+    ///
+    /// struct Foreign;
+    ///
+    /// Heap::new().scope(|s| assert!(s.alloc(Set::<u8, _>(GcMap::with_hasher(Foreign))).0.is_empty()));
+    /// ```
     pub const fn with_hasher(hasher: S) -> Self {
         Self { lock: GcLock::new(()), table: Table::new(), hasher }
     }

@@ -34,7 +34,8 @@ use std::{fmt, mem, vec};
 pub struct GcVec<'gc, T> {
     /// Held to change the length, or to move elements.
     resizing: GcLock<'gc, ()>,
-    /// Counts the starts and the ends of rearrangements, so it is odd during one. Written under `resizing`.
+    /// Counts the starts and the ends of rearrangements, so it is odd during one. Written under `resizing`, for
+    /// sorting and printing, which read many elements without that.
     version: AtomicUsize,
     elements: Elements<'gc, T>,
 }
@@ -81,15 +82,10 @@ impl<'gc, T: Trace<'gc>> GcVec<'gc, T> {
         (index < self.len()).then_some(index)
     }
 
-    #[inline(always)]
-    fn is_rearranging(&self) -> bool {
-        self.version.load(Acquire) % 2 == 1
-    }
-
     /// Waits for the end of a rearrangement, or of another change of the length.
     ///
-    /// One element is used under its group's lock alone. A rearrangement takes those locks in turn, so it is atomic
-    /// only because whoever finds one going on, or finds its element missing, comes here and tries again.
+    /// One element is used under its group's lock alone. A rearrangement takes those locks in turn, but takes all
+    /// elements out before it puts any back. So it is atomic if whoever finds one missing comes here and tries again.
     #[cold]
     #[inline(never)]
     #[track_caller]
@@ -117,12 +113,7 @@ impl<'gc, T: Trace<'gc>> GcVec<'gc, T> {
         T: Clone,
     {
         loop {
-            let clone = self.elements.read_if(
-                scope,
-                self.existing(index)?,
-                || !self.is_rearranging(),
-                T::clone,
-            );
+            let clone = self.elements.read(scope, self.existing(index)?, T::clone);
             if clone.is_some() {
                 return clone;
             }
@@ -158,12 +149,7 @@ impl<'gc, T: Trace<'gc>> GcVec<'gc, T> {
         let mut change = Some(change);
         loop {
             let once = |element: &mut T| change.take().expect("it is called once")(element);
-            let result = self.elements.update_if(
-                scope,
-                self.existing(index)?,
-                || !self.is_rearranging(),
-                once,
-            );
+            let result = self.elements.update(scope, self.existing(index)?, once);
             if result.is_some() {
                 return result;
             }
