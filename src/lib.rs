@@ -71,8 +71,9 @@ pub use chromagc_core::{
 pub use chromagc_core::{Cause, Event, EventKind, Times, Usage};
 pub use chromagc_core::{FinalizationQueue, PhantomQueue, Pinned};
 pub use chromagc_core::{GcRef, HeapId, OpenError, WeakRoot};
+pub use chromagc_core::{MappedGcReadGuard, MappedGcWriteGuard};
 pub use chromagc_derive::Trace;
-pub use collections::{ById, GcMap, GcVec, Interner, OpenStack, RootStack, WeakMap};
+pub use collections::{ById, GcMap, GcOnce, GcVec, Interner, OpenStack, RootStack, WeakMap};
 pub use dynamic::GcFn;
 pub use heap::Heap;
 #[cfg(feature = "serde")]

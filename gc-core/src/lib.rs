@@ -25,6 +25,7 @@ pub use api::derive_support;
 pub use api::{Admits, Local, Scope, Shared, Static};
 pub use api::{Ephemeron, FinalizationQueue, PhantomQueue, Pinned, Soft, Weak, WeakRoot};
 pub use api::{Gc, GcLock, GcReadGuard, GcRef, GcWriteGuard, Link, Root, ValueRoot};
+pub use api::{MappedGcReadGuard, MappedGcWriteGuard};
 pub use memory::Shortage;
 pub use object::{Pointee, Rebrand, Trace, Tracer};
 pub use runtime::{Cause, Event, EventKind, HeapId, OpenError, OutOfMemory, Stats, Times, Usage};

@@ -10,6 +10,7 @@
 mod allocation;
 mod barriers;
 mod behavior;
+mod cells;
 mod collections;
 mod debug;
 mod destructors;

@@ -7,7 +7,7 @@ use super::heap_state::HeapState;
 use super::thread::ThreadBarriers;
 use crate::base::Mutex;
 use crate::memory::Page;
-use crate::object::{Address, Object};
+use crate::object::Address;
 use crate::phase::LockState;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64, fence};
@@ -120,13 +120,13 @@ unsafe fn heap_of(lock: &LockState) -> &HeapState {
 }
 
 impl ThreadBarriers {
-    /// Exposes whichever thread has allocated an object that this one has been lent. That is not known, so
+    /// Exposes whichever thread has allocated a place in `page` that this one has been lent. That is not known, so
     /// it stands for every other thread with private objects in the same page.
-    pub(crate) fn borrow(&self, object: Object<'_>) {
-        if self.position_of(object.address().get()).is_some() {
+    pub(crate) fn borrow(&self, page: &Page, address: usize) {
+        if self.position_of(address).is_some() {
             return;
         }
-        let (exposures, page) = (&self.access().heap().exposures, Page::of(object));
+        let exposures = &self.access().heap().exposures;
         // A thread that advances the clock meanwhile may have missed the note, and would take it for an old one.
         loop {
             let now = exposures.clock.load(SeqCst);

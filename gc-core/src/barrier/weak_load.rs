@@ -1,10 +1,32 @@
 //! The barriers of loads from roots and from weak references. Neither kind of slot is covered by the
 //! snapshot, so what is read from one is logged.
 
+use super::access::Access;
+use super::heap_state::HeapState;
 use super::load::{load_fixed, load_mutable};
-use super::thread::ThreadBarriers;
-use crate::object::{GoodWord, SlotState};
+use super::thread::{ThreadBarriers, with_any_workspace};
+use crate::memory::Page;
+use crate::object::{Address, GoodWord, SlotState};
 use crate::phase::{Grip, Marking, Phase, Progress, RawRoot, Reference};
+
+impl Reference {
+    /// Where the key is until the next flip, unless it has been cleared. No marking hears of it, so the result
+    /// serves only to be compared.
+    ///
+    /// # Safety
+    /// The reference is a reachable object, and some thread has a scope of its heap open.
+    pub(crate) unsafe fn place_of_key(&self) -> Option<Address> {
+        let key = Some(self.key().load()).filter(|key| !key.is_null())?;
+        // SAFETY: the open scope keeps the heap alive, and keeps flips out.
+        let access = unsafe { Access::new(HeapState::of(Page::at(key.address()))) };
+        if !key.has(access.phase().bad()) {
+            return Some(key.address());
+        }
+        // The slot stays as it is, since a good color there would say that marking knows of the key.
+        // SAFETY: the word has just been read from a reachable slot of this heap.
+        Some(with_any_workspace(access, |work| unsafe { work.heal(key) }.word().address()))
+    }
+}
 
 impl ThreadBarriers {
     /// # Panics

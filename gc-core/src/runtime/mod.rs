@@ -17,7 +17,7 @@ pub use home::{HeapId, HeapOwner, Home, OpenError};
 pub use monitor::{Monitor, Span};
 pub use out_of_memory::OutOfMemory;
 pub use stats::{Stats, Times};
-pub(crate) use threads::as_guest;
 pub use threads::{Admission, Condemned, Driver, LateScope, Shift, World};
 pub use threads::{Grace, Offer};
 pub(crate) use threads::{Mutator, OpenScope, barred_from_heaps};
+pub(crate) use threads::{as_guest, as_guest_of};

@@ -8,6 +8,9 @@ mod holding;
 mod link;
 mod lock;
 mod lock_wait;
+mod mapped_read;
+mod mapped_write;
+mod onlooker;
 mod root;
 mod value_root;
 
@@ -16,5 +19,7 @@ pub(crate) use gc::metadata_of;
 pub use gc_ref::GcRef;
 pub use link::Link;
 pub use lock::{GcLock, GcReadGuard, GcWriteGuard};
+pub use mapped_read::MappedGcReadGuard;
+pub use mapped_write::MappedGcWriteGuard;
 pub use root::Root;
 pub use value_root::ValueRoot;

@@ -44,23 +44,43 @@ impl Drop for Leave<'_> {
 /// If that is a local heap, and this is not its thread.
 #[track_caller]
 pub(crate) fn as_guest<R>(lent: GoodWord<'_>, body: impl FnOnce(&Frame) -> R) -> R {
+    let page = Page::of(lent.object());
+    let lend = |frame: &Frame| {
+        let thread = frame.thread();
+        thread.borrow(page, lent.object().address().get());
+        // The two scopes may be of different epochs, and the pointer has passed between them with no barrier.
+        if thread.access().phase().progress().is_in_place() {
+            // SAFETY: a good word is reachable.
+            unsafe { thread.log(lent.word()) };
+        }
+        body(frame)
+    };
+    // SAFETY: a word is good only under an open scope.
+    unsafe { as_guest_of(HeapState::of(page), lend) }
+        .expect("`Gc::with_scope` was called for a local heap, on another thread than that heap's")
+}
+
+/// Runs `body` in a scope of `heap`, unless that is a local heap and this is not its thread.
+///
+/// # Safety
+/// Some thread has a scope of the heap open until this returns.
+#[track_caller]
+pub(crate) unsafe fn as_guest_of<R>(heap: &HeapState, body: impl FnOnce(&Frame) -> R) -> Option<R> {
+    if heap.config.local && ThreadBarriers::open_in(heap.number).is_none() {
+        return None;
+    }
     let mut lease = None;
     // SAFETY: the lease stays here, and is dropped after the scope has ended.
-    let leave = unsafe { enter(lent, &mut lease) };
-    body(leave.frame)
+    let leave = unsafe { enter(heap, &mut lease) };
+    Some(body(leave.frame))
 }
 
 /// # Safety
-/// The result and `lease` stay on this thread, and `lease` is not dropped before the result is.
+/// The lender's scope outlasts the result. That and `lease` stay on this thread, and `lease` is not dropped before
+/// the result is.
 #[track_caller]
-unsafe fn enter<'a>(lent: GoodWord<'a>, lease: &mut Option<registry::Lease>) -> Leave<'a> {
-    let heap = HeapState::of(Page::of(lent.object()));
-    let is_allowed = !heap.config.local || ThreadBarriers::open_in(heap.number).is_some();
-    assert!(
-        is_allowed,
-        "`Gc::with_scope` was called for a local heap, on another thread than that heap's"
-    );
-    // SAFETY: a word is good only under an open scope, which borrows the core that exposed this address.
+unsafe fn enter<'a>(heap: &'a HeapState, lease: &mut Option<registry::Lease>) -> Leave<'a> {
+    // SAFETY: the lender's scope borrows the core that exposed this address.
     let rendezvous: &Rendezvous =
         unsafe { &*ptr::with_exposed_provenance(heap.rendezvous.load(Relaxed)) };
     // SAFETY: the rendezvous never moves, and the caller keeps the lease for the scope.
@@ -87,12 +107,6 @@ unsafe fn enter<'a>(lent: GoodWord<'a>, lease: &mut Option<registry::Lease>) -> 
         let mutator = seat.mutator();
         mutator.use_mask();
         mutator.guests.update(|guests| guests + 1);
-        let leave = Leave { seat, rendezvous, frame: mutator.nest() };
-        mutator.borrow(lent.object());
-        // The two scopes may be of different epochs, and the pointer has passed between them with no barrier.
-        if mutator.access().phase().progress().is_in_place() {
-            mutator.log(lent.word());
-        }
-        leave
+        Leave { seat, rendezvous, frame: mutator.nest() }
     }
 }

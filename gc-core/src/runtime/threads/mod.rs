@@ -13,7 +13,7 @@ mod shortage;
 mod world;
 
 pub use grace::Grace;
-pub(crate) use guest::as_guest;
+pub(crate) use guest::{as_guest, as_guest_of};
 pub use late_scope::LateScope;
 pub(crate) use mutator::Mutator;
 pub(crate) use registry::{assert_not_barred, barred_from_heaps, is_barred};
