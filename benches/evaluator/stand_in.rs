@@ -66,7 +66,7 @@ impl<T: ?Sized> Deref for Gc<'_, T> {
     type Target = T;
 
     fn deref(&self) -> &T {
-        &self.0
+        Deref::deref(&self.0)
     }
 }
 

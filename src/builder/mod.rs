@@ -19,7 +19,7 @@ use crate::observe::Observers;
 /// # Ok::<(), chromagc::ConfigError>(())
 /// ```
 ///
-#[doc = include_str!("../../docs/options.md")]
+/// The manual's page on [options](crate::manual::options) lists each, as a method, as text and as a HotSpot flag.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct HeapBuilder {

@@ -11,6 +11,6 @@ mod scope;
 pub use impls::Static;
 pub use kind::{Admits, Local, Shared};
 pub use pointers::{Gc, GcLock, GcReadGuard, GcRef, GcWriteGuard, Link, Root, ValueRoot};
-pub use references::{Ephemeron, FinalizationQueue, PhantomQueue, Pinned, Soft, Weak, WeakRoot};
 pub use pointers::{MappedGcReadGuard, MappedGcWriteGuard};
+pub use references::{Ephemeron, FinalizationQueue, PhantomQueue, Pinned, Soft, Weak, WeakRoot};
 pub use scope::{Scope, open_scope};

@@ -1,7 +1,7 @@
 //! The values that change through `&self`, and so can close a cycle.
 
 use super::prelude::*;
-use crate::collections::{GcMap, GcVec};
+use crate::collections::{GcMap, GcOnce, GcVec};
 use crate::inner::{Admits, GcLock, Link, Rebrand, Trace};
 use crate::saving::layout::Reference;
 use crate::saving::patch::Target;
@@ -51,6 +51,26 @@ save! {
             patch.apply(Target::Locked(&mut lock.get().write(builder.scope())), builder)
         });
         Ok((Self::new(value), patch))
+    },
+}
+
+// The value is in a tuple because JSON writes `Some(None)` as it does `None`.
+save! {
+    impl[T: Save<'gc, M>] GcOnce<'gc, T> where [M: Admits<T>],
+    draft['gc, T: Drafted] Option<(T::Draft,)>,
+    write |cell, writer, place, out| {
+        cell.get().map(|value| (writer.part(value, place.in_cell()),)).serialize(out)
+    },
+    scan |draft, reader, place| draft.iter().try_for_each(|(it,)| reader.part::<T>(it, place.in_cell())),
+    blank |_| Ok(Self::new()),
+    build |draft, builder, place| {
+        fill(Self::new(), draft.is_none(), builder, place, |cell, builder, place| {
+            if let Some((draft,)) = draft {
+                let value = builder.whole(draft, place)?;
+                cell.try_get_or_init(builder.scope(), || value)?;
+            }
+            Ok(())
+        })
     },
 }
 

@@ -123,3 +123,26 @@ fn a_graph_is_loaded_in_an_inner_scope() {
         });
     });
 }
+
+#[test]
+fn cells_that_are_set_once_and_foreign_types_keep_their_layout() {
+    use chromagc::{Gc, GcOnce, Static, Trace};
+    use std::net::SocketAddrV4;
+
+    #[derive(Trace, chromagc::Save)]
+    struct Peer<'gc>(
+        GcOnce<'gc, Gc<'gc, Self>>,
+        [GcOnce<'gc, Option<u8>>; 2],
+        Gc<'gc, Static<SocketAddrV4>>,
+    );
+
+    const JSON: &str = r#"[1,2,[[2],[[null],null],3],"10.0.0.1:80"]"#;
+    super::in_every_case(|heap, format| {
+        heap.scope(|s| {
+            let peer = format.copy(s, &super::from_json::<Gc<Peer>>(s, JSON).unwrap());
+            assert!(Gc::ptr_eq(peer.0.get().unwrap(), &peer) && peer.2.port() == 80);
+            assert_eq!(peer.1.each_ref().map(GcOnce::get), [Some(&None), None]);
+            assert_eq!(super::Format::Json.save(s, &peer), JSON.as_bytes());
+        });
+    });
+}
