@@ -27,7 +27,7 @@ use std::fmt;
 #[derive(Trace)]
 #[trace(crate = crate)]
 pub struct GcOnce<'gc, T> {
-    value: Link<'gc, T>,
+    pub(crate) value: Link<'gc, T>,
     /// Held to make the value and to store it.
     setting: GcLock<'gc, ()>,
 }

@@ -51,7 +51,8 @@ impl<M> Heap<M> {
     where
         M: 'static,
     {
-        let handle = Handle::of(root)?;
+        // SAFETY: a local handle is dropped here, or goes into a `Heap<Local>`, which stays on this thread.
+        let handle = unsafe { Handle::of(root) }?;
         let kind = if handle.is_local() { TypeId::of::<Local>() } else { TypeId::of::<Shared>() };
         // SAFETY: `M` has just been found to be the handle's kind.
         (kind == TypeId::of::<M>()).then(|| unsafe { Self::from_handle(handle) })

@@ -47,8 +47,12 @@ fn roots_keep_their_identity_through_moves_and_after_their_heap() {
 #[test]
 fn roots_keep_their_identity_if_their_heap_goes_in_the_middle_of_a_cycle() {
     for collector in collectors::all() {
-        for point in collectors::breakpoints(collector) {
-            let heap = builder(collector, 64 * MIB).stress(1 << 30).build().unwrap();
+        let mappings = [false, collectors::multi_maps(collector)];
+        for (point, many) in
+            collectors::breakpoints(collector).flat_map(|it| mappings.map(|many| (it, many)))
+        {
+            let heap =
+                builder(collector, 64 * MIB).stress(1 << 30).multi_mapping(many).build().unwrap();
             let (first, second) = twins(&heap);
             let set = HashSet::from_iter(first[..100].iter().cloned());
             let hold = hold_at(&heap, point);

@@ -30,8 +30,13 @@ impl Handle {
     }
 
     /// That of a root's heap, unless it is gone, or is local to another thread.
-    pub fn of<T: ?Sized>(root: &Root<T>) -> Option<Arc<Self>> {
-        (root.__owner()? as Arc<dyn Any + Send + Sync>).downcast().ok()
+    ///
+    /// # Safety
+    /// A local handle is used and dropped only on this thread.
+    pub unsafe fn of<T: ?Sized>(root: &Root<T>) -> Option<Arc<Self>> {
+        // SAFETY: the owner only becomes the handle that it is, which the caller keeps on this thread if it is local.
+        let owner: Arc<dyn Any + Send + Sync> = unsafe { root.__owner() }?;
+        owner.downcast().ok()
     }
 
     pub fn id(&self) -> HeapId {

@@ -6,7 +6,7 @@ use super::monitor::Monitor;
 use super::threads::{Rendezvous, assert_not_barred, is_barred};
 use crate::barrier::{Access, Config, HeapState, ThreadBarriers, present_place};
 use crate::base::callback::contain;
-use crate::memory::{Flag, Graveyard, Ledger};
+use crate::memory::{Flag, Graveyard, Ledger, Page};
 use crate::object::Object;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -87,7 +87,9 @@ impl Core {
         // SAFETY: nothing moves or flips, and each word is a strong root's.
         self.heap.roots.note_last_ids(|word| unsafe {
             let place = present_place(word, Access::new(&self.heap).phase());
-            Object::at(place).known_id().unwrap_or(STAND_IN | place.get() as u64)
+            Object::at(place)
+                .known_id()
+                .unwrap_or(STAND_IN | Page::at(place).canonical(place).get() as u64)
         });
     }
 

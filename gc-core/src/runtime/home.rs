@@ -1,9 +1,10 @@
 //! A root's way back to its heap, which does not keep that heap alive.
 
 use super::core::Core;
-use super::threads::{Admission, Driver, Mutator, OpenScope};
+use super::threads::{Admission, Driver, Mutator, OpenScope, assert_not_barred};
 use crate::phase::RawRoot;
 use std::any::Any;
+use std::cell::Cell;
 use std::panic::Location;
 use std::sync::{Arc, OnceLock, PoisonError, RwLock, Weak};
 use std::thread::{self, ThreadId};
@@ -61,11 +62,15 @@ pub struct Home {
     core: RwLock<Weak<Core>>,
 }
 
-/// The driver of a glance. It leaves all that is asked of the thread for its next real scope.
-struct Idle;
+/// The driver of a glance. It leaves all that is asked of it to real scopes.
+#[derive(Default)]
+struct Idle {
+    was_asked: Cell<bool>,
+}
 
 impl Driver for Idle {
     fn pace(&self, _: bool, _: bool) -> Admission {
+        self.was_asked.set(true);
         Admission::CallAgain
     }
 
@@ -114,13 +119,23 @@ impl Home {
     /// `look` uses no object's value, and runs none of the program's code.
     #[track_caller]
     pub(crate) unsafe fn glance<R>(&self, look: impl FnOnce(&Mutator) -> R) -> Option<R> {
+        // Closing holds the lock while it waits for the shift that an `owns` function may be in.
+        assert_not_barred();
         let open = self.core.read().unwrap_or_else(PoisonError::into_inner);
         let (core, mut lease) = (open.upgrade()?, None);
+        let idle = Idle::default();
         // SAFETY: a core never moves, and the locals stay here, where `lease` outlasts the scope. The lock keeps
         // the heap from closing.
         let scope =
-            unsafe { OpenScope::enter(&core.rendezvous, &Idle, Location::caller(), &mut lease) };
-        Some(look(scope.frame().mutator()))
+            unsafe { OpenScope::enter(&core.rendezvous, &idle, Location::caller(), &mut lease) };
+        let seen = look(scope.frame().mutator());
+        scope.close();
+        // The glance may have run a flip or ended a grace, and this thread may never open a real scope. So any
+        // thread that does is to call the workers back.
+        if idle.was_asked.get() {
+            core.rendezvous.signal_all();
+        }
+        Some(seen)
     }
 
     /// Waits for the glances to end, and has later ones wait for `close` and then find the heap closed.

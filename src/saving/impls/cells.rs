@@ -54,21 +54,18 @@ save! {
     },
 }
 
-// The value is in a tuple because JSON writes `Some(None)` as it does `None`.
+// The value has an entry of its own, so a lazy list needs no recursion.
 save! {
-    impl[T: Save<'gc, M>] GcOnce<'gc, T> where [M: Admits<T>],
-    draft['gc, T: Drafted] Option<(T::Draft,)>,
+    impl[T: Object<'gc, M>] GcOnce<'gc, T> where [Self: Trace<'gc> + Rebrand],
+    draft['gc, T] Option<Reference>,
     write |cell, writer, place, out| {
-        cell.get().map(|value| (writer.part(value, place.in_cell()),)).serialize(out)
+        cell.value.get().map(|value| writer.reference(&value, place.in_cell())).serialize(out)
     },
-    scan |draft, reader, place| draft.iter().try_for_each(|(it,)| reader.part::<T>(it, place.in_cell())),
+    scan |value, reader, place| value.map_or(Ok(()), |it| reader.reference::<T>(it, place.in_cell())),
     blank |_| Ok(Self::new()),
-    build |draft, builder, place| {
-        fill(Self::new(), draft.is_none(), builder, place, |cell, builder, place| {
-            if let Some((draft,)) = draft {
-                let value = builder.whole(draft, place)?;
-                cell.try_get_or_init(builder.scope(), || value)?;
-            }
+    build |value, builder, place| {
+        fill(Self::new(), value.is_none(), builder, place, move |cell, builder, _| {
+            cell.value.set(builder.scope(), value.map(|it| builder.object(it)).transpose()?);
             Ok(())
         })
     },

@@ -1,10 +1,11 @@
 //! Files of each version of the layout. They are never rewritten, since every release must read them.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::net::SocketAddrV4;
 
-use chromagc::{ById, Gc, GcLock, GcMap, GcVec, Link, Save, Scope, Trace, Weak};
+use chromagc::{ById, Gc, GcLock, GcMap, GcOnce, GcVec, Link, Save, Scope, Static, Trace, Weak};
 
-use super::{Format, in_every_case};
+use super::{Format, from_json, in_every_case};
 
 pub fn version_1(format: Format) -> &'static [u8] {
     match format {
@@ -126,23 +127,20 @@ fn a_graph_is_loaded_in_an_inner_scope() {
 
 #[test]
 fn cells_that_are_set_once_and_foreign_types_keep_their_layout() {
-    use chromagc::{Gc, GcOnce, Static, Trace};
-    use std::net::SocketAddrV4;
-
-    #[derive(Trace, chromagc::Save)]
+    #[derive(Trace, Save)]
     struct Peer<'gc>(
         GcOnce<'gc, Gc<'gc, Self>>,
         [GcOnce<'gc, Option<u8>>; 2],
         Gc<'gc, Static<SocketAddrV4>>,
     );
 
-    const JSON: &str = r#"[1,2,[[2],[[null],null],3],"10.0.0.1:80"]"#;
-    super::in_every_case(|heap, format| {
+    const JSON: &str = r#"[1,2,[3,[4,null],5],2,null,"10.0.0.1:80"]"#;
+    in_every_case(|heap, format| {
         heap.scope(|s| {
-            let peer = format.copy(s, &super::from_json::<Gc<Peer>>(s, JSON).unwrap());
+            let peer = format.copy(s, &from_json::<Gc<Peer>>(s, JSON).unwrap());
             assert!(Gc::ptr_eq(peer.0.get().unwrap(), &peer) && peer.2.port() == 80);
             assert_eq!(peer.1.each_ref().map(GcOnce::get), [Some(&None), None]);
-            assert_eq!(super::Format::Json.save(s, &peer), JSON.as_bytes());
+            assert_eq!(Format::Json.save(s, &peer), JSON.as_bytes());
         });
     });
 }

@@ -52,8 +52,11 @@ impl<T: ?Sized> Root<T> {
     }
 
     /// For `Heap::of`.
+    ///
+    /// # Safety
+    /// The owner of a local heap stays on this thread, and its parts are not used.
     #[doc(hidden)]
-    pub fn __owner(&self) -> Option<Arc<dyn HeapOwner>> {
+    pub unsafe fn __owner(&self) -> Option<Arc<dyn HeapOwner>> {
         Home::of(&self.raw).owner().ok()
     }
 
