@@ -127,7 +127,10 @@ fn growth_during_a_grace_holds_up_no_thread_that_has_a_core_to_spare() {
     assert_eq!(case.admission(), Admission::Go);
     case.heap.awaits_scope = false;
     assert_eq!(case.admission(), Admission::Go);
-    assert_eq!(outrun(false).ask(), ("overrun", Action::AwaitCycles));
+    // With no grace to blame, the thread helps, and then waits.
+    let mut case = outrun(false);
+    assert_eq!(case.ask().0, "assist");
+    assert_eq!(case.ask(), ("overrun", Action::AwaitCycles));
 }
 
 #[test]
