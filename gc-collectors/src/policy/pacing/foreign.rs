@@ -60,6 +60,8 @@ pub(super) struct Foreign {
     /// Since the last cycle that this module knows of, and since the last old one.
     young: Gauge,
     old: Gauge,
+    /// Never reset, so it also has the garbage that was made during a cycle, and has outlived that.
+    total: Gauge,
     /// When the last sample was taken, and the count of unmeasured objects then.
     sampled: Option<(Duration, u64)>,
     /// Their count when one of these rules last started a cycle, when that was, and how long it took.
@@ -89,7 +91,7 @@ impl Foreign {
         let known = committed + heap.memory.outside();
         let guess = || known + (heap.unmeasured as usize).saturating_mul(GUESS).min(usize::MAX / 4);
         let resident = resident.unwrap_or_else(guess).cast_signed();
-        for gauge in [&mut self.young, &mut self.old] {
+        for gauge in [&mut self.young, &mut self.old, &mut self.total] {
             gauge.observe([resident, resident - known.cast_signed()]);
         }
         self.sampled = Some((heap.now, heap.unmeasured));
@@ -176,7 +178,8 @@ pub(super) fn count(facts @ Facts { heap, history, .. }: Facts) -> Option<Action
 
 pub(super) fn overrun(facts @ Facts { heap, history, .. }: Facts) -> Option<Action> {
     let ([young, old], memory) = (used(facts), &heap.memory);
-    let is_tight = memory.extent() + history.foreign.old.growth > memory.limit + memory.limit / 8;
+    let is_tight = memory.extent() + history.foreign.old.growth > memory.limit + memory.limit / 8
+        || history.foreign.total.growth > memory.limit / 2;
     if young.max(old) < if is_tight { 1 } else { OVERRUN } {
         return None;
     }
