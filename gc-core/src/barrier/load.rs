@@ -11,6 +11,12 @@ use crate::object::{GoodWord, Object, OpenSlot, Word, WorkItem};
 use crate::phase::Marking;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
+/// The barrier's test: whether a word must take the slow path on this thread. Null never does.
+#[inline(always)]
+pub(crate) fn is_bad(word: Word) -> bool {
+    word.has(load_mask())
+}
+
 /// Loads a slot that only healing changes.
 ///
 /// # Safety
@@ -18,7 +24,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 #[inline(always)]
 pub(crate) unsafe fn load_fixed<'gc>(slot: &AtomicU64) -> GoodWord<'gc> {
     let mut word = Word(slot.load(Acquire));
-    if word.has(load_mask()) {
+    if is_bad(word) {
         // The slow path gets a value, not the address, so that a local pointer can stay in a register.
         // SAFETY: the word is from a reachable slot, whose heap has a scope open.
         word = unsafe { heal_anywhere(word) };
@@ -38,7 +44,7 @@ pub(crate) unsafe fn load_fixed<'gc>(slot: &AtomicU64) -> GoodWord<'gc> {
 pub(crate) unsafe fn load_mutable(slot: &AtomicU64) -> Word {
     let word = Word(slot.load(Acquire));
     // SAFETY: the word is from this reachable slot, and is not null, since it has a color.
-    if word.has(load_mask()) { unsafe { heal_slot(slot, word) } } else { word }
+    if is_bad(word) { unsafe { heal_slot(slot, word) } } else { word }
 }
 
 /// # Safety

@@ -29,7 +29,7 @@ pub(crate) use exposure::{break_seal, break_seal_to_peek};
 pub(crate) use frame::Frame;
 pub(crate) use guards::GuardKey;
 pub use heap_state::{Config, HeapState};
-pub(crate) use load::{load_fixed, load_mutable};
+pub(crate) use load::{is_bad, load_fixed, load_mutable};
 pub use lock_scan::{LockScan, Scanned};
 pub(crate) use solo::{Hand, LockKind, NoSolo};
 pub(crate) use thread::ThreadBarriers;

@@ -3,7 +3,7 @@
 use super::Gc;
 use super::gc::value_of;
 use crate::api::scope::Scope;
-use crate::barrier::load_mutable;
+use crate::barrier::{is_bad, load_mutable};
 use crate::base::primitive::AtomicU64;
 use crate::object::{Pointee, Rebrand, Slot, SlotState, Trace, Tracer, Word};
 use std::fmt;
@@ -70,9 +70,25 @@ impl<'gc, T: ?Sized> Link<'gc, T> {
     /// The target as a plain reference that lasts for the scope.
     #[inline(always)]
     pub fn get_ref(&self) -> Option<&'gc T> {
-        let word = self.load();
-        // SAFETY: the barrier has made the word good for all of `'gc`, and only pointers to a `T` are stored.
-        (!word.is_null()).then(|| unsafe { &*value_of(word.assume_good().object()) })
+        let word = Word(self.word.load(Acquire));
+        // Null comes first, so that the end of a branch costs one test, as it does with `Rc`.
+        if word.is_null() {
+            None
+        } else if is_bad(word) {
+            self.get_ref_slowly()
+        } else {
+            // SAFETY: the mask finds every bad word bad, and only pointers to a `T` are stored.
+            Some(unsafe { &*value_of(word.assume_good().object()) })
+        }
+    }
+
+    /// It takes only the link and gives the final result, which leaves a caller's registers as they would be with no
+    /// barrier. `extern "C"` makes a panic abort, so callers need no unwinding code.
+    #[cold]
+    #[inline(never)]
+    #[expect(improper_ctypes_definitions, reason = "only Rust calls it")]
+    extern "C" fn get_ref_slowly(&self) -> Option<&'gc T> {
+        self.get().as_ref().map(Gc::as_ref)
     }
 
     #[inline(always)]
