@@ -62,6 +62,7 @@ pub mod manual;
 
 pub use builder::HeapBuilder;
 pub use chromagc_collectors::{Breakpoint, Collector, ConfigError, Hold};
+#[cfg(feature = "inspect")]
 pub use chromagc_collectors::{Census, PathStep, RootPath, TypeCount};
 pub use chromagc_collectors::{Charge, Resource};
 pub use chromagc_core::{

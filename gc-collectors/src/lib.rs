@@ -16,7 +16,9 @@ mod collectors;
 mod handle;
 
 pub use engine::{Breakpoint, Hold};
-pub use handle::{Census, Charge, Collector, PathStep, Resource, RootPath, TypeCount};
+#[cfg(feature = "inspect")]
+pub use handle::{Census, PathStep, RootPath, TypeCount};
+pub use handle::{Charge, Collector, Resource};
 pub use policy::ConfigError;
 
 #[doc(hidden)]

@@ -3,8 +3,10 @@
 //!
 //! Each folder is a layer, and imports only those that are declared before it.
 
-#[cfg(not(all(target_pointer_width = "64", any(unix, windows))))]
-compile_error!("chromagc needs a 64-bit Unix or Windows target: a pointer holds 16 bits of color");
+#[cfg(not(all(target_has_atomic = "64", any(unix, windows, target_family = "wasm"))))]
+compile_error!(
+    "chromagc needs Unix, Windows or WebAssembly, with 64-bit atomics: a pointer is such a word"
+);
 
 mod base;
 
@@ -37,15 +39,18 @@ pub mod internal {
     pub use crate::barrier::{Access, Config, HeapState, LockScan, Scanned, Workspace};
     pub use crate::barrier::{Site, Walker, present_place};
     pub use crate::base::host::{
-        cores, memory_limit, resident_bytes, run_in_background, trim_allocator,
+        HAS_THREADS, cores, is_exiting, memory_limit, resident_bytes, run_in_background,
+        trim_allocator,
     };
     #[cfg(loom)]
     pub use crate::base::primitive::model;
-    pub use crate::base::{AbortOnPanic, Backoff, Condvar, Mutex, prefetch};
+    pub use crate::base::{AbortOnPanic, Backoff, Condvar, Instant, Mutex, count_work, prefetch};
     pub use crate::memory::{Appeal, Balance, Judge, Numbering, ObjectSet, ObjectStack, Verdict};
     pub use crate::memory::{Claim, Forwarding, Graveyard, Ledger, Space, Table, Views};
     pub use crate::memory::{Flag, MAX_SMALL, PAGE, Page, move_object};
-    pub use crate::object::{Address, Colors, GoodWord, MAX_AGE, MAX_INLINE, Object, Word};
+    pub use crate::object::{
+        ADDRESS_BITS, Address, Colors, GoodWord, MAX_AGE, MAX_INLINE, Object, Word,
+    };
     pub use crate::object::{Listing, OpenSlot, Part, PartKind, Slot, SlotState, Visit, WorkItem};
     pub use crate::phase::{Batch, Charge, Epoch, Evacuation, Marking, Phase, Queue, Tenuring};
     pub use crate::phase::{FinalInbox, Progress, QueueId, Subject, WatchList};

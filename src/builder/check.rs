@@ -1,5 +1,6 @@
 //! The settings that a heap refuses. The collectors rely on these checks.
 
+#[cfg(feature = "options")]
 use super::options::with_flags;
 use crate::inner::{Collector, ConfigError, Settings, Tuning};
 use chromagc_core::internal::{MAX_AGE, MAX_INLINE, PAGE};
@@ -9,11 +10,20 @@ const MAX_THREADS: usize = 256;
 const MAX_REGION: usize = 512 << 20;
 
 pub(super) fn all(collector: Collector, settings: &Settings) -> Result<(), ConfigError> {
+    if !Collector::ALL.contains(&collector) {
+        return Err(ConfigError::left_out(format_args!("the collector {collector}"), "collectors"));
+    }
     none_ignored(collector, settings)
         .and_then(|()| no_conflict(settings))
         .and_then(|()| in_range(settings))
         .and_then(|()| within_max_heap(settings))
         .map_err(ConfigError::new)
+}
+
+/// With no options as text, there are no flags to name.
+#[cfg(not(feature = "options"))]
+fn with_flags(option: &str) -> &str {
+    option
 }
 
 fn none_ignored(collector: Collector, it: &Settings) -> Result<(), String> {
@@ -38,7 +48,7 @@ fn none_ignored(collector: Collector, it: &Settings) -> Result<(), String> {
         (RegionSize, "region-size", it.region_size.is_some()),
     ] {
         if is_set && !collector.constraints().takes(tuning) {
-            let takers = Collector::ALL.iter().filter(|it| it.constraints().takes(tuning));
+            let takers = Collector::NAMED.iter().filter(|it| it.constraints().takes(tuning));
             let takers = takers.map(|taker| taker.name()).collect::<Vec<_>>().join(", ");
             let option = with_flags(option);
             return Err(format!("{option} would be ignored by {collector}: it is for {takers}"));
@@ -72,7 +82,12 @@ fn within<T: PartialOrd>(value: Option<T>, range: impl RangeBounds<T>) -> bool {
 
 fn in_range(it: &Settings) -> Result<(), String> {
     let limits = Settings::SMALLEST_LIMIT..=Settings::LARGEST_LIMIT;
-    require("max-heap", within(it.max_heap, limits), "from 8 MiB to 16 TiB")?;
+    let rule = if usize::BITS == 64 {
+        "from 8 MiB to 16 TiB"
+    } else {
+        "from 8 MiB to 1 GiB on a 32-bit target"
+    };
+    require("max-heap", within(it.max_heap, limits), rule)?;
     require("young-size", within(it.young_size, 2 * PAGE..), "at least 512 KiB")?;
     require("new-ratio", within(it.new_ratio, 1..), "at least 1")?;
     require("survivor-ratio", within(it.survivor_ratio, 1..), "at least 1")?;

@@ -1,7 +1,9 @@
 //! Layer 6: making a heap from its options.
 
 mod check;
+mod from_text;
 mod observers;
+#[cfg(feature = "options")]
 mod options;
 mod tuning;
 
@@ -98,8 +100,8 @@ impl HeapBuilder {
     ///
     /// # Errors
     /// If a value is out of range, two options conflict, or the collector would ignore an option.
-    /// Also if the [`log`](Self::log) or the [`timeline`](Self::timeline) cannot be opened. After an
-    /// error, no file has been created or changed.
+    /// Also if the [`log`](Self::log) or the [`timeline`](Self::timeline) cannot be opened, or if a
+    /// feature that the options need is off. After an error, no file has been created or changed.
     pub fn build(self) -> Result<Heap, ConfigError> {
         // SAFETY: the heap is not local, and its kind is `Shared`.
         unsafe { self.build_kind(false) }

@@ -215,7 +215,9 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         f: &mut fmt::Formatter<'_>,
         print: impl Fn(Scope<'gc>, &mut fmt::Formatter<'_>) -> fmt::Result,
     ) -> Option<fmt::Result> {
-        let print = |scope, first| Gc::__print_as(&first, &fmt::from_fn(|f| print(scope, f)), f);
+        let print = |scope, first| {
+            Gc::__print_as(&first, &DebugBy(|f: &mut fmt::Formatter<'_>| print(scope, f)), f)
+        };
         // SAFETY: an element has a chunk. Printing keeps only the address of the first, as a number.
         (self.len() > 0).then(|| unsafe { self.chunks.look(print) })?
     }
@@ -242,7 +244,8 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         let (mut elements, unfinished) = (Vec::new(), Unfinished(self, scope.shared()));
         for index in (0..self.len.swap(0, Release)).rev() {
             let mut group = self.existing_group(scope, index).write(scope);
-            removed(index, elements.push_mut(group.pop().expect("it is its group's last")));
+            elements.push(group.pop().expect("it is its group's last"));
+            removed(index, elements.last_mut().expect("it has just been added"));
         }
         mem::forget(unfinished);
     }
@@ -290,5 +293,14 @@ impl<'gc, T: Trace<'gc>> Room<'_, 'gc, T> {
         let mut group = self.group.write(scope);
         group.push(value);
         self.len.store(self.len.load(Acquire) + 1, Release);
+    }
+}
+
+/// Prints by a function.
+struct DebugBy<F>(F);
+
+impl<F: Fn(&mut fmt::Formatter<'_>) -> fmt::Result> fmt::Debug for DebugBy<F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0(f)
     }
 }

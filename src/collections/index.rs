@@ -31,6 +31,12 @@ fn record(hash: u32, position: usize) -> Record {
     u64::from(hash) << 32 | (position as u64 + 1)
 }
 
+/// Maps hashes evenly onto `0..len`, by their high bits.
+#[inline]
+fn scale(hash: u32, len: usize) -> usize {
+    ((u64::from(hash) * len as u64) >> 32) as usize
+}
+
 fn hash_of(record: Record) -> u32 {
     (record >> 32) as u32
 }
@@ -256,14 +262,14 @@ impl<'gc> Shard<'gc> {
 
     #[inline]
     fn home(self, hash: u32) -> usize {
-        (hash as usize * self.places.len()) >> 32
+        scale(hash, self.places.len())
     }
 
     /// Loads the home of `hash` in a shard of the usual size. Its address does not depend on the
     /// shard's length, so the two cache misses overlap.
     #[inline]
     fn fetch(self, hash: u32) {
-        hint::black_box(self.places.get((hash as usize * USUAL) >> 32).map(|it| it.load(Relaxed)));
+        hint::black_box(self.places.get(scale(hash, USUAL)).map(|it| it.load(Relaxed)));
     }
 
     #[inline]

@@ -1,18 +1,22 @@
 //! Layer 5: the handle to a heap.
 
+#[cfg(feature = "inspect")]
 mod inspect;
+#[cfg(not(feature = "inspect"))]
+mod no_inspect;
 
 use crate::inner::{
     Breakpoint, Collector, Handle, HeapId, Hold, Local, Rebrand, Resource, Root, Scope, Shared,
     Stats, ValueRoot,
 };
+use chromagc_core::internal::Instant;
 use std::any::TypeId;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// A cheap handle to a heap. When the last one is dropped, so is every object in the heap. A
 /// [`Root`] is no handle.

@@ -3,7 +3,7 @@
 use super::output::Output;
 use crate::inner::{Cause, Collector, Constraints, Event, EventKind, Movement};
 use chromagc_core::internal::Sink;
-use std::fmt::{self, Display};
+use std::fmt;
 use std::io::{self, Write};
 use std::thread::Thread;
 use std::time::Duration;
@@ -127,7 +127,7 @@ impl Sink for Log {
             }
             EventKind::Cycle if nests => {
                 let [before, after] = [before, after]
-                    .map(|bytes| format!("{}({}%)", size(bytes), bytes * 100 / limit));
+                    .map(|bytes| format!("{}({}%)", size(bytes), bytes / (limit / 100)));
                 line("[info][gc]", format_args!("Garbage Collection{cause} {before}->{after}"))
             }
             EventKind::Cycle => {}
@@ -153,11 +153,11 @@ impl Sink for Log {
     }
 }
 
-fn size(bytes: usize) -> impl Display {
-    fmt::from_fn(move |f| match bytes >> 20 {
-        0..10 => write!(f, "{}K", bytes >> 10),
-        mebibytes => write!(f, "{mebibytes}M"),
-    })
+fn size(bytes: usize) -> String {
+    match bytes >> 20 {
+        0..10 => format!("{}K", bytes >> 10),
+        mebibytes => format!("{mebibytes}M"),
+    }
 }
 
 /// Text of the program's, with escapes for what would end a line or command a terminal.

@@ -1,20 +1,20 @@
 //! Layer 4: where a heap's events go.
 
+#[cfg(feature = "log")]
 mod log;
+#[cfg(any(feature = "log", feature = "timeline"))]
 mod output;
+#[cfg(feature = "timeline")]
 mod timeline;
 #[cfg(feature = "tracing")]
 mod tracing;
 
 use crate::inner::{Collector, ConfigError, Event};
 use chromagc_core::internal::Sink;
-use log::Log;
-use output::Output;
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::PathBuf;
 use std::sync::Arc;
-use timeline::Timeline;
 
 #[derive(Clone)]
 struct Listener(Arc<dyn Fn(&Event) + Send + Sync>);
@@ -37,7 +37,7 @@ impl Sink for Listener {
 #[derive(Clone, Debug)]
 pub(crate) enum LogTarget {
     Stderr,
-    File(PathBuf),
+    File(#[cfg_attr(not(any(feature = "log", feature = "timeline")), expect(dead_code))] PathBuf),
 }
 
 /// The builder's options for observing a heap.
@@ -59,6 +59,28 @@ impl Observers {
         collector: Collector,
         limit: usize,
     ) -> Result<Vec<Box<dyn Sink>>, ConfigError> {
+        for (is_missing, name) in [
+            (self.log.is_some() && cfg!(not(feature = "log")), "log"),
+            (self.timeline.is_some() && cfg!(not(feature = "timeline")), "timeline"),
+        ] {
+            if is_missing {
+                return Err(ConfigError::left_out(format_args!("a {name}"), name));
+            }
+        }
+        let mut sinks = self.start_outputs(collector, limit)?;
+        sinks.extend(self.listeners.iter().map(|listener| Box::new(listener.clone()) as _));
+        #[cfg(feature = "tracing")]
+        sinks.extend(tracing::Tracing::start().map(|sink| Box::new(sink) as _));
+        Ok(sinks)
+    }
+
+    #[cfg(any(feature = "log", feature = "timeline"))]
+    fn start_outputs(
+        &self,
+        collector: Collector,
+        limit: usize,
+    ) -> Result<Vec<Box<dyn Sink>>, ConfigError> {
+        use output::Output;
         // Both files are opened before either is written, so that a refusal changes neither.
         let log_file = match &self.log {
             Some(LogTarget::File(path)) => Some(Output::open("log", path)?),
@@ -69,15 +91,19 @@ impl Observers {
             return Err(ConfigError::new("log and timeline must be different files"));
         }
         let mut sinks = Vec::<Box<dyn Sink>>::new();
+        #[cfg(feature = "log")]
         if self.log.is_some() {
-            sinks.push(Box::new(Log::start(log_file, collector, limit)));
+            sinks.push(Box::new(log::Log::start(log_file, collector, limit)));
         }
+        #[cfg(feature = "timeline")]
         if let Some(page) = page {
-            sinks.push(Box::new(Timeline::start(page, collector, limit)));
+            sinks.push(Box::new(timeline::Timeline::start(page, collector, limit)));
         }
-        sinks.extend(self.listeners.iter().map(|listener| Box::new(listener.clone()) as _));
-        #[cfg(feature = "tracing")]
-        sinks.extend(tracing::Tracing::start().map(|sink| Box::new(sink) as _));
         Ok(sinks)
+    }
+
+    #[cfg(not(any(feature = "log", feature = "timeline")))]
+    fn start_outputs(&self, _: Collector, _: usize) -> Result<Vec<Box<dyn Sink>>, ConfigError> {
+        Ok(Vec::new())
     }
 }

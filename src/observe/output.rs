@@ -32,6 +32,7 @@ impl Output {
         self.path.canonicalize().is_ok_and(|path| other.path.canonicalize().ok() == Some(path))
     }
 
+    #[cfg(feature = "log")]
     pub fn append(&mut self, text: &str) {
         let result = self.file.write_all(text.as_bytes());
         self.note_write(result);

@@ -8,9 +8,8 @@ use crate::engine::{Cycle, Plan};
 use crate::policy::{Average, GROWTH, Generations, Goals, Kind, Settings};
 use crate::policy::{Constraints, Pretenuring, Tuning, YoungGeneration};
 use crate::toolkit::{Gaps, Tracking, collect_whole_heap, collect_young};
-use chromagc_core::internal::{Mutex, PAGE};
+use chromagc_core::internal::{Instant, Mutex, PAGE};
 use std::sync::Arc;
-use std::time::Instant;
 
 const GROW: f64 = 0.2;
 /// Added to `GROW` at first, and halved every few pauses.

@@ -20,13 +20,14 @@ struct State {
     relocated: RelocationSet,
     overlap: Overlap,
     /// What the heap had allocated when the director was last told.
-    allocated: usize,
+    allocated: u64,
 }
 
 impl State {
     fn observe(&mut self, ledger: &Ledger) {
-        let allocated = ledger.allocated();
-        self.director.observe(allocated - mem::replace(&mut self.allocated, allocated));
+        let memory = ledger.balance();
+        let before = mem::replace(&mut self.allocated, memory.allocated);
+        self.director.observe(memory.allocated_since(before));
     }
 }
 

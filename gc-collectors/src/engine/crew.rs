@@ -3,12 +3,12 @@
 use super::runner::{Outcome, Runner};
 use super::scheduler::Scheduler;
 use crate::policy::Lanes;
-use chromagc_core::internal::{Backoff, cores};
+use chromagc_core::internal::{Backoff, Instant, cores};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// A worker looks for more urgent work this often.
 const SLICE: Duration = Duration::from_micros(500);
@@ -86,7 +86,7 @@ impl Crew {
     fn call_workers(self: &Arc<Self>, wanted: usize) {
         let team = &self.runner().team;
         let one_more = |count| (count < wanted.min(team.in_background)).then_some(count + 1);
-        while !self.is_dismissed() && self.serving.try_update(SeqCst, SeqCst, one_more).is_ok() {
+        while !self.is_dismissed() && self.serving.fetch_update(SeqCst, SeqCst, one_more).is_ok() {
             let this = self.clone();
             if !team.submit(Duration::ZERO, move || this.serve()) {
                 self.serving.fetch_sub(1, SeqCst);

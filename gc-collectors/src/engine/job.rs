@@ -1,10 +1,12 @@
 //! Work that threads can share, and can put down at any time.
 
-use chromagc_core::internal::{Access, Backoff, Core, HeapState, Mutex, Workspace};
+use chromagc_core::internal::{
+    Access, Backoff, Core, HeapState, Instant, Mutex, Workspace, count_work,
+};
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
+use std::time::Duration;
 
 pub(crate) trait Job: Send + Sync {
     /// Whether there is work that no thread has taken.
@@ -143,6 +145,9 @@ impl Cursor {
     }
 }
 
+/// An item is mostly a page, which takes about this long.
+const ITEM: Duration = Duration::from_micros(30);
+
 struct Each<T, F> {
     items: Vec<T>,
     cursor: Cursor,
@@ -166,6 +171,7 @@ impl<T: Send + Sync, F: Fn(&T, &mut Worker) + Send + Sync> Job for Each<T, F> {
     fn work(&self, worker: &mut Worker) {
         while let Some(index) = self.cursor.take() {
             (self.visit)(&self.items[index], worker);
+            count_work(ITEM);
             if worker.should_stop() {
                 return;
             }

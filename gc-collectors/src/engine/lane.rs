@@ -4,7 +4,7 @@
 use super::job::{Joined, Task};
 use crate::policy::Kind;
 use chromagc_core::Cause;
-use chromagc_core::internal::{Core, Mutex, Shift};
+use chromagc_core::internal::{Core, Instant, Mutex, Shift};
 use std::collections::VecDeque;
 use std::mem;
 use std::pin::Pin;
@@ -12,7 +12,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::task::{Context, Waker};
-use std::time::Instant;
 
 pub(super) type BoxedCycle = Pin<Box<dyn Future<Output = ()> + Send>>;
 

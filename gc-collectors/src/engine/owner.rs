@@ -12,9 +12,10 @@ use super::stress::Stress;
 use super::team::Team;
 use crate::policy::{Asker, Kind, Lanes, Rule, Settings};
 use chromagc_core::Cause;
-use chromagc_core::internal::{Admission, Core, Driver, trim_allocator};
+use chromagc_core::internal::{Admission, Core, Driver, Instant, is_exiting, trim_allocator};
+use std::mem;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// Collecting a heap of this size leaves work lists and tables in the allocator that are worth giving back.
 const BIG: usize = 16 << 20;
@@ -25,6 +26,7 @@ pub(crate) struct Engine {
     crew: Arc<Crew>,
     pacer: Arc<Pacer>,
     stress: Stress,
+    may_start_threads: bool,
 }
 
 impl Engine {
@@ -47,7 +49,10 @@ impl Engine {
         let crew =
             Crew::new(unsafe { Scheduler::new(Runner::new(core.clone(), team, governor), plan) });
         let pacer = Pacer::new(crew.clone(), settings.has_timer(&constraints, local));
-        Self { core, stress: Stress::new(crew.clone()), crew, pacer }
+        let team = &crew.runner().team;
+        let may_start_threads =
+            core.heap.config.callback_threads || team.in_pause + team.in_background > 1;
+        Self { core, stress: Stress::new(crew.clone()), crew, pacer, may_start_threads }
     }
 
     pub fn eden_target(&self) -> usize {
@@ -71,6 +76,7 @@ impl Engine {
     }
 
     /// Helps the running cycles, and runs waiting flips, until `done`.
+    #[cfg(feature = "inspect")]
     pub fn help_until(&self, done: impl FnMut() -> bool) {
         self.crew.help_until(None, done);
     }
@@ -92,6 +98,10 @@ impl Engine {
     /// # Safety
     /// No scope is opened afterwards.
     pub unsafe fn close(&self) {
+        // A worker may have been ended with a shift or a lock, which closing would wait for in vain.
+        if self.may_start_threads && is_exiting() {
+            return mem::forget((self.crew.clone(), self.pacer.clone()));
+        }
         self.crew.dismiss();
         let has_unmeasured = self.crew.runner().governor.has_seen_foreign_growth();
         let Runner { young, old, .. } = self.crew.runner();

@@ -4,11 +4,11 @@ use super::crew::{Crew, WAITING_SLICE};
 use super::runner::Outcome;
 use crate::policy::{Action, Asker, Decision, Lanes, NextLook, Snapshot, Visit};
 use chromagc_core::EventKind;
-use chromagc_core::internal::{Admission, Backoff, trim_allocator};
+use chromagc_core::internal::{Admission, Backoff, Instant, trim_allocator};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// The timer of a heap with no workers runs its cycles for this long at a time.
 const TIMER_TURN: Duration = Duration::from_millis(20);

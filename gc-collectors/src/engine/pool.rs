@@ -1,9 +1,9 @@
 //! The worker threads, which all heaps share. They start on demand, and end when they go unused.
 
-use chromagc_core::internal::{Condvar, Mutex, cores, run_in_background};
+use chromagc_core::internal::{Condvar, Instant, Mutex, cores, run_in_background};
 use std::collections::BTreeMap;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// A thread ends after this long without an errand.
 const LINGER: Duration = Duration::from_secs(10);
@@ -69,7 +69,7 @@ fn serve() {
             return CHANGED.notify_one();
         } else {
             let next = pool.errands.first_key_value().map_or(LINGER, |((due, _), _)| *due - now);
-            pool = CHANGED.wait(pool, next.min(LINGER));
+            pool = CHANGED.wait(&POOL, pool, next.min(LINGER));
         }
     }
 }

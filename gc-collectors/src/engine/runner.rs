@@ -6,11 +6,11 @@ use super::lane::{Lane, Step};
 use super::report::Reports;
 use super::team::Team;
 use crate::policy::{Kind, Lanes};
-use chromagc_core::internal::{AbortOnPanic, Core};
+use chromagc_core::internal::{AbortOnPanic, Core, Instant};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// Under stress, so many offered flips are made, and then so many are refused. The counts are prime, so the
 /// change falls on each step of a cycle in turn.

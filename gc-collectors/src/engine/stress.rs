@@ -5,11 +5,11 @@ use super::crew::Crew;
 use super::runner::Outcome;
 use crate::policy::{Kind, Lanes, Rule};
 use chromagc_core::Cause;
-use chromagc_core::internal::Backoff;
+use chromagc_core::internal::{Backoff, Instant};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// With two generations, an old cycle is asked for once in this many turns, and given twice as many.
 const OLD_PERIOD: u32 = 4;

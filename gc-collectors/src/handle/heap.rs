@@ -4,15 +4,15 @@ use super::registry::Collector;
 use super::resource::Resource;
 use crate::engine::{Breakpoint, Engine, Hold};
 use crate::policy::Settings;
-use chromagc_core::internal::{Core, Driver, HeapOwner, Monitor, World, open_scope};
+use chromagc_core::internal::{Core, Driver, HeapOwner, Instant, Monitor, open_scope};
 use chromagc_core::{HeapId, Root, Scope, Stats};
 use std::any::Any;
-use std::sync::{Arc, mpsc};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
 /// Owns a heap. Dropping it runs every destructor.
 pub struct Handle {
-    engine: Engine,
+    pub(super) engine: Engine,
     collector: Collector,
 }
 
@@ -44,7 +44,7 @@ impl Handle {
     }
 
     pub fn is_local(&self) -> bool {
-        self.engine.core.home.is_local()
+        self.engine.core.heap.config.local
     }
 
     pub fn collector(&self) -> Collector {
@@ -91,25 +91,6 @@ impl Handle {
 
     pub fn resource(&self, allowance: usize) -> Resource {
         Resource::new(Arc::downgrade(&self.engine.core), allowance)
-    }
-
-    /// Runs `look` for `method` in a flip of its own, which any thread may run.
-    #[track_caller]
-    pub(super) fn stop<R, F>(&self, method: &str, name: &'static str, look: F) -> R
-    where
-        R: Send + 'static,
-        F: FnOnce(&World) -> R + Send + 'static,
-    {
-        self.assert_outside_scope(method);
-        let (sender, results) = mpsc::channel();
-        let mut result = None;
-        self.engine.core.rendezvous.request(name, move |world| _ = sender.send(look(world)));
-        self.engine.help_until(|| {
-            result = results.try_recv().ok();
-            result.is_some()
-        });
-        self.monitor().events.attend(None);
-        result.expect("the wait had no deadline")
     }
 
     /// Returns whether work is left.

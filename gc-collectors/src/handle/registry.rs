@@ -6,7 +6,8 @@ use crate::policy::{ConfigError, Constraints, Settings, same_name};
 use std::fmt;
 use std::str::FromStr;
 
-/// Makes [`Collector`] from one line for each: its variant, and the type that is its [`Plan`].
+/// Makes [`Collector`] from one line for each: its variant, and the type that is its [`Plan`]. Without the
+/// feature `collectors` only the default one's plan is ever instantiated, so the others are not compiled to code.
 macro_rules! register {
     ($($(#[$attribute:meta])* $variant:ident => $plan:ty,)*) => {
         /// How a heap is collected. No type of the program depends on it.
@@ -27,8 +28,12 @@ macro_rules! register {
         }
 
         impl Collector {
-            /// Every collector.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
+            /// Every collector that this build has. Without the feature `collectors`, that is only [`Z`](Self::Z).
+            pub const ALL: &[Self] = if cfg!(feature = "collectors") { Self::NAMED } else { &[Self::Z] };
+
+            /// Those that options can name.
+            #[doc(hidden)]
+            pub const NAMED: &[Self] = &[$(Self::$variant),*];
 
             /// What it declares of itself.
             #[doc(hidden)]
@@ -44,7 +49,10 @@ macro_rules! register {
                 match self {
                     // SAFETY: the settings were checked for this variant, whose plan this is, and
                     // the caller keeps a local engine on its thread.
-                    $(Self::$variant => unsafe { Engine::new::<$plan>(settings, local) },)*
+                    $(#[cfg(feature = "collectors")] Self::$variant => unsafe { Engine::new::<$plan>(settings, local) },)*
+                    // SAFETY: the same, since the checks refuse any other variant.
+                    #[cfg(not(feature = "collectors"))]
+                    _ => unsafe { Engine::new::<z::Z>(settings, local) },
                 }
             }
         }
@@ -93,7 +101,7 @@ impl FromStr for Collector {
     type Err = ConfigError;
 
     fn from_str(text: &str) -> Result<Self, ConfigError> {
-        let all = || Self::ALL.iter().copied();
+        let all = || Self::NAMED.iter().copied();
         all().find(|collector| same_name(collector.name(), text.trim())).ok_or_else(|| {
             let names = all().map(Self::name).collect::<Vec<_>>().join(", ");
             ConfigError::new(format!("unknown collector {text:?}: expected one of {names}"))

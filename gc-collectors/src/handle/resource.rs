@@ -47,7 +47,8 @@ impl Resource {
     pub fn charge(&self, units: usize) -> Charge {
         let Account { core, allowance, growth } = &*self.0;
         let within = |before: usize| before.checked_add(units).filter(|sum| sum < allowance);
-        let before = growth.update(Relaxed, Relaxed, |before| within(before).unwrap_or(0));
+        let grow = |before| within(before).or(Some(0));
+        let (Ok(before) | Err(before)) = growth.fetch_update(Relaxed, Relaxed, grow);
         if within(before).is_none()
             && let Some(core) = core.upgrade()
         {
@@ -93,7 +94,8 @@ pub struct Charge {
 
 impl Drop for Charge {
     fn drop(&mut self) {
-        self.resource.0.growth.update(Relaxed, Relaxed, |growth| growth.saturating_sub(self.units));
+        let shrink = |growth: usize| Some(growth.saturating_sub(self.units));
+        _ = self.resource.0.growth.fetch_update(Relaxed, Relaxed, shrink);
     }
 }
 

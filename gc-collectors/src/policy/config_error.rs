@@ -16,6 +16,12 @@ impl ConfigError {
     pub fn new(message: impl Into<String>) -> Self {
         Self(message.into())
     }
+
+    /// The program has asked for `what`, and was built without it.
+    #[doc(hidden)]
+    pub fn left_out(what: impl fmt::Display, feature: &str) -> Self {
+        Self(format!("{what} needs chromagc's feature `{feature}`, which this build leaves out"))
+    }
 }
 
 impl fmt::Display for ConfigError {

@@ -2,8 +2,7 @@
 
 use super::average::Average;
 use super::sizing::Occupancy;
-use chromagc_core::internal::PAGE;
-use std::time::Instant;
+use chromagc_core::internal::{Instant, PAGE};
 
 /// What a cycle is taken to cost before one has been timed.
 const FIRST_SECONDS_PER_BYTE: f64 = 4e-9;
@@ -39,7 +38,7 @@ impl Director {
 
     /// Notes the bytes that have become old since the last call.
     pub fn observe(&mut self, grown: usize) {
-        self.grown += grown;
+        self.grown = self.grown.saturating_add(grown);
         let then = std::mem::replace(&mut self.observed, Instant::now());
         self.growth.add(grown as f64 / (self.observed - then).as_secs_f64().max(1e-6));
     }

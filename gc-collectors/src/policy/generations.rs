@@ -73,7 +73,7 @@ impl Generations {
     }
 
     pub fn survivor_space(&self) -> usize {
-        self.young_in_use() / (self.settings.survivor_ratio.unwrap_or(8) as usize + 2)
+        self.young_in_use() / (self.settings.survivor_ratio.unwrap_or(8) as usize).saturating_add(2)
     }
 
     pub fn eden(&self) -> usize {
@@ -115,7 +115,7 @@ impl Generations {
             && self.settings.young_size.is_none()
             && survivors.condemned >= self.eden() / 2
         {
-            let dense = survivors.bytes() * EDEN_PER_SURVIVOR > survivors.condemned;
+            let dense = survivors.bytes() > survivors.condemned / EDEN_PER_SURVIVOR;
             self.floor =
                 if dense { self.floor / 2 * 3 } else { self.floor / 16 * 15 }.min(most).max(least);
             self.resize(self.last, self.factor);

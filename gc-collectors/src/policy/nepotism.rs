@@ -42,7 +42,7 @@ impl Nepotism {
 
     /// `tried` says whether the cycle was given a budget.
     pub fn end_young(&mut self, survivors: &Survival, tried: bool) {
-        let is_dense = survivors.promoted() * 4 > survivors.condemned;
+        let is_dense = survivors.promoted() > survivors.condemned / 4;
         if tried && (is_dense || !survivors.pruned) {
             self.backoff = (2 * self.backoff).clamp(1, LONGEST_RUN);
             (self.left, self.run, self.wait) = (0, 0, self.backoff);

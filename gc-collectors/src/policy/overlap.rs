@@ -46,7 +46,11 @@ impl Overlap {
 
     /// The size at which a heap with generations is next collected as a whole.
     pub fn goal(&self, last: Occupancy, floor: usize) -> usize {
-        last.goal(floor).max(if self.retry_at.is_some() { last.live * GROWTH_IN_PLACE } else { 0 })
+        last.goal(floor).max(if self.retry_at.is_some() {
+            last.live.saturating_mul(GROWTH_IN_PLACE)
+        } else {
+            0
+        })
     }
 
     /// Whether threads must wait for a cycle that moves, after one in place has left `occupancy` and `memory`.

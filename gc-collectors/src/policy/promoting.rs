@@ -43,7 +43,7 @@ impl PromotingEden {
     /// For an eden that has filled, with `used` bytes, beside so many bytes of `holes` among old objects.
     pub fn tenuring(&self, used: usize, live: usize, holes: usize) -> Tenuring {
         // One long scope either leaves nothing, or has built something that lasts.
-        let spilled = used > 4 * self.size(live).max(SMALL_EDEN);
+        let spilled = used / 4 > self.size(live).max(SMALL_EDEN);
         if self.dense && holes < used / 2 || spilled { Tenuring::InPlace } else { Tenuring::All }
     }
 

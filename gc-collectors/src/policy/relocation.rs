@@ -29,7 +29,7 @@ pub(crate) fn worth_relocating<P>(
         Cause::Test => return pages.collect(),
         Cause::Request | Cause::Stall | Cause::ConcurrentModeFailure => (95, 0),
         // Every old word would go stale, which costs the program far more than promoting into holes does.
-        Cause::Allocation if fills_holes => (50, 2 * PAGE + 3 * live / 2),
+        Cause::Allocation if fills_holes => (50, 2 * PAGE + live / 2 * 3),
         _ => (50, 2 * PAGE + live / 32),
     };
     let (mut tables, mut gain) = (0, 0);

@@ -3,7 +3,7 @@
 use super::constraints::{Constraints, Movement, Pretenuring};
 use super::pacing::Traits;
 use chromagc_core::internal::{
-    Config, Judge, MAX_AGE, MAX_SMALL, PAGE, Views, cores, memory_limit,
+    Config, HAS_THREADS, Judge, MAX_AGE, MAX_SMALL, PAGE, Views, cores, memory_limit,
 };
 use std::time::Duration;
 
@@ -42,7 +42,8 @@ pub fn same_name(canonical: &str, typed: &str) -> bool {
 
 impl Settings {
     pub const SMALLEST_LIMIT: usize = 8 * MIB;
-    pub const LARGEST_LIMIT: usize = 16 << 40;
+    /// A scope may overdraw the heap to twice its limit, which leaves half of 32 bits for the rest of the program.
+    pub const LARGEST_LIMIT: usize = 1 << if usize::BITS == 64 { 44 } else { 30 };
 
     /// `max_heap`, or its default.
     pub fn limit(&self) -> usize {
@@ -81,7 +82,7 @@ impl Settings {
     }
 
     fn has_callback_threads(&self, collector: &Constraints, local: bool) -> bool {
-        collector.callback_threads && !local && self.gc_threads != Some(0)
+        HAS_THREADS && collector.callback_threads && !local && self.gc_threads != Some(0)
     }
 
     /// Whether a thread of the pool may look at the heap from time to time, and collect it.
@@ -106,7 +107,7 @@ impl Settings {
 
     /// The threads that work in a pause, the paused one included.
     pub(crate) fn pause_threads(&self, collector: &Constraints) -> usize {
-        if !collector.shares_pauses {
+        if !collector.shares_pauses || !HAS_THREADS {
             return 1;
         }
         let usual = || cores().min(8) + cores().saturating_sub(8) * 5 / 8;
@@ -115,14 +116,14 @@ impl Settings {
 
     /// The threads that work beside the program.
     pub(crate) fn background_threads(&self, collector: &Constraints) -> usize {
-        if !collector.marks_concurrently {
+        if !collector.marks_concurrently || !HAS_THREADS {
             return 0;
         }
         self.concurrent_threads.or(self.gc_threads).unwrap_or_else(|| cores().div_ceil(4))
     }
 
     pub(crate) fn old_per_young(&self) -> usize {
-        self.new_ratio.unwrap_or(2) as usize
+        (self.new_ratio.unwrap_or(2) as usize).min(usize::MAX - 1)
     }
 
     pub(crate) fn oldest_age(&self) -> u8 {

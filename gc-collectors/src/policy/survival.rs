@@ -28,7 +28,7 @@ impl Survival {
     /// The eden that pays for another such cycle. A long container that the program keeps writing is scanned whole in
     /// each, so an eden of any fixed size would make filling it quadratic.
     pub fn least_eden(&self) -> usize {
-        self.rescanned * EDEN_PER_ELEMENT
+        self.rescanned.saturating_mul(EDEN_PER_ELEMENT)
     }
 
     /// The bytes that are old now.

@@ -64,7 +64,7 @@ pub(crate) async unsafe fn collect_in_place(
     verify::after_collection(cycle).await;
     let memory = cycle.ledger().balance();
     let footprint =
-        memory.footprint().saturating_sub(memory.backlog + memory.allocated - allocated);
+        memory.footprint().saturating_sub(memory.backlog + memory.allocated_since(allocated));
     let occupancy = found.occupancy(cycle);
     Occupancy { footprint: footprint.max(occupancy.live), ..occupancy }
 }

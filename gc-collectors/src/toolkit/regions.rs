@@ -105,10 +105,10 @@ impl Regions {
         let Some(page) = page.filter(|page| page.is(Flag::Candidate)) else { return };
         let taken = self.taken.load(Relaxed);
         let mut batches = self.all[page.index()].remembered.lock();
-        match batches.last_mut().filter(|(when, batch)| *when == taken && batch.len() < BATCH) {
-            Some((_, batch)) => add(batch),
-            None => add(&mut batches.push_mut((taken, Batch::default())).1),
+        if batches.last().is_none_or(|(when, batch)| *when != taken || batch.len() >= BATCH) {
+            batches.push((taken, Batch::default()));
         }
+        add(&mut batches.last_mut().expect("there is one with room").1);
     }
 
     /// # Safety

@@ -13,10 +13,15 @@ use std::{iter, mem};
 const BUCKET: usize = 256;
 /// A head is the address of the first reference, and above it one bit for each part of the bucket
 /// that has a key. So marking an object that is no key seldom disturbs the chain.
-const KEY_BITS: usize = 16;
-const ADDRESS: usize = usize::MAX >> KEY_BITS;
+const KEY_BITS: usize = (u64::BITS - ADDRESS_BITS) as usize;
+const ADDRESS: u64 = u64::MAX >> KEY_BITS;
 
-type Heads = [usize; PAGE / BUCKET];
+type Heads = [u64; PAGE / BUCKET];
+
+/// The address of a chain's first reference, or 0.
+fn first_of(head: u64) -> usize {
+    Address::from_bits(head & ADDRESS).get()
+}
 
 /// The references to the keys in one page. They are a unit of the work of clearing.
 pub(super) struct PageKeys {
@@ -27,11 +32,11 @@ pub(super) struct PageKeys {
 impl PageKeys {
     fn new(heap: &HeapState) -> Self {
         let _charge = Charge::new(&heap.space.ledger, Table::References, size_of::<Heads>());
-        Self { heads: Box::new([0; _]), _charge }
+        Self { heads: Box::new([0; PAGE / BUCKET]), _charge }
     }
 
     /// The head of the key's chain, and the key's bit in it.
-    fn head(&mut self, key: Object) -> (&mut usize, usize) {
+    fn head(&mut self, key: Object) -> (&mut u64, u64) {
         let offset = key.address().get() % PAGE;
         (&mut self.heads[offset / BUCKET], (ADDRESS + 1) << (offset % BUCKET * KEY_BITS / BUCKET))
     }
@@ -42,8 +47,8 @@ impl PageKeys {
     /// No old object has moved or been buried since they were set aside, and the caller takes them all.
     pub(super) unsafe fn into_references(self) -> impl Iterator<Item = Part> {
         // SAFETY: the references are in place, and whoever has the heads has the chains.
-        let chain = |head: usize| unsafe {
-            let mut next = Reference::part_at(head & ADDRESS);
+        let chain = |head: u64| unsafe {
+            let mut next = Reference::part_at(first_of(head));
             iter::from_fn(move || next.take().inspect(|&part| next = Reference::of(part).unlink()))
         };
         (0..self.heads.len()).flat_map(move |bucket| chain(self.heads[bucket]))
@@ -94,8 +99,8 @@ impl Waiting {
         !subject.is_doomed(key) || {
             let (head, bit) = keys.get_or_insert_with(|| PageKeys::new(&access)).head(key);
             // SAFETY: the lock gives this thread the chain, which is woken or cleared before the sweep.
-            unsafe { reference.link(*head & ADDRESS) };
-            *head = *head & !ADDRESS | bit | part.address;
+            unsafe { reference.link(first_of(*head)) };
+            *head = *head & !ADDRESS | bit | Address::new(part.address).bits();
             false
         }
     }
@@ -108,7 +113,7 @@ impl Waiting {
     pub(super) unsafe fn wake(&self, key: Object) -> Option<Part> {
         let mut keys = self.pages.get()?.0[Page::of(key).index()].lock();
         let (head, bit) = keys.as_mut()?.head(key);
-        let first = if *head & bit == 0 { 0 } else { mem::take(head) & ADDRESS };
+        let first = if *head & bit == 0 { 0 } else { first_of(mem::take(head)) };
         // SAFETY: nothing old moves or dies while marking runs.
         unsafe { Reference::part_at(first) }
     }

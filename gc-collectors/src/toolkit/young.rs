@@ -149,7 +149,8 @@ impl Fates {
         let stayers = page.is(Flag::Stayers);
         let occupied = stayers || in_place && page.marked().next().is_some();
         if !occupied {
-            let copied = self.copied.update(Relaxed, Relaxed, |bytes| bytes.saturating_sub(used));
+            let set_off = |bytes: usize| Some(bytes.saturating_sub(used));
+            let (Ok(copied) | Err(copied)) = self.copied.fetch_update(Relaxed, Relaxed, set_off);
             worker.core.monitor.stats.count_freed(used.saturating_sub(copied));
             // SAFETY: nothing in it is marked, so each object has been evacuated or buried.
             return unsafe { space.free(page) };

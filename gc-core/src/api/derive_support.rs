@@ -15,7 +15,7 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 
 /// The most that one field counts for, so that an absurd answer leaves room for sums of many.
-const MAX_OWNED: usize = 1 << 40;
+const MAX_OWNED: usize = 1 << if usize::BITS == 64 { 40 } else { 30 };
 
 #[doc(hidden)]
 impl<'gc> Tracer<'gc> {

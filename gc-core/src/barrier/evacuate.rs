@@ -102,13 +102,15 @@ impl<'a> Workspace<'a> {
         needs_burial: bool,
         how: Evacuation,
     ) -> (Address, u8) {
-        let Some((copy, young)) = self.find_room(claimed.header, layout, how) else {
+        // SAFETY: the header is the claimed object's own.
+        let age = unsafe { claimed.header.age() };
+        let Some((copy, young)) = self.find_room(age, layout, how) else {
             return claimed.leave_in_place();
         };
-        let header = if young { claimed.header.older() } else { claimed.header };
         // SAFETY: the claim keeps other threads from the object, and nobody knows of the copy before
         // the old header leads to it. A condemned page is kept until its evacuation has ended.
         unsafe {
+            let header = if young { claimed.header.grow_older() } else { claimed.header };
             claimed.from.copy_to(copy, layout, header);
             if needs_burial {
                 Page::at(copy).require_burial(copy);
@@ -116,18 +118,13 @@ impl<'a> Workspace<'a> {
             claimed.from.header_cell().store(Header::forwarding(copy, young).0, Release);
         }
         self.buffers.moved_bytes += layout.size();
-        (copy, if young { header.age() } else { 0 })
+        (copy, if young { age + 1 } else { 0 })
     }
 
     /// A place for a copy, and whether it is young.
     #[inline(always)]
-    fn find_room(
-        &mut self,
-        header: Header,
-        layout: Layout,
-        how: Evacuation,
-    ) -> Option<(Address, bool)> {
-        if header.age() < how.tenuring_threshold && !self.buffers.survivors_full {
+    fn find_room(&mut self, age: u8, layout: Layout, how: Evacuation) -> Option<(Address, bool)> {
+        if age < how.tenuring_threshold && !self.buffers.survivors_full {
             // SAFETY: the buffers serve only this heap.
             match unsafe { self.buffers.survivors.allocate(&self.access.space, layout) } {
                 Some(copy) => return Some((copy, true)),

@@ -47,7 +47,8 @@ impl Exposures {
     /// Adds a thread, and gives it the next number.
     pub(super) fn enroll(&self) -> (u64, Exposure) {
         let mut threads = self.threads.lock();
-        let is_seal_broken = threads.push_mut(Arc::default()).clone();
+        let is_seal_broken = Arc::<AtomicBool>::default();
+        threads.push(is_seal_broken.clone());
         (
             threads.len() as u64,
             Exposure { is_seal_broken, checked_at: self.clock.load(SeqCst).into() },

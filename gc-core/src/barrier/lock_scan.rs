@@ -76,7 +76,9 @@ impl LockScan {
         // One lock at a time, so that each gets the count of its own contents.
         while let Some(&next) = self.held.get(listed) {
             listed += 1;
-            self.listing.parts.push_mut(next).kind = PartKind::Plain;
+            let mut contents = next;
+            contents.kind = PartKind::Plain;
+            self.listing.parts.push(contents);
             while let Some(part) = self.listing.parts.pop() {
                 if part.kind == PartKind::Lock {
                     // SAFETY: the scans of the locks around this one keep it in place.

@@ -9,6 +9,7 @@
 
 use super::heap_state::HeapState;
 use super::thread::ThreadBarriers;
+use crate::base::cold_path;
 use crate::base::primitive::{AtomicBool, AtomicUsize, fence};
 use crate::base::{Backoff, Mutex, fences};
 use crate::memory::Page;
@@ -16,9 +17,9 @@ use crate::object::{ListFn, Part, PartKind};
 use crate::phase::{LockState, Taken};
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::{PoisonError, Weak};
-use std::{hint, ptr};
 
 /// A soloist's further guards take the usual way.
 const HANDS: usize = 4;
@@ -114,12 +115,12 @@ impl Soloist {
         let [first, others @ ..] = &self.hands;
         let hand = if is_free(&first) { first } else { others.iter().find(is_free)? };
         if !self.begin(hand) {
-            hint::cold_path();
+            cold_path();
             hand.lock.store(CLOSED, Release);
             return None;
         }
         let Some(flags) = change() else {
-            hint::cold_path();
+            cold_path();
             hand.lock.store(FREE, Release);
             return None;
         };

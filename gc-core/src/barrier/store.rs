@@ -12,11 +12,11 @@ use super::frame::Frame;
 use super::load::load_mutable;
 use super::thread::ThreadBarriers;
 use crate::base::primitive::{AtomicU64, fence};
+use crate::base::{Instant, cold_path};
 use crate::object::{OpenSlot, Part, SlotState, Word, WorkItem};
 use crate::phase::{LockState, Marking};
+use std::ptr;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
-use std::time::Instant;
-use std::{hint, ptr};
 
 /// Preparing this many slots takes too little time to be worth reading the clock for.
 const UNTIMED_SLOTS: usize = 256;
@@ -70,7 +70,7 @@ impl Frame {
     #[inline(always)]
     fn allow_for_store(&self, slot: &AtomicU64, new: Word) {
         if !self.is_quiet_at(ptr::from_ref(slot).addr()) {
-            hint::cold_path();
+            cold_path();
             self.note_link(ptr::from_ref(slot).addr(), new);
         }
     }
@@ -100,7 +100,7 @@ impl ThreadBarriers {
         if (word.0 as u8) < self.slow_store_from() {
             slot.store(word.0, Release);
         } else {
-            hint::cold_path();
+            cold_path();
             // SAFETY: it asks the same of the slot and the word as this function does.
             unsafe { self.store_slowly(slot, new) };
         }

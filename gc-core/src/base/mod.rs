@@ -3,15 +3,17 @@
 pub(crate) mod callback;
 mod clock;
 pub(crate) mod fences;
+mod hints;
 pub(crate) mod host;
 pub(crate) mod os;
-mod prefetch;
 pub(crate) mod primitive;
 mod sync;
 mod thread_set;
 
 pub(crate) use clock::has_passed;
-pub use prefetch::prefetch;
+pub use clock::{Instant, count_work};
+pub(crate) use hints::cold_path;
+pub use hints::prefetch;
 pub(crate) use sync::MutexGuard;
 pub use sync::{AbortOnPanic, Backoff, Condvar, Mutex};
 pub(crate) use thread_set::{Membership, ThreadSet};

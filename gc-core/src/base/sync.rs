@@ -1,6 +1,8 @@
 //! Locks and waiting.
 
-use super::primitive::{self, sleep, spin_loop, yield_now};
+use super::clock::sleep;
+use super::host::HAS_THREADS;
+use super::primitive::{self, spin_loop, yield_now};
 use std::sync::{PoisonError, TryLockError};
 use std::thread;
 use std::time::Duration;
@@ -39,8 +41,25 @@ impl Condvar {
         Self(primitive::Condvar::new())
     }
 
-    pub fn wait<'a, T>(&self, guard: MutexGuard<'a, T>, limit: Duration) -> MutexGuard<'a, T> {
-        self.0.wait_timeout(guard, limit).unwrap_or_else(PoisonError::into_inner).0
+    /// Waits for a notice, for at most `limit`, and may return sooner. `guard` is of `mutex`.
+    pub fn wait<'a, T>(
+        &self,
+        mutex: &'a Mutex<T>,
+        guard: MutexGuard<'a, T>,
+        limit: Duration,
+    ) -> MutexGuard<'a, T> {
+        // Windows rounds a limit up to a tick of its timer, which is 1 to 16 ms.
+        let is_too_short = cfg!(windows) && limit < Duration::from_millis(1);
+        if HAS_THREADS && !is_too_short {
+            return self.0.wait_timeout(guard, limit).unwrap_or_else(PoisonError::into_inner).0;
+        }
+        drop(guard);
+        if is_too_short {
+            yield_now()
+        } else {
+            sleep(limit)
+        }
+        mutex.lock()
     }
 
     pub fn notify_one(&self) {

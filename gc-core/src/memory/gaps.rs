@@ -51,8 +51,9 @@ impl PageGaps {
 
     /// At least `min` bytes, and not much more than `most`. Long gaps are kept for objects that need them.
     pub(super) fn take(&mut self, min: usize, most: usize) -> Option<Buffer> {
-        let fits = |gap: &mut Range<u32>| gap.len() >= min;
-        let mut gap = self.gaps.pop_front_if(fits).or_else(|| self.gaps.pop_back_if(fits))?;
+        let fits = |&end: &usize| self.gaps[end].len() >= min;
+        let end = [0, self.gaps.len().checked_sub(1)?].into_iter().find(fits)?;
+        let mut gap = self.gaps.remove(end)?;
         if gap.len() >= 2 * most.max(min) {
             let rest = gap.start + most.max(min) as u32..gap.end;
             gap.end = rest.start;

@@ -4,8 +4,7 @@
 
 use super::page::{Flag, Page};
 use crate::base::callback::contain;
-use crate::object::{Address, HEADER, Object, Shape, TypeInfo};
-use std::mem::MaybeUninit;
+use crate::object::{Address, HEADER, Object, Shape, TypeInfo, Unit};
 use std::ops::Range;
 use std::{alloc, ptr};
 
@@ -18,7 +17,7 @@ const FULL: usize = 64 << 10;
 #[derive(Default)]
 pub(crate) struct Grave {
     /// For each value: the address of its `TypeInfo`, its metadata unless it is sized, and itself.
-    words: Vec<MaybeUninit<usize>>,
+    words: Vec<Unit>,
     /// Where the next value starts, and how many are left.
     next: usize,
     left: usize,
@@ -44,11 +43,11 @@ impl Grave {
         let (metadata, layout) =
             unsafe { (object.address().read_metadata(info), object.address().layout_as(info)) };
         self.words.reserve(layout.size() / HEADER);
-        self.words.push(MaybeUninit::new(ptr::from_ref(info).expose_provenance()));
-        self.words.extend((info.shape != Shape::Sized).then_some(MaybeUninit::new(metadata)));
+        self.words.push(Unit::new(ptr::from_ref(info).expose_provenance()));
+        self.words.extend((info.shape != Shape::Sized).then_some(Unit::new(metadata)));
         let value =
             ptr::slice_from_raw_parts(object.address().value().cast(), layout.after() / HEADER - 1);
-        // SAFETY: the value takes that many words of its page, and any bytes are a `MaybeUninit`.
+        // SAFETY: the value takes that many words of its page, and any bytes are a `Unit`.
         self.words.extend_from_slice(unsafe { &*value });
         self.left += 1;
     }
@@ -61,9 +60,8 @@ impl Grave {
         let Some(left) = self.left.checked_sub(1) else { return false };
         // SAFETY: `add` wrote the address of a static `TypeInfo` here, and then the metadata if any.
         let (info, metadata) = unsafe {
-            let info: &TypeInfo =
-                &*ptr::with_exposed_provenance(self.words[self.next].assume_init());
-            (info, (info.shape != Shape::Sized).then(|| self.words[self.next + 1].assume_init()))
+            let info: &TypeInfo = &*ptr::with_exposed_provenance(self.words[self.next].number());
+            (info, (info.shape != Shape::Sized).then(|| self.words[self.next + 1].number()))
         };
         let layout = info.layout(metadata.unwrap_or(0)).expect("the object was allocated");
         let value =
@@ -169,15 +167,13 @@ impl Graveyard {
         let present = unsafe { Object::at(object) };
         let info = present.info();
         if info.drop.is_some() {
-            let has_room = |grave: &&mut Grave| grave.left < CAPACITY && grave.size() < FULL;
+            let has_room = |grave: &Grave| grave.left < CAPACITY && grave.size() < FULL;
             // One that follows a full one is likely to become as large.
             let room = self.0.last().map_or(0, |last| last.words.len().min(FULL / HEADER));
-            let grave = match self.0.last_mut().filter(has_room) {
-                Some(grave) => grave,
-                None => {
-                    self.0.push_mut(Grave { words: Vec::with_capacity(room), ..Grave::default() })
-                }
-            };
+            if !self.0.last().is_some_and(has_room) {
+                self.0.push(Grave { words: Vec::with_capacity(room), ..Grave::default() });
+            }
+            let grave = self.0.last_mut().expect("there is one with room");
             // SAFETY: the object is dead and has a destructor, and this is its one burial.
             unsafe { grave.add(present, info) };
         }

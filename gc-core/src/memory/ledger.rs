@@ -1,10 +1,15 @@
 //! The one count of a heap's memory. Any thread may read it with no lock.
 
+use crate::base::count_work;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::time::Duration;
 
 /// What all heaps of the process have committed.
 static PROCESS_COMMITTED: AtomicUsize = AtomicUsize::new(0);
+
+/// No count of memory outside the heap passes this, so that sums of them fit. It is above every limit.
+const MOST: usize = usize::MAX / 8 * 3;
 
 /// A count that is an estimate, so it stops at zero.
 #[derive(Default)]
@@ -20,8 +25,10 @@ impl Tally {
         if bytes == 0 {
             return 0;
         }
-        let before = self.0.update(Relaxed, Relaxed, |count| count.saturating_add_signed(bytes));
-        before.saturating_add_signed(bytes).wrapping_sub(before).cast_signed()
+        let adjusted = |count: usize| count.saturating_add_signed(bytes).min(MOST);
+        let (Ok(before) | Err(before)) =
+            self.0.fetch_update(Relaxed, Relaxed, |it| Some(adjusted(it)));
+        adjusted(before).wrapping_sub(before).cast_signed()
     }
 }
 
@@ -54,7 +61,7 @@ pub(super) struct PageCounts {
 #[derive(Default)]
 pub struct Demand {
     /// A thread calls the driver once this much has been allocated.
-    pub pace_at: AtomicUsize,
+    pub pace_at: AtomicU64,
     /// It does so from this time on, if it has made something unmeasured.
     pub sample_at: AtomicU64,
     /// It does so from this time on in any case. It is 0 unless the heap has no timer.
@@ -83,9 +90,9 @@ pub struct Ledger {
     refusing: AtomicBool,
     pub demand: Demand,
     /// All that the program has ever allocated, owned bytes included.
-    allocated: AtomicUsize,
+    allocated: AtomicU64,
     /// What `allocated` was when the last young cycle began.
-    allocated_before_eden: AtomicUsize,
+    allocated_before_eden: AtomicU64,
     moved: AtomicU64,
 }
 
@@ -110,12 +117,22 @@ pub struct Balance {
     /// backlog if there is no other. Tables count as old.
     pub old: usize,
     /// All that the program has ever allocated, and the part since the last young cycle began.
-    pub allocated: usize,
+    pub allocated: u64,
     pub eden: usize,
     pub refusing: bool,
 }
 
+/// A total of allocation as a size.
+fn narrow(bytes: u64) -> usize {
+    bytes.min(MOST as u64) as usize
+}
+
 impl Balance {
+    /// What has been allocated since the total was `earlier`, or as much of that as is worth telling apart.
+    pub fn allocated_since(&self, earlier: u64) -> usize {
+        narrow(self.allocated.saturating_sub(earlier))
+    }
+
     /// What the heap has from the global allocator.
     pub fn outside(&self) -> usize {
         self.owned + self.tables
@@ -159,8 +176,8 @@ impl Ledger {
             overdraft: AtomicUsize::new(0),
             refusing: AtomicBool::new(false),
             demand: Demand::default(),
-            allocated: AtomicUsize::new(0),
-            allocated_before_eden: AtomicUsize::new(0),
+            allocated: AtomicU64::new(0),
+            allocated_before_eden: AtomicU64::new(0),
             moved: AtomicU64::new(0),
         }
     }
@@ -189,7 +206,7 @@ impl Ledger {
                 + new_owned
                 + lasting_tables,
             allocated,
-            eden: allocated.saturating_sub(self.allocated_before_eden.load(Relaxed)),
+            eden: narrow(allocated.saturating_sub(self.allocated_before_eden.load(Relaxed))),
             refusing: self.is_refusing(),
         }
     }
@@ -270,12 +287,14 @@ impl Ledger {
         PROCESS_COMMITTED.load(Relaxed)
     }
 
-    pub fn allocated(&self) -> usize {
+    pub fn allocated(&self) -> u64 {
         self.allocated.load(Relaxed)
     }
 
     pub(crate) fn count_allocation(&self, bytes: usize) {
-        self.allocated.fetch_add(bytes, Relaxed);
+        self.allocated.fetch_add(bytes as u64, Relaxed);
+        // A program allocates about a byte in a nanosecond.
+        count_work(Duration::from_nanos(bytes as u64));
     }
 
     pub(super) fn begin_eden(&self) {

@@ -4,12 +4,12 @@ use super::page::{Bitmaps, PAGE, Page};
 use super::page_table;
 use super::runs::Runs;
 use super::views::{PageViews, Views};
-use crate::base::host;
 use crate::base::os::{self, Mapping, Topology};
-use crate::object::{ADDRESS_BITS, Address};
+use crate::base::{Instant, host};
+use crate::object::Address;
 use std::io;
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 pub(super) const HUGE_PAGE: usize = 2 << 20;
 const FIRST_CHUNK: usize = 2 << 20;
@@ -112,8 +112,18 @@ impl Reserve {
             self.nodes[node].cold.take(bytes)
         });
         let run = run.or_else(|| self.nodes.iter_mut().find_map(|node| node.cold.take(bytes)))?;
-        self.committed += bytes;
-        Some(run)
+        self.commit(run)
+    }
+
+    /// Makes a run usable that has just been taken from the cold ones, or else puts it back.
+    fn commit(&mut self, run: Range<usize>) -> Option<Range<usize>> {
+        self.committed += run.len();
+        // SAFETY: the run is in a chunk, and is free.
+        let Err(error) = (unsafe { os::commit(run.clone()) }) else { return Some(run) };
+        self.refusal = Some(error.kind());
+        // SAFETY: the run is this reserve's, and has not been used.
+        unsafe { self.give_back(run, false) };
+        None
     }
 
     /// Takes cold pages for the caller to touch and give back.
@@ -122,8 +132,7 @@ impl Reserve {
             self.grow(PAGE, node);
         }
         let run = self.nodes[node].cold.take_some(HUGE_PAGE)?;
-        self.committed += run.len();
-        Some(run)
+        self.commit(run)
     }
 
     /// Takes at most `bytes` of warm pages for the caller to decommit and give back.
@@ -192,26 +201,31 @@ impl Reserve {
 
     fn map_chunk(&mut self, len: usize, node: usize) -> io::Result<()> {
         // A small heap would pay for a whole huge page.
-        let huge = self.reserved + len > 2 * FIRST_CHUNK;
+        let huge = self.reserved + len > 2 * FIRST_CHUNK && os::has_huge_pages_of(HUGE_PAGE);
         let align = if huge { HUGE_PAGE } else { PAGE };
         let bitmaps_len = len / PAGE * size_of::<Bitmaps>();
         let spare = || Mapping::new(SPARE + (self.reserved + len) / 2);
         let _held_back = host::mapping_limit().map(|_| spare()).transpose()?;
-        let mapping = Mapping::new(align + self.views.count() * len + bitmaps_len)?;
-        let start = mapping.start().next_multiple_of(align);
+        let all = len.saturating_mul(self.views.count()).saturating_add(align + bitmaps_len);
+        let mapping = Mapping::new(all)?;
+        let start = mapping.range().start.next_multiple_of(align);
         let span = start..start + self.views.count() * len;
-        if span.end >> ADDRESS_BITS != 0 {
+        if !page_table::admits(span.end) {
             return Err(io::ErrorKind::AddrNotAvailable.into());
         }
-        // SAFETY: the span is inside the new mapping.
-        unsafe { self.views.map(&mapping, start, len)? };
+        // SAFETY: the span and the bitmaps after it are inside the new mapping.
+        unsafe {
+            self.views.map(start, len)?;
+            os::commit_zeroed(span.end..span.end + bitmaps_len)?;
+        }
         if huge {
             os::advise_huge_pages(span.clone(), true);
         } else {
-            mapping.avoid_huge_pages();
+            // Linux may otherwise supply them unasked.
+            os::advise_huge_pages(mapping.range(), false);
         }
         if self.nodes.len() > 1 {
-            mapping.prefer_node(node);
+            os::prefer_node(mapping.range(), node);
         }
         let describe = |i| {
             let bitmaps = span.end + i * size_of::<Bitmaps>();
@@ -240,8 +254,8 @@ pub(super) unsafe fn decommit(run: Range<usize>, views: Views) {
     // are all zero, before and after.
     unsafe {
         let bitmaps = std::ptr::from_ref(Page::at(Address::new(run.start)).marks()).addr();
-        os::decommit(bitmaps..bitmaps + run.len() / PAGE * size_of::<Bitmaps>(), false);
-        views.decommit(run);
+        Views::One.give_back(bitmaps..bitmaps + run.len() / PAGE * size_of::<Bitmaps>(), true);
+        views.give_back(run, false);
     }
 }
 

@@ -48,10 +48,13 @@ impl Trail {
     /// Appends a range at `position`, unless it is empty. Returns the position of what follows.
     #[inline]
     pub(crate) fn push(&mut self, range: Buffer, position: usize, is_large: bool) -> usize {
-        match range.is_empty() {
-            true => position,
-            false => self.stretches.push_mut(Stretch { range, position, is_large }).end(),
+        if range.is_empty() {
+            return position;
         }
+        let stretch = Stretch { range, position, is_large };
+        let end = stretch.end();
+        self.stretches.push(stretch);
+        end
     }
 
     #[inline]

@@ -6,7 +6,7 @@
 //! descriptions, bitmaps and forwarding tables speak of.
 
 use super::page::{PAGE, Page};
-use crate::base::os::{self, Mapping};
+use crate::base::os;
 use crate::object::{Address, Colors, Layout, Object};
 use std::io;
 use std::ops::Range;
@@ -37,22 +37,30 @@ impl Views {
     /// Makes [`count`](Self::count) ranges of `len` bytes, from `start` on, show the same memory.
     ///
     /// # Safety
-    /// The ranges are inside the mapping, and not in use.
-    pub(super) unsafe fn map(self, mapping: &Mapping, start: usize, len: usize) -> io::Result<()> {
+    /// The ranges are inside a mapping, and not in use.
+    pub(super) unsafe fn map(self, start: usize, len: usize) -> io::Result<()> {
         match self {
             Self::One => Ok(()),
             // SAFETY: `alias` asks the same of the ranges as this function does.
-            Self::OneForEachColor => unsafe { mapping.alias(start, len, self.count()) },
+            Self::OneForEachColor => unsafe { os::alias(start, len, self.count()) },
         }
     }
 
-    /// Gives the system the memory behind a range of the first view.
+    /// Gives the system the memory behind a range of the first view. Unless it `stays_usable`, it must be
+    /// committed again.
     ///
     /// # Safety
     /// The range is inside a chunk, and nothing uses its contents through any view.
-    pub(super) unsafe fn decommit(self, range: Range<usize>) {
+    pub(super) unsafe fn give_back(self, range: Range<usize>, stays_usable: bool) {
+        let Some(range) = os::whole_pages(range) else { return };
         // SAFETY: chunks are mappings, and the contents are unused.
-        unsafe { os::decommit(range, self == Self::OneForEachColor) }
+        unsafe {
+            match self {
+                Self::OneForEachColor => os::punch_hole(range),
+                Self::One if stays_usable => os::discard(range),
+                Self::One => os::decommit(range),
+            }
+        }
     }
 
     /// Where a word of the old `color` finds the byte at `address`, which is in any view of `page`.

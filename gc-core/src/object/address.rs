@@ -1,10 +1,32 @@
 //! Places for objects, each laid out as `[metadata] header value`.
 
 use crate::base::prefetch;
+use std::mem::MaybeUninit;
 use std::ptr;
 
 /// The size of a header, and the alignment of every object.
 pub const HEADER: usize = 8;
+/// How many bits of an address a word has room for.
+pub const ADDRESS_BITS: u32 = 48;
+
+/// Eight bytes of an object, whatever they hold. Objects are made of these on every target, and a header or
+/// metadata that is shorter leaves the rest of its unit unused.
+#[derive(Clone, Copy)]
+#[repr(C, align(8))]
+pub(crate) struct Unit(MaybeUninit<[usize; HEADER / size_of::<usize>()]>);
+
+impl Unit {
+    pub(crate) fn new(number: usize) -> Self {
+        Self(MaybeUninit::new([number; HEADER / size_of::<usize>()]))
+    }
+
+    /// # Safety
+    /// It is from [`new`](Self::new).
+    pub(crate) unsafe fn number(self) -> usize {
+        // SAFETY: `new` has initialized it.
+        unsafe { self.0.assume_init()[0] }
+    }
+}
 
 /// Where an object's header is, was or will be. It promises nothing about the memory there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,6 +41,26 @@ impl Address {
     #[inline(always)]
     pub fn get(self) -> usize {
         self.0
+    }
+
+    /// The address that has these [`ADDRESS_BITS`]. Solaris maps at the top of the address space, where the
+    /// other bits are ones.
+    #[inline(always)]
+    pub fn from_bits(bits: u64) -> Self {
+        const SPARE: u32 = u64::BITS - ADDRESS_BITS;
+        let is_signed =
+            cfg!(all(any(target_os = "solaris", target_os = "illumos"), target_arch = "x86_64"));
+        Self(if is_signed {
+            ((bits << SPARE).cast_signed() >> SPARE) as usize
+        } else {
+            bits as usize
+        })
+    }
+
+    /// What [`from_bits`](Self::from_bits) takes. A heap uses only addresses that come back whole.
+    #[inline(always)]
+    pub fn bits(self) -> u64 {
+        self.0 as u64 % (1 << ADDRESS_BITS)
     }
 
     /// The place of the value.

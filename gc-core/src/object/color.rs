@@ -16,7 +16,7 @@
 //! | N | the slot | Nested: it is under a lock, so the lock is remembered in its place. |
 //! | code | the heap | Tells the words of heaps apart, for a thread that has been lent one. |
 //!
-//! A word names its target's generation, so a young cycle leaves pointers to old objects good.
+//! It has 64 bits on every target. A word names its target's generation, so a young cycle leaves pointers to old objects good.
 //! A null word has no bits but W and N. W, Y1 and Y0 lead the low byte, so that one comparison finds
 //! a young target in a watched slot.
 
@@ -25,8 +25,6 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 pub(super) const ADDRESS_SHIFT: u32 = 16;
-/// How many bits an address in the heap may have.
-pub(crate) const ADDRESS_BITS: u32 = u64::BITS - ADDRESS_SHIFT;
 const CODE_SHIFT: u32 = 8;
 
 /// A set of the bits that describe a word's target and its heap: one color, or a mask of several.

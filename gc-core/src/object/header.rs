@@ -2,19 +2,19 @@
 //!
 //! | Header | Meaning |
 //! |---|---|
-//! | age, address of a `TypeInfo` | An ordinary object. |
-//! | age, address of an `Identity`, `INFLATED` | Its id has been asked for. |
+//! | address of a `TypeInfo`, age | An ordinary object. |
+//! | address of an `Identity`, `INFLATED` | Its id has been asked for. The identity holds its ordinary header. |
 //! | either, and `STAYED` | It could not be evacuated from its condemned page. |
 //! | `FORWARDED` alone | A thread has claimed it, and is copying it. |
 //! | address, `FORWARDED`, perhaps `TO_YOUNG` | It has been evacuated to that address. |
+//!
+//! Only low bits are taken, so an address keeps all of its own, such as the tag that Android's allocator puts on top.
 
-use super::address::{Address, HEADER, Layout};
-use super::color::ADDRESS_BITS;
+use super::address::{Address, HEADER, Layout, Unit};
 use super::type_info::{Shape, TypeInfo};
 use crate::base::primitive::AtomicUsize;
-use std::mem::MaybeUninit;
 use std::ptr;
-use std::sync::atomic::Ordering::Acquire;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 /// The highest age that a header can hold.
 pub const MAX_AGE: u8 = 15;
@@ -23,12 +23,19 @@ const FORWARDED: usize = 1;
 const INFLATED: usize = 2;
 const TO_YOUNG: usize = 2;
 const STAYED: usize = 4;
-const AGE_SHIFT: u32 = 60;
-const POINTER: usize = (1 << AGE_SHIFT) - 8;
+const FLAGS: usize = FORWARDED | INFLATED | STAYED;
+const AGE_SHIFT: u32 = 3;
+const AGE: usize = (MAX_AGE as usize) << AGE_SHIFT;
+const _: () = assert!(align_of::<TypeInfo>() > AGE | FLAGS && align_of::<Identity>() > FLAGS);
+
+/// Fills freed memory under `verify`. It is neither a valid header nor a mapped address.
+pub(crate) const POISON: u8 = 0xde;
 
 /// What a header points to once the object has an id. It is freed when the object is buried.
+#[repr(align(8))]
 pub(super) struct Identity {
-    pub(super) info: &'static TypeInfo,
+    /// The ordinary header. Only a thread that has claimed the object changes it, and then only the age.
+    pub(super) ordinary: std::sync::atomic::AtomicUsize,
     pub(super) id: u64,
     /// The exposed address of the ledger that counts it. This layer only stores it, in room that
     /// the smallest block of glibc's `malloc` has anyway.
@@ -55,13 +62,14 @@ impl Header {
     /// Where the object went, and whether it is still young. The address is null while it is claimed.
     #[inline(always)]
     pub fn forwarded(self) -> Option<(Address, bool)> {
-        (self.0 & FORWARDED != 0)
-            .then_some((Address::new(self.0 & POINTER), self.0 & TO_YOUNG != 0))
+        (self.0 & FORWARDED != 0).then_some((Address::new(self.0 & !FLAGS), self.0 & TO_YOUNG != 0))
     }
 
     /// Whether it could be an object's, as far as that shows without following it.
     pub fn is_plausible(self) -> bool {
-        self.forwarded().is_none() && (1..1 << ADDRESS_BITS).contains(&(self.0 & POINTER))
+        self.forwarded().is_none()
+            && self.0 > AGE | FLAGS
+            && self.0 != usize::from_ne_bytes([POISON; size_of::<usize>()])
     }
 
     #[inline(always)]
@@ -73,36 +81,53 @@ impl Header {
         Self(self.0 & !STAYED | if stayed { STAYED } else { 0 })
     }
 
-    /// How many young cycles the object has survived as a young one.
-    #[inline(always)]
-    pub(crate) fn age(self) -> u8 {
-        (self.0 >> AGE_SHIFT) as u8
-    }
-
-    #[inline(always)]
-    pub(crate) fn older(self) -> Self {
-        debug_assert!(self.age() < MAX_AGE);
-        Self(self.0 + (1 << AGE_SHIFT))
-    }
-
-    pub(super) fn identity(self) -> Option<*mut Identity> {
-        (self.0 & INFLATED != 0).then(|| ptr::with_exposed_provenance_mut(self.0 & POINTER))
-    }
-
-    pub(super) fn with_identity(self, identity: *mut Identity) -> Self {
-        Self(self.0 & !POINTER | identity.expose_provenance() | INFLATED)
-    }
-
+    /// What it would be if the object had no id.
+    ///
     /// # Safety
     /// It was read from an object that has not been buried, and is not a forwarding header.
     #[inline(always)]
+    pub(super) unsafe fn ordinary(self) -> usize {
+        // SAFETY: an identity is freed only when its object is buried.
+        self.identity().map_or(self.0, |identity| unsafe { &*identity }.ordinary.load(Relaxed))
+    }
+
+    /// How many young cycles the object has survived as a young one.
+    ///
+    /// # Safety
+    /// As for [`ordinary`](Self::ordinary).
+    #[inline(always)]
+    pub(crate) unsafe fn age(self) -> u8 {
+        // SAFETY: it asks the same of the header.
+        ((unsafe { self.ordinary() } & AGE) >> AGE_SHIFT) as u8
+    }
+
+    /// Adds one to the age, and returns the header for the object's copy.
+    ///
+    /// # Safety
+    /// As for [`ordinary`](Self::ordinary). The caller has claimed the object, whose age is under [`MAX_AGE`].
+    #[inline(always)]
+    pub(crate) unsafe fn grow_older(self) -> Self {
+        let Some(identity) = self.identity() else { return Self(self.0 + (1 << AGE_SHIFT)) };
+        // SAFETY: an identity is freed only when its object is buried.
+        unsafe { &*identity }.ordinary.fetch_add(1 << AGE_SHIFT, Relaxed);
+        self
+    }
+
+    #[inline(always)]
+    pub(super) fn identity(self) -> Option<*mut Identity> {
+        (self.0 & INFLATED != 0).then(|| ptr::with_exposed_provenance_mut(self.0 & !FLAGS))
+    }
+
+    pub(super) fn with_identity(self, identity: *mut Identity) -> Self {
+        Self(self.0 & STAYED | identity.expose_provenance() | INFLATED)
+    }
+
+    /// # Safety
+    /// As for [`ordinary`](Self::ordinary).
+    #[inline(always)]
     pub(crate) unsafe fn info(self) -> &'static TypeInfo {
-        match self.identity() {
-            // SAFETY: an identity is freed only when its object is buried.
-            Some(identity) => unsafe { (*identity).info },
-            // SAFETY: `new` exposed a static `TypeInfo`.
-            None => unsafe { &*ptr::with_exposed_provenance(self.0 & POINTER) },
-        }
+        // SAFETY: `new` exposed a static `TypeInfo`.
+        unsafe { &*ptr::with_exposed_provenance(self.ordinary() & !(AGE | FLAGS)) }
     }
 
     /// The layout, if the object has no id and its type is [simple](TypeInfo::simple_size).
@@ -187,7 +212,6 @@ impl Address {
     /// but to read the old header.
     #[inline(always)]
     pub(crate) unsafe fn copy_to(self, to: Self, layout: Layout, header: Header) {
-        type Unit = MaybeUninit<usize>;
         let (from, into) = (self.value().cast::<Unit>(), to.value().cast::<Unit>());
         let words = layout.after / HEADER - 1;
         // SAFETY: both places have the layout. Copying upwards reads each word before an overlap

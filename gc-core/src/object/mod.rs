@@ -19,10 +19,11 @@ mod type_info;
 mod word;
 mod work_item;
 
-pub use address::{Address, HEADER, Layout};
-pub(crate) use color::ADDRESS_BITS;
+pub(crate) use address::Unit;
+pub use address::{ADDRESS_BITS, Address, HEADER, Layout};
 pub(crate) use color::SharedColors;
 pub use color::{Colors, SlotState};
+pub(crate) use header::POISON;
 pub use header::{Header, MAX_AGE};
 pub(crate) use listing::{Goal, ListFn, Measure};
 pub use listing::{Listing, Part, PartKind};

@@ -69,14 +69,16 @@ impl Object<'_> {
     /// Gives the object this id, unless it has one. Returns whether it did, and then the object
     /// needs burial.
     pub(crate) fn identify(self, id: u64, ledger: usize) -> bool {
-        let identity = Box::into_raw(Box::new(Identity { info: self.info(), id, ledger }));
+        // SAFETY: a present object is neither forwarded nor buried.
+        let ordinary = unsafe { self.header().ordinary() }.into();
+        let identity = Box::into_raw(Box::new(Identity { ordinary, id, ledger }));
         // SAFETY: a present object's memory is not reused.
         let cell = unsafe { self.0.header_cell() };
         let inflate = |header| {
             let header = Header(header);
             header.identity().is_none().then(|| header.with_identity(identity).0)
         };
-        let won = cell.try_update(AcqRel, Acquire, inflate).is_ok();
+        let won = cell.fetch_update(AcqRel, Acquire, inflate).is_ok();
         if !won {
             // SAFETY: the box was never published.
             drop(unsafe { Box::from_raw(identity) });
@@ -92,6 +94,6 @@ impl Object<'_> {
         // SAFETY: a present object's memory is not reused.
         let cell = unsafe { self.0.header_cell() };
         // The program may be giving it an id meanwhile.
-        _ = cell.try_update(AcqRel, Acquire, |header| Some(Header(header).with_stayed(false).0));
+        _ = cell.fetch_update(AcqRel, Acquire, |header| Some(Header(header).with_stayed(false).0));
     }
 }

@@ -14,8 +14,9 @@ pub const MAX_INLINE: usize = 512;
 /// Drops the value at an address, given its metadata.
 pub(crate) type DropFn = unsafe fn(*mut u8, usize);
 
-/// The static description that a header points to.
+/// The static description that a header points to. Its alignment leaves room for the header's other bits.
 #[derive(Clone, Copy, Debug)]
+#[repr(align(128))]
 pub(crate) struct TypeInfo {
     /// Header and value in bytes, if the object has no metadata and no padding. Otherwise 0.
     pub(crate) plain_size: usize,
@@ -53,7 +54,7 @@ impl TypeInfo {
     #[inline]
     pub(crate) fn layout(&self, metadata: usize) -> Option<Layout> {
         let count = if self.shape == Shape::Slice { metadata } else { 1 };
-        let bytes = self.size.checked_mul(count).filter(|&bytes| bytes <= usize::MAX / 4)?;
+        let bytes = self.size.checked_mul(count).filter(|&bytes| bytes <= usize::MAX / 4 + 1)?;
         Some(Layout {
             before: if self.shape == Shape::Sized { 0 } else { HEADER },
             after: HEADER + bytes.next_multiple_of(HEADER),

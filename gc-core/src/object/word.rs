@@ -33,7 +33,7 @@ impl Word {
     /// Where the target was when the word got its color.
     #[inline(always)]
     pub fn address(self) -> Address {
-        Address::new(((self.0 >> ADDRESS_SHIFT) as usize).wrapping_sub(HEADER))
+        Address::new(Address::from_bits(self.0 >> ADDRESS_SHIFT).get().wrapping_sub(HEADER))
     }
 
     #[inline(always)]

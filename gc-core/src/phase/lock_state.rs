@@ -171,7 +171,7 @@ impl LockState {
     /// That thread will neither move nor free anything that the contents lead to.
     pub(crate) unsafe fn unseal(&self, thread: u64) {
         let unseal = |notes| (notes >> SEAL_SHIFT == thread).then_some(notes & COUNTED);
-        _ = self.notes.try_update(Release, Relaxed, unseal);
+        _ = self.notes.fetch_update(Release, Relaxed, unseal);
     }
 
     /// For a change of the contents that does not take the lock, and so would leave a preparation from
@@ -348,7 +348,7 @@ impl LockState {
             (word & (WRITER | SCANNING | PEEKS | HOLDERS) == 0)
                 .then_some(word & !PREPARED | WRITER | (thread * HOLDER))
         };
-        self.word.try_update(Acquire, Relaxed, take).ok().map(Taken)
+        self.word.fetch_update(Acquire, Relaxed, take).ok().map(Taken)
     }
 
     /// # Safety
@@ -359,7 +359,7 @@ impl LockState {
 
     pub(crate) fn try_peek(&self) -> bool {
         let free = |word| (word & WRITER == 0 && word & PEEKS != PEEKS).then_some(word + PEEK);
-        self.word.try_update(Acquire, Relaxed, free).is_ok()
+        self.word.fetch_update(Acquire, Relaxed, free).is_ok()
     }
 
     /// # Safety

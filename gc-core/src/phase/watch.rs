@@ -214,13 +214,11 @@ impl Watches {
     }
 
     fn append(&self, lists: &mut Vec<WatchList>, watch: Watch) {
-        let list = match lists.last_mut().filter(|list| list.len() < LIST) {
-            Some(list) => list,
-            None => {
-                let charge = Charge::new(&self.ledger, Table::References, 0);
-                lists.push_mut(WatchList { watches: Vec::new(), charge })
-            }
-        };
+        if lists.last().is_none_or(|list| list.len() >= LIST) {
+            let charge = Charge::new(&self.ledger, Table::References, 0);
+            lists.push(WatchList { watches: Vec::new(), charge });
+        }
+        let list = lists.last_mut().expect("there is one with room");
         list.watches.push(watch);
         list.recount();
     }

@@ -5,18 +5,20 @@
 //! program holds around its scopes. Otherwise the program's threads deliver between scopes.
 
 use crate::base::callback::{self, Wait};
-use crate::base::{Condvar, Mutex, has_passed, host};
+use crate::base::{Condvar, Instant, Mutex, has_passed, host};
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// A queue's thread ends after this long without work.
 const LINGER: Duration = Duration::from_secs(1);
 /// A destructor may recurse as deeply as the code that built its value on the main thread.
 const STACK: usize = 8 << 20;
+/// A thread that has not begun to run after this long is taken to be held up by the one that waits for it.
+const LONGEST_START: Duration = Duration::from_secs(1);
 /// A thread that waits for another's delivery looks this often whether it can help.
 const POLL: Duration = Duration::from_millis(1);
 
@@ -39,6 +41,8 @@ struct State<I> {
     /// The numbers of the items that threads have taken and not finished.
     running: BTreeSet<u64>,
     has_thread: bool,
+    /// When that thread was asked for, until it runs.
+    starting_since: Option<Instant>,
     closed: bool,
 }
 
@@ -67,6 +71,7 @@ impl<R: Recipient> Delivery<R> {
             next_number: 0,
             running: BTreeSet::new(),
             has_thread: false,
+            starting_since: None,
             closed: false,
         });
         let (changed, unattended) = Default::default();
@@ -106,6 +111,7 @@ impl<R: Recipient> Delivery<R> {
             let this = self.clone();
             let thread = thread::Builder::new().name(R::THREAD.into()).stack_size(STACK);
             state.has_thread = thread.spawn(move || this.serve()).is_ok();
+            state.starting_since = state.has_thread.then(Instant::now);
         }
         if state.has_thread {
             self.unattended.store(false, Relaxed);
@@ -116,6 +122,7 @@ impl<R: Recipient> Delivery<R> {
 
     fn serve(&self) {
         host::use_all_cores();
+        self.state.lock().starting_since = None;
         loop {
             while self.deliver_one(None) {}
             let (mut state, since) = (self.state.lock(), Instant::now());
@@ -124,7 +131,7 @@ impl<R: Recipient> Delivery<R> {
                     state.has_thread = false;
                     return;
                 }
-                state = self.changed.wait(state, LINGER);
+                state = self.changed.wait(&self.state, state, LINGER);
             }
         }
     }
@@ -136,8 +143,8 @@ impl<R: Recipient> Delivery<R> {
     /// Returns false if there was nothing to take.
     fn deliver_one(&self, deadline: Option<Instant>) -> bool {
         let mut state = self.state.lock();
-        let may_take = Self::can_take(&state);
-        let Some((number, item)) = state.queue.pop_front_if(|_| may_take) else { return false };
+        let taken = Self::can_take(&state).then(|| state.queue.pop_front());
+        let Some((number, item)) = taken.flatten() else { return false };
         state.running.insert(number);
         drop(state);
         let rest = callback::run(self.heap, || self.recipient.receive(item, deadline));
@@ -167,10 +174,19 @@ impl<R: Recipient> Delivery<R> {
         }
     }
 
+    /// Windows starts no thread while one runs the destructors of its thread-locals, which may be the one that waits.
+    fn cannot_start(&self) -> bool {
+        cfg!(windows)
+            && self.state.lock().starting_since.is_some_and(|it| it.elapsed() >= LONGEST_START)
+    }
+
     /// From a program thread: delivers one item, or waits at most `limit` for another thread to.
     pub(super) fn help_or_wait(self: &Arc<Self>, limit: Duration, deadline: Option<Instant>) {
-        if !(self.needs_program() && !self.is_calling() && self.deliver_one(deadline)) {
-            drop(self.changed.wait(self.state.lock(), limit));
+        if !((self.needs_program() || self.cannot_start())
+            && !self.is_calling()
+            && self.deliver_one(deadline))
+        {
+            drop(self.changed.wait(&self.state, self.state.lock(), limit));
         }
     }
 

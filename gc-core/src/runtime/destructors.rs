@@ -1,14 +1,14 @@
 //! The destructors of dead objects, from burial until they have run.
 
 use super::delivery::{Delivery, Recipient};
-use crate::base::has_passed;
+use crate::base::{Instant, has_passed};
 use crate::memory::{Grave, Graveyard, Ledger};
 use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, ThreadId};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// The ledger hears of freed memory in steps of this size, so that a wait for it ends in time.
 const RELEASE_STEP: usize = 16 << 10;

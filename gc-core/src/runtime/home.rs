@@ -98,10 +98,6 @@ impl Home {
         self.owner.get_or_init(|| owner);
     }
 
-    pub fn is_local(&self) -> bool {
-        self.thread.is_some()
-    }
-
     /// Whoever gets it may be the last to drop it, so that of a local heap goes only to its own thread.
     pub(crate) fn owner(&self) -> Result<Arc<dyn HeapOwner>, OpenError> {
         let owner = self.owner.get().filter(|it| it.strong_count() > 0);

@@ -2,11 +2,12 @@
 
 use super::events::{Call, Event, EventKind, Events, Tag, Usage};
 use super::stats::{Counters, Promotion, Stats};
+use crate::base::Instant;
 use crate::memory::Ledger;
 use std::panic::Location;
 use std::sync::Arc;
 use std::thread::{self, Thread};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 pub struct Monitor {
     pub stats: Counters,

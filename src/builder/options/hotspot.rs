@@ -49,7 +49,7 @@ fn flags() -> impl Iterator<Item = (&'static str, Meaning)> {
     let of = |&it: &Collector| {
         it.constraints().flags.iter().map(move |&flag| (flag, Meaning::Collector(it)))
     };
-    Collector::ALL.iter().flat_map(of).chain(FLAGS.iter().copied())
+    Collector::NAMED.iter().flat_map(of).chain(FLAGS.iter().copied())
 }
 
 fn pause_goal_in_millis(builder: HeapBuilder, value: Value<'_>) -> Result<HeapBuilder, String> {

@@ -5,9 +5,6 @@ mod path;
 mod value;
 mod words;
 
-use std::env::{self, VarError};
-use std::str::FromStr;
-
 use chromagc_collectors::same_name;
 
 use crate::builder::HeapBuilder;
@@ -16,9 +13,6 @@ use crate::observe::LogTarget;
 use value::Value;
 
 pub(crate) use hotspot::with_flags;
-
-/// The environment variable that [`HeapBuilder::from_env`] reads.
-const VARIABLE: &str = "CHROMAGC";
 
 /// Applies one option. The error describes the values that the option takes.
 type Apply = fn(HeapBuilder, Value<'_>) -> Result<HeapBuilder, String>;
@@ -60,90 +54,24 @@ const OPTIONS: &[(&str, Apply)] = &[
     }),
 ];
 
-impl HeapBuilder {
-    /// A builder with the [`options`](Self::options) in the environment variable `CHROMAGC`, or
-    /// with the defaults if it is not set. [`Heap::new`](crate::Heap::new) and
-    /// [`Heap::builder`](crate::Heap::builder) do not read the variable.
-    ///
-    /// ```
-    /// let heap = chromagc::HeapBuilder::from_env()?.build()?;
-    /// heap.scope(|s| assert_eq!(*s.alloc(7_u32), 7));
-    /// # Ok::<(), chromagc::ConfigError>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// As for [`options`](Self::options), or if the variable is not Unicode.
-    pub fn from_env() -> Result<Self, ConfigError> {
-        Self::default().options_from_env()
-    }
-
-    /// Applies the options in `CHROMAGC` on top of what is already set, so that a program's users
-    /// can override its defaults.
-    ///
-    /// ```
-    /// let heap = chromagc::Heap::builder().max_heap(64 << 20).options_from_env()?.build()?;
-    /// heap.scope(|s| assert_eq!(*s.alloc(7_u32), 7));
-    /// # Ok::<(), chromagc::ConfigError>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// As for [`from_env`](Self::from_env).
-    pub fn options_from_env(self) -> Result<Self, ConfigError> {
-        let builder = match env::var(VARIABLE) {
-            Ok(text) => self.options(&text),
-            Err(VarError::NotPresent) => Ok(self),
-            Err(error) => Err(ConfigError::new(error.to_string())),
+pub(super) fn apply_all(mut builder: HeapBuilder, text: &str) -> Result<HeapBuilder, ConfigError> {
+    let mut items = words::items(text)?;
+    items.sort_by_key(|item| hotspot::refines_collector(item));
+    for (index, item) in items.iter().enumerate() {
+        let before = builder.collector;
+        builder = match hotspot::is_flag(item) {
+            true => hotspot::apply(builder, item)?,
+            false => apply(builder, item)?,
         };
-        builder.map_err(|error| ConfigError::new(format!("{VARIABLE}: {error}")))
-    }
-
-    /// Applies [options as text](#text) on top of what is already set.
-    ///
-    /// ```
-    /// use chromagc::{Collector, Heap};
-    ///
-    /// let defaults = Heap::builder().max_heap(64 << 20);
-    /// let heap = defaults.options("collector=serial, verify")?.build()?;
-    /// assert_eq!(heap.collector(), Collector::Serial);
-    /// # Ok::<(), chromagc::ConfigError>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// If an option is unknown, its value is malformed, or the text names two collectors.
-    /// Values that are out of range, and options that the collector does not have, are reported by
-    /// [`build`](Self::build).
-    pub fn options(self, text: &str) -> Result<Self, ConfigError> {
-        let mut items = words::items(text)?;
-        items.sort_by_key(|item| hotspot::refines_collector(item));
-        let mut builder = self;
-        for (index, item) in items.iter().enumerate() {
-            let before = builder.collector;
-            builder = match hotspot::is_flag(item) {
-                true => hotspot::apply(builder, item)?,
-                false => apply(builder, item)?,
-            };
-            // The last mention of any other option wins, as in HotSpot.
-            if builder.collector != before
-                && let Some(earlier) = items[..index].iter().rfind(|it| rivals(it, item))
-            {
-                let message = format!("{earlier:?} and {item:?} disagree: give only one");
-                return Err(ConfigError::new(message));
-            }
+        // The last mention of any other option wins, as in HotSpot.
+        if builder.collector != before
+            && let Some(earlier) = items[..index].iter().rfind(|it| rivals(it, item))
+        {
+            let message = format!("{earlier:?} and {item:?} disagree: give only one");
+            return Err(ConfigError::new(message));
         }
-        Ok(builder)
     }
-}
-
-/// Parses [`options`](HeapBuilder::options) on top of the defaults.
-impl FromStr for HeapBuilder {
-    type Err = ConfigError;
-
-    fn from_str(text: &str) -> Result<Self, ConfigError> {
-        Self::default().options(text)
-    }
+    Ok(builder)
 }
 
 /// Whether `earlier` has made the choice that `item`, which changes the collector, makes again.

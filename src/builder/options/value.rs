@@ -22,7 +22,7 @@ impl<'a> Value<'a> {
     pub fn collector(self) -> Result<Collector, String> {
         self.0
             .and_then(|text| text.parse().ok())
-            .ok_or_else(|| one_of(Collector::ALL.iter().map(|collector| collector.name())))
+            .ok_or_else(|| one_of(Collector::NAMED.iter().map(|collector| collector.name())))
     }
 
     fn unquoted(self) -> &'a str {

@@ -6,10 +6,10 @@ mod page;
 
 use super::output::Output;
 use crate::inner::{Collector, Event};
-use chromagc_core::internal::Sink;
+use chromagc_core::internal::{Instant, Sink};
 use history::History;
 use page::Document;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// While events come, the page is written again this often.
 const PERIOD: Duration = Duration::from_secs(2);

@@ -14,11 +14,11 @@ use crate::policy::{Constraints, Pretenuring, Tuning, YoungGeneration};
 use crate::policy::{Director, GROWTH, Generations, Goals, Kind, Occupancy, Settings};
 use crate::toolkit::{Gaps, Regions, Tracking, begin_snapshot, collect_whole_heap, collect_young};
 use chromagc_core::Cause;
-use chromagc_core::internal::{Address, Mutex, PAGE};
+use chromagc_core::internal::{Address, Instant, Mutex, PAGE};
 use predictor::{Predictor, units};
 use std::mem;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 const DEFAULT_GOAL: Duration = Duration::from_millis(200);
 /// Garbage that is not worth mixed pauses, in percent of the heap.

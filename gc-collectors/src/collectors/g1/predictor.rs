@@ -20,7 +20,7 @@ pub(super) struct Predictor {
 }
 
 pub(super) fn units(bytes: usize, remembered: usize) -> usize {
-    bytes + SLOT_COST * remembered
+    bytes.saturating_add(remembered.saturating_mul(SLOT_COST))
 }
 
 impl Predictor {

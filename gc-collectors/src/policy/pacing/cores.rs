@@ -15,13 +15,13 @@ const SLACK: usize = 96 << 20;
 const TAKEN_IN_A_ROW: u32 = 2;
 const SHORT_FOR: Duration = Duration::from_millis(100);
 /// When a thread has found its core unwanted, none gives way until this much more has been allocated.
-const SPARE_FOR: usize = 8 << 20;
+const SPARE_FOR: u64 = 8 << 20;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Cores {
     short_until: Duration,
     /// In bytes allocated.
-    spare_until: usize,
+    spare_until: u64,
 }
 
 impl Cores {
@@ -51,7 +51,8 @@ pub(super) fn give_way(Facts { heap, goals, history }: Facts) -> Option<Action> 
         false if goals.overlapping || !heap.traits.generational => goals.old_at,
         false => goals.old_at.saturating_add(goals.eden),
     };
-    let usual = asked_for.max(2 * goals.last.live).saturating_mul(2).saturating_add(SLACK);
+    let usual =
+        asked_for.max(goals.last.live.saturating_mul(2)).saturating_mul(2).saturating_add(SLACK);
     let cores = &history.cores;
     // With no workers and no late scope, it is these very threads that the cycle waits for.
     let is_due = heap.is_busy()

@@ -54,13 +54,13 @@ pub(crate) struct History {
     /// A rule has asked for a full cycle, and none has ended since.
     pub(super) full_is_coming: bool,
     pub(super) young_ended_at: Duration,
-    pub(super) allocated_at_full: usize,
+    pub(super) allocated_at_full: u64,
     pub(super) marking: LastMarking,
     /// The last known count of changes, and when it is to be found out again.
     changes: u64,
     changes_due: Duration,
     /// What had been allocated when a program thread last looked in, and when that was.
-    paced: (usize, Duration),
+    paced: (u64, Duration),
     /// When an onlooker last did, who then works on the cycles.
     pub(super) stepped_at: Option<Duration>,
     /// When the backlog was last seen empty or new, or a destructor was seen to have returned.
@@ -164,7 +164,7 @@ impl History {
             return None;
         }
         let (allocated, at) = mem::replace(&mut self.paced, (heap.memory.allocated, heap.now));
-        let owing = (heap.memory.allocated.saturating_sub(allocated), heap.now.saturating_sub(at));
+        let owing = (heap.memory.allocated_since(allocated), heap.now.saturating_sub(at));
         // What came before a cycle was due owes it nothing.
         Some(if heap.is_busy() { owing } else { (0, Duration::ZERO) })
     }
@@ -220,7 +220,7 @@ impl History {
     pub fn end_cycle(&mut self, kind: Kind, cause: Cause, heap: &Snapshot, goals: &Goals) {
         let Some(cycle) = self.running[usize::from(kind != Kind::Young)].take() else { return };
         self.stamp += 1;
-        let allocated = heap.memory.allocated - cycle.memory.allocated;
+        let allocated = heap.memory.allocated_since(cycle.memory.allocated);
         // What the cycle would have left if the program had stood still, and destructors took no time.
         let left = Balance {
             pages: (heap.memory.pages + heap.memory.owned)

@@ -163,7 +163,7 @@ pub(super) fn short_of_room(facts @ Facts { heap, history, .. }: Facts) -> Optio
         return None;
     }
     // What is still missing just after a full collection, a thread has to do without.
-    let is_fresh = heap.memory.allocated < history.allocated_at_full + PAGE / 2;
+    let is_fresh = heap.memory.allocated_since(history.allocated_at_full) < PAGE / 2;
     let has_tried_all = history.full_began > heap.visit.since || is_fresh;
     let needs_cycle = !has_tried_all && spare(facts) + heap.memory.backlog.cast_signed() < 0;
     await_destructors(facts).or_else(|| needs_cycle.then(|| make_room(facts, PATIENCE))?)

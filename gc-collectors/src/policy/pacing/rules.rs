@@ -83,7 +83,7 @@ impl Action {
 pub(crate) struct NextLook {
     pub admission: Admission,
     /// When this much has been allocated in all.
-    pub allocated: usize,
+    pub allocated: u64,
     /// From this time on, when something unmeasured has been made.
     pub sample_at: Duration,
     /// After this long in any case, unless the heap is too small to have anything to give back.
@@ -153,7 +153,7 @@ pub(crate) fn decide(heap: &Snapshot, goals: &Goals, history: &History) -> Decis
 /// The most garbage that a heap has earned room for, by being busy or big.
 pub(super) fn ramp(heap: &Snapshot, goals: &Goals) -> usize {
     let lasting = if heap.traits.generational { heap.memory.old } else { goals.last.footprint };
-    let earned = (heap.memory.allocated / RAMP).max(lasting * EDEN_PER_OLD);
+    let earned = (heap.memory.allocated_since(0) / RAMP).max(lasting.saturating_mul(EDEN_PER_OLD));
     if heap.traits.sizes_itself { earned.max(FIRST_EDEN) } else { usize::MAX }
 }
 
@@ -166,7 +166,10 @@ pub(crate) fn eden_size(heap: &Snapshot, goals: &Goals) -> usize {
 fn old_size(Facts { heap, goals, .. }: Facts) -> usize {
     // A concurrent cycle starts early enough for its runway.
     let first = FIRST_SIZE - if heap.traits.marks_concurrently { FIRST_EDEN } else { 0 };
-    let ramp = (heap.memory.allocated / RAMP * 2).max(first).max(goals.last.footprint * 2);
+    let ramp = (heap.memory.allocated_since(0) / RAMP)
+        .max(goals.last.footprint)
+        .saturating_mul(2)
+        .max(first);
     match !heap.traits.generational && heap.traits.sizes_itself && heap.traits.frees {
         true => goals.old_at.min(ramp),
         false => goals.old_at,
@@ -195,7 +198,7 @@ fn next_look(facts @ Facts { heap, goals, history }: Facts, admission: Admission
     ];
     NextLook {
         admission,
-        allocated: heap.memory.allocated + distance.into_iter().min().unwrap_or(0),
+        allocated: heap.memory.allocated + distance.into_iter().min().unwrap_or(0) as u64,
         sample_at: history.foreign.next_sample(),
         timer: upkeep::timer(facts),
         warm: upkeep::warm_reserve(facts),

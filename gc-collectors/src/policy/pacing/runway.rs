@@ -34,12 +34,12 @@ pub(super) const OVERRUN_PATIENCE: Duration = Duration::from_millis(10);
 /// How far the heap may grow while a cycle runs.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Runway {
-    start: usize,
+    start: u64,
     length: usize,
     /// The growth while the cycle waited for scopes, which no help would have saved.
     excused: usize,
     /// The level at the last look.
-    seen: usize,
+    seen: u64,
     /// A cycle in place withdraws the gaps of the pages that it takes, so the footprint jumps with no growth.
     counts_allocation: bool,
 }
@@ -52,9 +52,13 @@ impl Runway {
             // What only finalizers keep earns none, or each slow cycle would make the next one's longer.
             Kind::Old | Kind::Full => {
                 let for_finalizers = goals.last.kept.saturating_sub(goals.last.live);
-                let size = heap.memory.old.min(goals.old_at).saturating_sub(2 * for_finalizers);
+                let size = heap
+                    .memory
+                    .old
+                    .min(goals.old_at)
+                    .saturating_sub(for_finalizers.saturating_mul(2));
                 // With no young cycles beside it, all that is allocated is growth.
-                if goals.overlapping { 2 * size } else { size }
+                if goals.overlapping { size.saturating_mul(2) } else { size }
             }
         };
         let earned = if goals.overlapping { usize::MAX } else { ramp(heap, goals) };
@@ -64,25 +68,29 @@ impl Runway {
         Self { start, length, excused: 0, seen: start, counts_allocation: goals.overlapping }
     }
 
-    fn level(counts_allocation: bool, heap: &Snapshot) -> usize {
-        if counts_allocation { heap.memory.allocated } else { heap.memory.footprint() }
+    fn level(counts_allocation: bool, heap: &Snapshot) -> u64 {
+        if counts_allocation { heap.memory.allocated } else { heap.memory.footprint() as u64 }
     }
 
     pub fn observe(&mut self, heap: &Snapshot, is_excused: bool) {
         let before = mem::replace(&mut self.seen, Self::level(self.counts_allocation, heap));
         if is_excused {
-            self.excused += self.seen.saturating_sub(before);
+            self.excused = self.excused.saturating_add(rise(before, self.seen));
         }
     }
 
     /// What is allocated during graces has to be traced and swept too.
     fn allowed(&self) -> usize {
-        self.length + self.excused
+        self.length.saturating_add(self.excused)
     }
 
     fn used(&self, heap: &Snapshot) -> usize {
-        Self::level(self.counts_allocation, heap).saturating_sub(self.start + self.excused)
+        rise(self.start, Self::level(self.counts_allocation, heap)).saturating_sub(self.excused)
     }
+}
+
+fn rise(from: u64, to: u64) -> usize {
+    to.saturating_sub(from).try_into().unwrap_or(usize::MAX)
 }
 
 /// How much may be allocated before a running cycle needs anything of the program's threads.

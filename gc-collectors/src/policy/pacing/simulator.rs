@@ -58,7 +58,7 @@ pub struct Simulator {
     /// Young garbage and old, whether or not a cycle has condemned it.
     garbage: [Garbage; 2],
     pub committed: usize,
-    allocated: usize,
+    allocated: u64,
     eden: usize,
     unmeasured: u64,
     changes: u64,
@@ -259,7 +259,7 @@ impl Simulator {
         garbage.hidden += work.hidden;
         self.unmeasured += u64::from(work.hidden > 0);
         self.live += work.kept;
-        self.allocated += size;
+        self.allocated += size as u64;
         self.eden += size;
         self.committed = self.committed.max(self.extent());
         self.largest_scope = self.largest_scope.max(size);

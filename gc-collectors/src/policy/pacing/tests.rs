@@ -28,7 +28,7 @@ impl Case {
             committed: pages,
             old,
             eden,
-            allocated: pages,
+            allocated: pages as u64,
             ..Balance::default()
         };
         let visit = Visit::new(asker, false, false, false);

@@ -34,7 +34,7 @@ const WARMED_FROM: usize = 12 * MIB;
 struct Window {
     pages: usize,
     outside: usize,
-    allocated: usize,
+    allocated: u64,
 }
 
 /// What the program has been doing lately.
@@ -43,7 +43,7 @@ pub(super) struct Activity {
     windows: [Window; 2],
     window_began: Duration,
     /// All that had been allocated at the last look, and when that was last seen to rise.
-    allocated: usize,
+    allocated: u64,
     allocated_at: Duration,
     /// The most that the heap has had from the global allocator since that was last trimmed.
     outside_peak: usize,
@@ -77,7 +77,7 @@ impl Activity {
 
     /// Whether the program allocates enough to use free pages again soon.
     pub fn is_hungry(&self) -> bool {
-        self.windows[0].allocated + self.windows[1].allocated >= NOTABLE
+        self.windows[0].allocated + self.windows[1].allocated >= NOTABLE as u64
     }
 
     fn is_quiet(&self, heap: &Snapshot) -> bool {
@@ -100,7 +100,7 @@ fn start(facts: Facts, kind: Kind) -> Option<Action> {
 
 /// A burst of work has ended, and has probably left garbage.
 pub(super) fn settled(facts @ Facts { heap, history, .. }: Facts) -> Option<Action> {
-    let burst = heap.memory.allocated - history.allocated_at_full;
+    let burst = heap.memory.allocated_since(history.allocated_at_full);
     let is_due =
         history.activity.is_quiet(heap) && burst >= (heap.memory.extent() / 8).max(NOTABLE);
     is_due.then(|| start(facts, Kind::Full))?
@@ -130,8 +130,8 @@ pub(super) fn sparse(facts @ Facts { heap, goals, history }: Facts) -> Option<Ac
     let spread = (heap.memory.old + heap.memory.holes).min(marking.old + marking.holes);
     // Mixed pauses get some time to bring the survivors together.
     let is_due = marking.kind == Kind::Old && heap.now >= marking.began + marking.took + WINDOW;
-    let is_sparse =
-        spread > 3 * goals.last.live.max(goals.last.kept) + 4 * NOTABLE + marking.allocated;
+    let is_sparse = spread.saturating_sub(4 * NOTABLE + marking.allocated) / 3
+        > goals.last.live.max(goals.last.kept);
     (is_due && is_sparse && heap.traits.compacts).then(|| start(facts, Kind::Full))?
 }
 

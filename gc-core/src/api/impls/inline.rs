@@ -2,13 +2,13 @@
 
 use crate::object::Tracer;
 use crate::object::{Rebrand, SizedPointee, Trace};
+use std::array;
 use std::cmp::Reverse;
 use std::io::Cursor;
 use std::num::{Saturating, Wrapping};
 use std::ops::{Bound, ControlFlow, Range, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive};
 use std::panic::AssertUnwindSafe;
 use std::task::Poll;
-use std::{array, range};
 
 container!(Option<T>, inert if T::is_inert(), |option, tracer| {
     if let Some(value) = option {
@@ -58,11 +58,14 @@ macro_rules! with_public_fields {
     )*};
 }
 
-with_public_fields!(
-    Range { start, end },
-    RangeFrom { start },
-    range::RangeInclusive { start, last }
-);
+with_public_fields!(Range { start, end }, RangeFrom { start });
+#[rustversion::since(1.95)]
+#[allow(clippy::incompatible_msrv, reason = "only newer compilers see it")]
+mod newer {
+    use std::range;
+
+    with_public_fields!(range::RangeInclusive { start, last });
+}
 with_public_fields!(RangeTo { end }, RangeToInclusive { end });
 with_public_fields!(AssertUnwindSafe { 0 }, Reverse { 0 }, Saturating { 0 }, Wrapping { 0 });
 

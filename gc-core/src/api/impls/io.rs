@@ -29,7 +29,14 @@ leaf!([R: 'static] io::Take<R>);
 leaf!([A: 'static, B: 'static] io::Chain<A, B>);
 
 leaves!(fs::File, fs::FileTimes, fs::FileType, fs::Metadata, fs::OpenOptions, fs::Permissions);
-leaves!(fs::DirBuilder, fs::DirEntry, fs::ReadDir, fs::TryLockError);
+leaves!(fs::DirBuilder, fs::DirEntry, fs::ReadDir);
+#[rustversion::since(1.89)]
+#[allow(clippy::incompatible_msrv, reason = "only newer compilers see it")]
+mod newer {
+    use super::*;
+
+    leaves!(fs::TryLockError);
+}
 
 leaves!(net::IpAddr, net::Ipv4Addr, net::Ipv6Addr, net::AddrParseError);
 leaves!(net::SocketAddr, net::SocketAddrV4, net::SocketAddrV6);

@@ -24,7 +24,7 @@ impl std::panic::RefUnwindSafe for Holding {}
 impl Holding {
     fn in_table(key: GuardKey, in_crowd: bool) -> Self {
         let bits = key.0 << KEY_SHIFT | if in_crowd { IN_CROWD } else { 0 };
-        Self(NonNull::without_provenance(NonZero::<usize>::MIN | bits))
+        Self(NonNull::dangling().with_addr(NonZero::<usize>::MIN | bits))
     }
 
     /// # Safety

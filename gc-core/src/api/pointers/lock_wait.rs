@@ -1,12 +1,12 @@
 //! Taking a `GcLock` that is not free, and noticing when that could never succeed.
 
 use crate::barrier::{NoSolo, break_seal, break_seal_to_peek};
-use crate::base::{Backoff, Membership, ThreadSet};
+use crate::base::{Backoff, Instant, Membership, ThreadSet};
 use crate::object::Part;
 use crate::phase::{Blocked, LockState, Taken};
 use crate::runtime::Mutator;
 use std::mem;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// How often a waiting thread looks for the lock's guard.
 const LOOK_EVERY: Duration = Duration::from_millis(10);

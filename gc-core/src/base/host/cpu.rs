@@ -8,10 +8,13 @@ use std::num::NonZero;
 use std::sync::LazyLock;
 use std::thread;
 #[cfg(target_os = "linux")]
-use {rustix::thread::CpuSet, std::sync::OnceLock};
+use std::{mem, sync::OnceLock};
+
+/// Whether the target can start a thread at all.
+pub const HAS_THREADS: bool = !cfg!(target_family = "wasm");
 
 #[cfg(target_os = "linux")]
-static FIRST_MASK: OnceLock<CpuSet> = OnceLock::new();
+static FIRST_MASK: OnceLock<libc::cpu_set_t> = OnceLock::new();
 
 /// Runs at load time, since even the main thread may pin itself before any heap exists.
 #[cfg(target_os = "linux")]
@@ -21,8 +24,12 @@ static FIRST_MASK: OnceLock<CpuSet> = OnceLock::new();
 #[unsafe(link_section = ".init_array")]
 static RECORD_FIRST_MASK: extern "C" fn() = {
     extern "C" fn record() {
-        if let Ok(mask) = rustix::thread::sched_getaffinity(None) {
-            FIRST_MASK.get_or_init(|| mask);
+        // SAFETY: all zeros is a valid mask, and the call writes no more than its size.
+        unsafe {
+            let mut mask = mem::zeroed();
+            if libc::sched_getaffinity(0, size_of_val(&mask), &mut mask) == 0 {
+                FIRST_MASK.get_or_init(|| mask);
+            }
         }
     }
     record
@@ -34,7 +41,8 @@ pub fn cores() -> usize {
         #[cfg(target_os = "linux")]
         if let Some(mask) = FIRST_MASK.get() {
             let quota = super::cgroup::core_limit().unwrap_or(usize::MAX);
-            return quota.min(mask.count() as usize).max(1);
+            // SAFETY: it only reads the mask.
+            return quota.min(unsafe { libc::CPU_COUNT(mask) } as usize).max(1);
         }
         thread::available_parallelism().map_or(1, NonZero::get)
     });
@@ -46,7 +54,8 @@ pub fn cores() -> usize {
 pub(crate) fn use_all_cores() {
     #[cfg(target_os = "linux")]
     if let Some(mask) = FIRST_MASK.get() {
-        _ = rustix::thread::sched_setaffinity(None, mask);
+        // SAFETY: the call reads no more than the mask's size.
+        unsafe { libc::sched_setaffinity(0, size_of_val(mask), mask) };
     }
 }
 
@@ -59,7 +68,7 @@ pub fn run_in_background() {
     // SAFETY: all zeros is a valid parameter, and the call only reads it.
     unsafe {
         if libc::sched_getscheduler(0) == libc::SCHED_OTHER {
-            libc::sched_setscheduler(0, libc::SCHED_BATCH, &std::mem::zeroed());
+            libc::sched_setscheduler(0, libc::SCHED_BATCH, &mem::zeroed());
         }
     }
 }

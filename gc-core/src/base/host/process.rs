@@ -1,4 +1,4 @@
-//! The memory of the whole process.
+//! The process as a whole.
 
 /// Its resident set, if the system tells.
 pub fn resident_bytes() -> Option<usize> {
@@ -13,4 +13,20 @@ pub fn trim_allocator() {
     unsafe {
         libc::malloc_trim(0);
     }
+}
+
+/// Whether the system has ended all other threads, whatever they held. Windows does so before it runs the
+/// destructors of the last thread's locals.
+pub fn is_exiting() -> bool {
+    #[cfg(windows)]
+    {
+        #[link(name = "ntdll")]
+        // SAFETY: this is the function's documented signature. It only reads a flag.
+        unsafe extern "system" {
+            safe fn RtlDllShutdownInProgress() -> u8;
+        }
+        RtlDllShutdownInProgress() != 0
+    }
+    #[cfg(not(windows))]
+    false
 }

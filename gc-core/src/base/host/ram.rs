@@ -13,37 +13,64 @@ pub fn memory_limit() -> Option<usize> {
     FIXED.into_iter().chain(mapping_limit()).min()
 }
 
-/// The machine's memory. It comes from a system call, since a sandbox may hide `/proc/meminfo`.
+/// The machine's memory, or as much as an address can reach. It comes from a system call, since a sandbox may hide
+/// `/proc/meminfo`.
+#[cfg(unix)]
 fn installed() -> Option<usize> {
-    cfg_select! {
-        unix => {
-            let [pages, page_size] = [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|name| {
-                // SAFETY: `sysconf` takes no pointer, and reports a failure as -1.
-                usize::try_from(unsafe { libc::sysconf(name) }).ok().filter(|&it| it > 0)
-            });
-            pages?.checked_mul(page_size?)
-        }
-        windows => {
-            use windows_sys::Win32::System::SystemInformation::{
-                GlobalMemoryStatusEx, MEMORYSTATUSEX,
-            };
-            let length = size_of::<MEMORYSTATUSEX>() as u32;
-            let mut status = MEMORYSTATUSEX { dwLength: length, ..Default::default() };
-            // SAFETY: the call writes at most `dwLength` bytes, which is the size of `status`.
-            let is_known = unsafe { GlobalMemoryStatusEx(&raw mut status) } != 0;
-            is_known.then_some(status.ullTotalPhys as usize)
-        }
-    }
+    let [pages, page_size] = [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|name| {
+        // SAFETY: `sysconf` takes no pointer, and reports a failure as -1.
+        usize::try_from(unsafe { libc::sysconf(name) }).ok().filter(|&it| it > 0)
+    });
+    Some(pages?.saturating_mul(page_size?))
 }
 
-/// The limit that `ulimit -v` or `ulimit -d` puts on all mappings, the allocator's included.
+#[cfg(windows)]
+fn installed() -> Option<usize> {
+    use windows_sys::Win32::System::SystemInformation::{GlobalMemoryStatusEx, MEMORYSTATUSEX};
+    let length = size_of::<MEMORYSTATUSEX>() as u32;
+    let mut status = MEMORYSTATUSEX { dwLength: length, ..Default::default() };
+    // SAFETY: the call writes at most `dwLength` bytes, which is the size of `status`.
+    let is_known = unsafe { GlobalMemoryStatusEx(&raw mut status) } != 0;
+    is_known.then(|| status.ullTotalPhys.min(status.ullTotalVirtual) as usize)
+}
+
+#[cfg(target_family = "wasm")]
+fn installed() -> Option<usize> {
+    None
+}
+
+/// The soft limit of one of `libc`'s `RLIMIT_` constants, whose type depends on the C library.
+#[cfg(any(target_os = "linux", target_os = "android"))]
+macro_rules! soft_limit {
+    ($resource:ident) => {{
+        let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+        // SAFETY: the call writes only the local.
+        unsafe { libc::getrlimit(libc::$resource, &mut limit) };
+        usize::try_from(limit.rlim_cur).ok().filter(|_| limit.rlim_cur != libc::RLIM_INFINITY)
+    }};
+}
+
+/// The limit on all mappings, the allocator's included, whether or not they are touched. It is set by `ulimit -v`,
+/// by `ulimit -d`, or by a kernel that does not overcommit.
+#[cfg(any(target_os = "linux", target_os = "android"))]
 pub(crate) fn mapping_limit() -> Option<usize> {
-    cfg_select! {
-        any(target_os = "linux", target_os = "android") => {
-            use rustix::process::{Resource, getrlimit};
-            let limits = [Resource::As, Resource::Data].map(|it| getrlimit(it).current);
-            limits.into_iter().flatten().min().map(|bytes| bytes as usize)
-        }
-        _ => None,
-    }
+    static STRICT: LazyLock<Option<usize>> = LazyLock::new(|| {
+        let read = |path| std::fs::read_to_string(path).ok();
+        read("/proc/sys/vm/overcommit_memory").filter(|mode| mode.trim() == "2")?;
+        let figures = read("/proc/meminfo")?;
+        let limit = figures.lines().find_map(|line| line.strip_prefix("CommitLimit:"))?;
+        Some(limit.trim_end_matches("kB").trim().parse::<usize>().ok()?.saturating_mul(1 << 10))
+    });
+    [soft_limit!(RLIMIT_AS), soft_limit!(RLIMIT_DATA), *STRICT].into_iter().flatten().min()
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "android")))]
+pub(crate) fn mapping_limit() -> Option<usize> {
+    None
+}
+
+/// What `ulimit -f` allows.
+#[cfg(target_os = "linux")]
+pub(crate) fn file_size_limit() -> Option<usize> {
+    soft_limit!(RLIMIT_FSIZE)
 }

@@ -19,28 +19,39 @@ pub(crate) fn is_on_stack(address: usize) -> bool {
     })
 }
 
+#[cfg(target_os = "linux")]
 fn ask_system() -> Range<usize> {
-    cfg_select! {
-        // SAFETY: the attributes are read and destroyed only if the first call has filled them in.
-        target_os = "linux" => unsafe {
-            let (mut attributes, mut start, mut len) = (std::mem::zeroed(), std::ptr::null_mut(), 0);
-            if libc::pthread_getattr_np(libc::pthread_self(), &mut attributes) == 0 {
-                libc::pthread_attr_getstack(&attributes, &mut start, &mut len);
-                libc::pthread_attr_destroy(&mut attributes);
-            }
-            start.addr()..start.addr() + len
-        },
-        // SAFETY: both calls only read the description of this thread, which is alive.
-        target_os = "macos" => unsafe {
-            let end = libc::pthread_get_stackaddr_np(libc::pthread_self()).addr();
-            end - libc::pthread_get_stacksize_np(libc::pthread_self())..end
-        },
-        // SAFETY: the call writes the two locals.
-        windows => unsafe {
-            let (mut start, mut end) = (0, 0);
-            windows_sys::Win32::System::Threading::GetCurrentThreadStackLimits(&mut start, &mut end);
-            start..end
-        },
-        _ => 0..0,
+    // SAFETY: the attributes are read and destroyed only if the first call has filled them in.
+    unsafe {
+        let (mut attributes, mut start, mut len) = (std::mem::zeroed(), std::ptr::null_mut(), 0);
+        if libc::pthread_getattr_np(libc::pthread_self(), &mut attributes) == 0 {
+            libc::pthread_attr_getstack(&attributes, &mut start, &mut len);
+            libc::pthread_attr_destroy(&mut attributes);
+        }
+        start.addr()..start.addr() + len
     }
+}
+
+#[cfg(target_os = "macos")]
+fn ask_system() -> Range<usize> {
+    // SAFETY: both calls only read the description of this thread, which is alive.
+    unsafe {
+        let end = libc::pthread_get_stackaddr_np(libc::pthread_self()).addr();
+        end - libc::pthread_get_stacksize_np(libc::pthread_self())..end
+    }
+}
+
+#[cfg(windows)]
+fn ask_system() -> Range<usize> {
+    let (mut start, mut end) = (0, 0);
+    // SAFETY: the call writes the two locals.
+    unsafe {
+        windows_sys::Win32::System::Threading::GetCurrentThreadStackLimits(&mut start, &mut end)
+    };
+    start..end
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos", windows)))]
+fn ask_system() -> Range<usize> {
+    0..0
 }

@@ -67,7 +67,7 @@ impl Space {
         let Some(tail) = is_short.then(|| page.tail_after(end())).flatten() else { return };
         pages.reserve.keep_cold(tail.clone(), tail.clone());
         // SAFETY: the tail is in a chunk, and is unused.
-        unsafe { self.views.decommit(tail.clone()) };
+        unsafe { self.views.give_back(tail.clone(), true) };
         self.set_shed(pages, page, page.span().end - tail.start);
     }
 

@@ -12,7 +12,7 @@ use super::reserve::{self, Reserve};
 use super::views::Views;
 use crate::base::Mutex;
 use crate::base::os::Topology;
-use crate::object::{Address, Layout, Object};
+use crate::object::{Address, Layout, Object, POISON};
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -22,8 +22,6 @@ use std::{io, mem, ptr};
 /// fill more than an eighth of it.
 const BUFFER: usize = 32 << 10;
 const SMALLEST_BUFFER: usize = 1 << 10;
-/// Fills freed memory under `verify`. It is neither a valid header nor a mapped address.
-const POISON: u8 = 0xde;
 
 /// # Safety
 /// The memory is in a page of a live heap, and nothing uses it.

@@ -1,14 +1,13 @@
 //! Handing events to listeners, in their order.
 
 use super::Event;
-use crate::base::Mutex;
 use crate::base::callback::contain;
+use crate::base::{Instant, Mutex};
 use crate::runtime::delivery::{Delivery, Recipient};
 use std::mem;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
 
 /// Events that may wait for a slow listener. Later ones are lost.
 const CAPACITY: usize = 1 << 14;

@@ -5,11 +5,12 @@ mod times;
 
 pub use times::Times;
 
+use crate::base::Instant;
 use crate::memory::Ledger;
 use rates::Rates;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use times::Timings;
 
 /// A heap's figures at one moment.
@@ -186,7 +187,7 @@ impl Counters {
 
     /// Bytes allocated and bytes promoted in a second. Each call keeps later ones recent.
     pub(super) fn measure_rates(&self, ledger: &Ledger) -> [f64; 2] {
-        self.rates.measure(|| [ledger.allocated() as u64, self.promoted.load(Relaxed)])
+        self.rates.measure(|| [ledger.allocated(), self.promoted.load(Relaxed)])
     }
 
     /// The figures that are totals or times.
@@ -197,7 +198,7 @@ impl Counters {
         Stats {
             survivor_bytes: self.survivors.load(Relaxed),
             table_bytes: ledger.balance().tables,
-            allocated_bytes: ledger.allocated() as u64,
+            allocated_bytes: ledger.allocated(),
             allocation_rate,
             promoted_bytes: self.promoted.load(Relaxed),
             promotion_rate,

@@ -1,7 +1,7 @@
 //! How fast two totals have grown lately.
 
-use crate::base::Mutex;
-use std::time::{Duration, Instant};
+use crate::base::{Instant, Mutex};
+use std::time::Duration;
 
 /// A rate covers at least this long, unless the heap is younger.
 const WINDOW: Duration = Duration::from_secs(1);

@@ -1,7 +1,7 @@
 //! The distribution of some durations.
 
 use crate::base::Mutex;
-use hdrhistogram::Histogram;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 /// How long some waits took. A percentile is at most 7% too high, and is zero if there were none.
@@ -29,38 +29,64 @@ pub struct Times {
     pub p999: Duration,
 }
 
+/// Times are rounded up to this many significant bits, which bounds the number of different ones.
+const PRECISION: u32 = 5;
+
+#[derive(Default)]
 struct Recorded {
-    nanos: Histogram<u64>,
+    /// How often each rounded number of nanoseconds has come.
+    counts: BTreeMap<u64, u64>,
     total: Duration,
     max: Duration,
 }
 
 #[derive(Default)]
-pub(super) struct Timings(Mutex<Option<Recorded>>);
+pub(super) struct Timings(Mutex<Recorded>);
 
 impl Timings {
     pub(super) fn record(&self, time: Duration) {
-        let mut recorded = self.0.lock();
-        let Recorded { nanos, total, max } = recorded.get_or_insert_with(|| Recorded {
-            nanos: Histogram::new_with_max(1 << 42, 1).expect("the bounds are valid"),
-            total: Duration::ZERO,
-            max: Duration::ZERO,
-        });
-        nanos.saturating_record(time.as_nanos() as u64);
+        let Recorded { counts, total, max } = &mut *self.0.lock();
+        let nanos = time.as_nanos() as u64;
+        let low_bits = u64::MAX.unbounded_shr(nanos.leading_zeros() + PRECISION);
+        *counts.entry(nanos | low_bits).or_default() += 1;
         (*total, *max) = (*total + time, time.max(*max));
     }
 
     pub(super) fn reset(&self) {
-        *self.0.lock() = None;
+        *self.0.lock() = Recorded::default();
     }
 
     /// The times, and the longest.
     pub(super) fn read(&self) -> (Times, Duration) {
-        let Some(Recorded { nanos, total, max }) = &*self.0.lock() else {
-            return Default::default();
-        };
-        let [p50, p90, p99, p999] = [0.5, 0.9, 0.99, 0.999]
-            .map(|part| Duration::from_nanos(nanos.value_at_quantile(part)).min(*max));
-        (Times { count: nanos.len(), total: *total, p50, p90, p99, p999 }, *max)
+        let Recorded { counts, total, max } = &*self.0.lock();
+        let count: u64 = counts.values().sum();
+        let [p50, p90, p99, p999] = [500, 900, 990, 999].map(|per_mille| {
+            let (rank, mut seen) = ((count * per_mille).div_ceil(1000), 0);
+            let reached = counts.iter().find(|&(_, times)| {
+                seen += times;
+                seen >= rank
+            });
+            Duration::from_nanos(reached.map_or(0, |(&nanos, _)| nanos)).min(*max)
+        });
+        (Times { count, total: *total, p50, p90, p99, p999 }, *max)
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn percentiles_are_never_low_and_at_most_seven_percent_high() {
+        for unit in [1, 37, 1_000_003].map(Duration::from_nanos) {
+            let timings = Timings::default();
+            (1..=1000).rev().for_each(|number| timings.record(unit * number));
+            let (Times { count, p50, p90, p99, p999, .. }, max) = timings.read();
+            assert_eq!((count, max), (1000, unit * 1000));
+            for (found, exact) in [(p50, 500), (p90, 900), (p99, 990), (p999, 999)] {
+                assert!((unit * exact..=unit * exact * 107 / 100).contains(&found), "{found:?}");
+            }
+        }
+        assert_eq!(Timings::default().read(), Default::default());
     }
 }

@@ -48,7 +48,7 @@ impl Frame {
                 let root_cost;
                 // SAFETY: only the result leads from the frame's code to its objects.
                 (dead, root_cost) = unsafe { self.collect(result) };
-                let debt = (root_cost / ROOTS_PER_BYTE).saturating_sub(allocated);
+                let debt = ((root_cost / ROOTS_PER_BYTE) as u64).saturating_sub(allocated);
                 if debt > 0 && mutator.room() > mutator.access().ledger().limit / 4 {
                     self.parent().postpone_to(mutator.now().pressure + debt);
                 }
@@ -93,7 +93,7 @@ impl Frame {
 
         let floor = self.floor();
         let kept = mutator.now().position - floor.position + slid.large + slid.owned;
-        mutator.set_pressure(floor.pressure + kept);
+        mutator.set_pressure(floor.pressure_after(kept));
         self.set_quota(kept + mutator.growth_after(kept + slid.root_cost));
         (slid.dead, slid.root_cost)
     }

@@ -6,9 +6,10 @@ use super::mutator::{
 use super::registry::{self, Lease};
 use super::rendezvous::Rendezvous;
 use crate::barrier::{Frame, ThreadBarriers};
+use crate::base::Instant;
 use std::panic::Location;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{mem, ptr, thread};
 
 /// A thread that has forgotten a guard waits this long for the flip that frees its lock.

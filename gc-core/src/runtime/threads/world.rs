@@ -2,13 +2,13 @@
 
 use super::mutator::{Mutator, Seat};
 use crate::barrier::{Access, HeapState};
+use crate::base::Instant;
 use crate::memory::Page;
 use crate::object::MAX_AGE;
 use crate::phase::{Evacuation, Marking, Phase, Queue, RootBlock, Tenuring};
 use crate::runtime::events::Tag;
 use crate::runtime::monitor::Monitor;
 use std::sync::Arc;
-use std::time::Instant;
 
 /// Sole access to a heap. Its methods are the only way to make words stale.
 pub struct World<'a> {

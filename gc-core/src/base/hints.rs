@@ -1,4 +1,4 @@
-//! Cache hints.
+//! Hints to the cache and to the compiler.
 
 /// Starts to bring an address into the cache.
 #[inline(always)]
@@ -16,3 +16,8 @@ pub fn prefetch(address: usize) {
     }
     let _ = address;
 }
+
+/// Marks the branch that calls it as seldom taken.
+#[cold]
+#[inline(always)]
+pub(crate) fn cold_path() {}

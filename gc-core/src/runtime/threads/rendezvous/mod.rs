@@ -9,23 +9,25 @@
 //!
 //! A flip that was only [offered](Offer) is withdrawn when it has been late too often, which leads back to Idle.
 
-use super::grace::{Grace, Graces};
+mod members;
+
+use super::grace::Graces;
 use super::late_scope::LateScope;
-use super::mutator::{GRACE, Mutator, PACE, RENDEZVOUS, Seat};
+use super::mutator::{RENDEZVOUS, Seat};
 use super::shortage::Survey;
 use super::world::World;
 use crate::barrier::{Access, HeapState};
 use crate::base::primitive::{AtomicBool, AtomicUsize, spin_loop};
-use crate::base::{AbortOnPanic, Condvar, Mutex, MutexGuard, fences};
-use crate::phase::{Epoch, MAX_HOLDERS};
+use crate::base::{AbortOnPanic, Condvar, Instant, Mutex, MutexGuard};
+use crate::phase::Epoch;
 use crate::runtime::destructors::Destructors;
 use crate::runtime::monitor::Monitor;
+use members::Member;
 use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
-use std::thread::{self, Thread};
-use std::time::{Duration, Instant};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::time::Duration;
 
 const FIRST_BUDGET: Duration = Duration::from_micros(500);
 /// The longest budget in an empty heap. It doubles for each eighth of the limit that is in use.
@@ -38,8 +40,6 @@ const SPIN: Duration = Duration::from_micros(50);
 const POLL: Duration = Duration::from_millis(1);
 /// A scope is reported as late when it has been awaited this long.
 const REPORTED_FROM: Duration = Duration::from_millis(10);
-/// A grace holds up no thread, so it reports only a scope that it has awaited this long.
-const REPORTED_BY_GRACE_FROM: Duration = Duration::from_secs(1);
 
 /// The terms of a flip that its cycle can do without.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,15 +66,6 @@ enum Stage {
     Late,
     /// The heap's objects have been buried, so no flip runs again.
     Closed,
-}
-
-struct Member {
-    seat: Arc<Seat>,
-    thread: Thread,
-    /// Its scope has outlasted a rendezvous.
-    late: bool,
-    /// When a grace last found it caught up, and how long after that a report is due.
-    signaled: (Instant, Duration),
 }
 
 struct State {
@@ -127,29 +118,6 @@ impl Drop for Shift<'_> {
         let mut state = self.0.state.lock();
         state.shifts -= 1;
         state.arm_if_drained();
-    }
-}
-
-impl Member {
-    fn is_active(&self) -> bool {
-        self.seat.flags().active.load(SeqCst)
-    }
-
-    fn last_scope(&self, waited: Duration) -> Option<LateScope> {
-        // SAFETY: only static locations are stored.
-        let location = unsafe { self.seat.flags().location.load(Relaxed).as_ref() }?;
-        Some(LateScope { thread: self.thread.clone(), location, waited })
-    }
-
-    /// Its open scope, if a grace is waiting for that.
-    fn scope_in_grace(&self) -> Option<LateScope> {
-        let is_awaited = self.seat.flags().signal.load(SeqCst) & GRACE != 0 && self.is_active();
-        is_awaited.then(|| self.last_scope(self.signaled.0.elapsed()))?
-    }
-
-    fn release(&mut self) {
-        self.late = false;
-        self.seat.flags().signal.fetch_and(!RENDEZVOUS, SeqCst);
     }
 }
 
@@ -258,65 +226,9 @@ impl Rendezvous {
         &self.destructors
     }
 
-    /// Gives the calling thread the seat of one that has ended, or a new one.
-    ///
-    /// # Safety
-    /// The rendezvous never moves.
-    pub(super) unsafe fn adopt(&self) -> Arc<Seat> {
-        let thread = thread::current();
-        let state = &mut *self.state.lock();
-        let is_free = |member: &&mut Member| !member.seat.flags().adopted.swap(true, Acquire);
-        if let Some(member) = state.members.iter_mut().find(is_free) {
-            member.thread = thread;
-            member.seat.flags().signal.fetch_or(PACE, Relaxed);
-            let seat = member.seat.clone();
-            self.count_threads(state);
-            return seat;
-        }
-        let number = state.members.len() as u64 + 1;
-        assert!(number <= MAX_HOLDERS, "more than {MAX_HOLDERS} threads use one heap at once");
-        // SAFETY: flips run under the lock that this thread holds, and the seat is a member by the
-        // time that it lets go.
-        let seat = unsafe { Seat::new(self, Access::new(&self.heap)) };
-        debug_assert_eq!(seat.index(), state.members.len());
-        let signaled = (Instant::now(), REPORTED_BY_GRACE_FROM);
-        state.members.push(Member { seat: seat.clone(), thread, late: false, signaled });
-        state.seats.push(seat.clone());
-        self.count_threads(state);
-        seat
-    }
-
-    fn count_threads(&self, state: &State) {
-        let count = state.seats.iter().filter(|seat| seat.flags().adopted.load(Relaxed)).count();
-        if count != self.threads() {
-            self.threads.store(count, Relaxed);
-            self.heap.space.share_among(count);
-        }
-    }
-
-    /// A count that has risen if an object may have died since the last call: some scope has replaced
-    /// a pointer, or a root has been dropped.
-    pub fn changes(&self) -> u64 {
-        let state = &mut *self.state.lock();
-        let stored = state
-            .seats
-            .iter()
-            .fold(false, |any, seat| seat.flags().stored.swap(false, Relaxed) | any);
-        // The root of a young object is dropped without a trace, so any of those may have died.
-        // SAFETY: flips run under the lock that this thread holds.
-        let may_have_died = unsafe { Access::new(&self.heap) }.phase().has_young_survivors();
-        state.changes += u64::from(stored | self.heap.roots.take_dropped() | may_have_died);
-        state.changes
-    }
-
     pub(super) fn is_overdrawn(&self) -> bool {
         let balance = self.heap.ledger().balance();
         !balance.refusing && balance.extent() > balance.limit
-    }
-
-    /// About how many threads that have used the heap are still running.
-    pub fn threads(&self) -> usize {
-        self.threads.load(Relaxed)
     }
 
     /// Has `flip` run when no scope is open and no shift goes on.
@@ -362,53 +274,6 @@ impl Rendezvous {
         })
     }
 
-    /// Begins a grace, after the change of the phase that all threads are to learn of.
-    pub fn begin_grace(&self) -> Grace {
-        let (state, now) = (&mut *self.state.lock(), Instant::now());
-        let grace = self.graces.begin(state.seats.clone());
-        for member in &mut state.members {
-            if member.seat.flags().signal.fetch_or(GRACE, SeqCst) & GRACE == 0 {
-                member.signaled = (now, REPORTED_BY_GRACE_FROM);
-            }
-        }
-        grace
-    }
-
-    /// Takes a grace as far as the open scopes allow. Returns whether it is over.
-    ///
-    /// # Safety
-    /// The grace is of this heap, and the caller has a shift.
-    pub unsafe fn poll_grace(&self, grace: &mut Grace) -> bool {
-        // SAFETY: the shift keeps flips out.
-        let is_over = unsafe { self.graces.poll(grace, Access::new(&self.heap)) };
-        if !is_over && self.monitor.events.are_heard() {
-            for member in &mut self.state.lock().members {
-                if let Some(late) =
-                    member.scope_in_grace().filter(|it| it.waited >= member.signaled.1)
-                {
-                    member.signaled.1 = late.waited * 10;
-                    self.monitor.report_late_scope(late.thread, late.location, late.waited);
-                }
-            }
-        }
-        is_over
-    }
-
-    /// A scope that a grace is waiting for. Its thread calls the driver as it leaves.
-    pub fn scope_in_grace(&self) -> Option<LateScope> {
-        let find = || self.state.lock().members.iter().find_map(Member::scope_in_grace);
-        self.graces.are_running().then(find)?
-    }
-
-    /// Has every thread call the driver at its next scope boundary.
-    pub fn signal_all(&self) {
-        // A flip holds this lock, and an `owns` function can get here by charging a resource.
-        super::assert_not_barred();
-        for member in &self.state.lock().members {
-            member.seat.flags().signal.fetch_or(PACE, Relaxed);
-        }
-    }
-
     /// Asks for the flip that frees the locks whose guards a scope of this era has forgotten.
     pub(super) fn release_locks(&self, era: Epoch) {
         self.forgotten_in.store(era.0, Relaxed);
@@ -417,25 +282,6 @@ impl Rendezvous {
 
     pub(crate) fn was_guard_forgotten_in(&self, era: Epoch) -> bool {
         self.forgotten_in.load(Relaxed) == era.0
-    }
-
-    /// Makes the thread of `own` the soloist, if no other has a scope or a shift.
-    #[cold]
-    pub(crate) fn offer_solo(&self, own: &Mutator) {
-        own.guards.solo.patience.set(self.heap.solo_patience(self.threads()));
-        let Some(state) = self.state.try_lock().filter(|_| fences::are_available()) else { return };
-        let is_other = |member: &&Member| member.seat.index() as u64 + 1 != own.number();
-        let is_alone =
-            || state.shifts == 0 && !state.members.iter().filter(is_other).any(Member::is_active);
-        if is_alone() {
-            // SAFETY: a scope sets its flag by a `SeqCst` swap, and a shift begins under the lock.
-            unsafe { own.begin_solo(is_alone) };
-        }
-    }
-
-    /// Whether some open scope seems to have a guard of the lock at this address.
-    pub(crate) fn has_guard_of(&self, lock: usize) -> bool {
-        self.state.lock().members.iter().any(|member| member.seat.has_guard_of(lock))
     }
 
     /// The scope that the waiting flip is held up by, if there is one.
@@ -456,7 +302,7 @@ impl Rendezvous {
     pub(crate) fn close(&self) -> bool {
         let mut state = self.state.lock();
         while state.shifts > 0 {
-            state = self.changed.wait(state, POLL / 10);
+            state = self.changed.wait(&self.state, state, POLL / 10);
         }
         state.stage = Stage::Closed;
         self.heap.end_solo();
@@ -627,7 +473,7 @@ impl Rendezvous {
             return self.lock_soon(since);
         }
         state.sleepers += 1;
-        state = self.changed.wait(state, left.min(POLL));
+        state = self.changed.wait(&self.state, state, left.min(POLL));
         state.sleepers -= 1;
         state
     }

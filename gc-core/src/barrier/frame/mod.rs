@@ -1,13 +1,17 @@
-//! A thread's stack of *frames*, one for each of its open scopes that can free what it has allocated.
+//! A *frame*: a thread has one for each of its open scopes that can free what it has allocated.
 //!
 //! A frame's *floor* is a position on the thread's trail. Only the frame's own code, that of deeper frames and
 //! the places that it has listed lead above it. Whatever would break that *raises* the floor.
 //! `docs/frames.md` has the argument.
 
+mod stack;
+
+pub(super) use stack::Frames;
+
 use super::thread::ThreadBarriers;
 use crate::memory::{Flag, Page};
 use crate::object::{Address, Listing, Word, WorkItem};
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::ops::Range;
 use std::ptr;
 
@@ -15,8 +19,6 @@ use std::ptr;
 /// the garbage of a deep recursion grows only with the logarithm of its depth.
 const SLACK: Range<usize> = 256..32 << 10;
 const ALL_SLACK: usize = 1 << 20;
-/// A thread keeps this many frames between scopes.
-const KEPT: usize = 64;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Mode {
@@ -36,9 +38,16 @@ pub(super) enum Mode {
 pub(crate) struct Floor {
     pub(crate) position: usize,
     /// The position, and what else a collection could free: owned bytes, large objects and listed places.
-    pub(crate) pressure: usize,
+    pub(crate) pressure: u64,
     /// The number of the next place to be listed.
     pub(super) serial: u64,
+}
+
+impl Floor {
+    #[inline(always)]
+    pub(crate) fn pressure_after(self, bytes: usize) -> u64 {
+        self.pressure + bytes as u64
+    }
 }
 
 /// The outer frames whose floors must rise. Each finds out when the frame above it ends, and takes that
@@ -98,7 +107,7 @@ pub(crate) struct Frame {
     slack: usize,
     floor: Cell<Floor>,
     /// From this pressure on it is worth collecting, and so are its children as they end.
-    due_at: Cell<usize>,
+    due_at: Cell<u64>,
     /// What that allows for beyond the slack, since earlier collections above the floor have kept so much.
     quota: Cell<usize>,
     /// Its floor has risen since it was collected. That may go on, and would lose all that its children leave it.
@@ -208,7 +217,7 @@ impl Frame {
     /// Whether the innermost frame has reached the pressure at which `self` is due.
     #[inline(always)]
     pub(crate) fn is_due(&self, innermost: &Self) -> bool {
-        innermost.top.get().wrapping_add(innermost.thread().frames.bias.get()) >= self.due_at.get()
+        innermost.thread().frames.pressure_at(innermost.top.get()) >= self.due_at.get()
     }
 
     /// Sets what it may allocate beyond its slack before it is due.
@@ -216,15 +225,15 @@ impl Frame {
         self.is_untidy.set(true);
         self.was_raised.set(false);
         self.quota.set(if self.slack == 0 { 0 } else { quota });
-        self.due_at.set(self.floor.get().pressure + self.slack + self.quota.get());
+        self.due_at.set(self.floor.get().pressure_after(self.slack + self.quota.get()));
     }
 
     /// Whether it holds less than is worth collecting it for, though its children are collected.
     pub(crate) fn is_within_slack(&self) -> bool {
-        self.thread().now().pressure < self.floor.get().pressure + self.slack
+        self.thread().now().pressure < self.floor.get().pressure_after(self.slack)
     }
 
-    pub(crate) fn postpone_to(&self, pressure: usize) {
+    pub(crate) fn postpone_to(&self, pressure: u64) {
         if self.slack != 0 {
             self.due_at.update(|due_at| due_at.max(pressure));
         }
@@ -267,7 +276,7 @@ impl Frame {
         child.origin.set(parent.origin.get());
         child.own_from.set(top);
         child.floor.set(floor);
-        child.due_at.set(floor.pressure + child.slack);
+        child.due_at.set(floor.pressure_after(child.slack));
         parent.mode.set(Mode::Suspended);
         frames.innermost.set(child);
         child
@@ -353,7 +362,7 @@ impl Frame {
         parent.is_untidy.set(true);
         parent.quota.update(|quota| quota.max(self.quota.get()));
         let slack = if parent.was_raised.get() { 0 } else { parent.slack };
-        parent.postpone_to(parent.floor.get().pressure + slack + parent.quota.get());
+        parent.postpone_to(parent.floor.get().pressure_after(slack + parent.quota.get()));
     }
 
     /// Ends an inner frame, and leaves its objects to its parent.
@@ -378,289 +387,5 @@ impl Frame {
             frame = frame.parent();
         }
         thread.find_own_part();
-    }
-}
-
-/// A thread's frames, and how the addresses of its current buffer continue its trail.
-pub(super) struct Frames {
-    pub(super) outermost: Frame,
-    innermost: Cell<*const Frame>,
-    /// Those of the levels from 1 on. They are in no `Box`, since moving one would assert that it is unique.
-    inner: RefCell<Vec<*mut Frame>>,
-    /// Where the buffer's private part starts.
-    start: Cell<usize>,
-    /// What makes an address of the buffer a position, and a pressure. The sums wrap.
-    shift: Cell<usize>,
-    bias: Cell<usize>,
-    pub(super) serial: Cell<u64>,
-}
-
-impl Frames {
-    pub(super) fn new(origin: Word, is_stressed: bool) -> Self {
-        let (innermost, inner, start, shift, bias, serial) = Default::default();
-        let outermost = Frame::new(None, origin, is_stressed);
-        Self { outermost, innermost, inner, start, shift, bias, serial }
-    }
-
-    #[inline(always)]
-    fn floor_at(&self, top: usize) -> Floor {
-        Floor {
-            position: top.wrapping_add(self.shift.get()),
-            pressure: top.wrapping_add(self.bias.get()),
-            serial: self.serial.get(),
-        }
-    }
-
-    /// Starts the outermost scope.
-    #[inline(always)]
-    pub(super) fn open(&self) {
-        let frame = &self.outermost;
-        frame.mode.set(Mode::Tracking);
-        frame.own_from.set(frame.top.get());
-        self.start.set(frame.top.get());
-    }
-
-    pub(super) fn set_origin(&self, origin: Word) {
-        self.outermost.origin.set(origin);
-    }
-
-    /// # Safety
-    /// No frame beyond the first `len` inner ones is in use, and the last that stays forgets its child.
-    unsafe fn truncate(&self, len: usize) {
-        let mut inner = self.inner.borrow_mut();
-        if inner.len() > len {
-            // SAFETY: `prepare_push` leaked each from a box, and nothing uses it.
-            inner.drain(len..).for_each(|frame| drop(unsafe { Box::from_raw(frame) }));
-            inner.shrink_to_fit();
-            // SAFETY: the frame stays, and only this thread uses it.
-            inner.last().inspect(|&&last| unsafe { &*last }.child.set(ptr::null()));
-        }
-    }
-}
-
-impl Drop for Frames {
-    fn drop(&mut self) {
-        // SAFETY: nothing borrows the frames.
-        unsafe { self.truncate(0) };
-    }
-}
-
-/// The stack as a whole.
-impl ThreadBarriers {
-    /// # Safety
-    /// `this` points to barriers that never move, and has not been used yet.
-    pub(crate) unsafe fn settle(this: *const Self) {
-        // SAFETY: the barriers are there, and no other thread uses them.
-        let frames = unsafe { &(*this).frames };
-        frames.outermost.thread.set(this);
-        frames.innermost.set(&frames.outermost);
-    }
-
-    #[inline(always)]
-    pub(crate) fn outermost(&self) -> &Frame {
-        &self.frames.outermost
-    }
-
-    #[inline(always)]
-    pub(crate) fn innermost(&self) -> &Frame {
-        // SAFETY: the barriers have been settled, and a frame is freed only once it is not the innermost.
-        unsafe { &*self.frames.innermost.get() }
-    }
-
-    /// Whether new objects are private.
-    #[inline(always)]
-    pub(crate) fn is_tracking(&self) -> bool {
-        matches!(self.frames.outermost.mode.get(), Mode::Tracking | Mode::Suspended)
-    }
-
-    /// The present moment.
-    pub(crate) fn now(&self) -> Floor {
-        self.frames.floor_at(self.innermost().top.get())
-    }
-
-    /// Returns the innermost frame, which is tracking and has a child.
-    #[cold]
-    #[inline(never)]
-    fn prepare_push(&self) -> &Frame {
-        let (frames, frame) = (&self.frames, self.innermost());
-        let restarts = !self.is_tracking();
-        if restarts {
-            frames.open();
-        }
-        // The outermost frame forgets its child as it ends, so that a scope with none needs no floor.
-        if frame.is_outermost() && (restarts || frame.child.get().is_null()) {
-            self.make_untidy();
-            frame.raise_to(self.now());
-            if !restarts {
-                frame.set_quota(0);
-            }
-        }
-        let inner = &mut *frames.inner.borrow_mut();
-        if inner.len() == frame.level {
-            let child = Frame::new(Some(frame), frame.origin.get(), frame.slack == 0);
-            inner.push(Box::into_raw(Box::new(child)));
-        }
-        frame.child.set(inner[frame.level]);
-        frame
-    }
-
-    /// Leaves only the outermost frame, and returns what its objects own.
-    ///
-    /// # Safety
-    /// The thread's last scope is ending. So any other frame is of a coroutine that will never go on.
-    pub(crate) unsafe fn pop_all(&self) -> isize {
-        while !self.innermost().is_outermost() {
-            self.share_all();
-            // SAFETY: no token is used again.
-            unsafe { self.innermost().pop() };
-        }
-        let frame = self.outermost();
-        if frame.writers.take() != 0 {
-            self.note_store();
-        }
-        frame.child.set(ptr::null());
-        frame.raises.take();
-        // SAFETY: no inner frame is in use.
-        unsafe { self.frames.truncate(KEPT) };
-        frame.take_owned()
-    }
-
-    /// Raises the floors that `raises` names. The innermost one rises to the top, and others to that one.
-    fn raise(&self, raises: Raises) {
-        let frame = self.innermost();
-        frame.is_untidy.set(true);
-        frame.raises.update(|own| own.with(raises));
-        if raises.concern(frame) {
-            frame.raise_to(self.now());
-            self.find_own_part();
-        }
-    }
-
-    /// For a pointer that needs no token, from a private place to a later private object.
-    pub(super) fn raise_between(&self, place: usize, target: usize) {
-        self.raise(Raises { crossed: (place, target), ..Raises::default() });
-    }
-
-    /// Raises every floor, and makes every object of the thread shared.
-    #[inline]
-    pub(crate) fn share_all(&self) {
-        self.escaped.set(true);
-        // A trail, a list and an inner frame each make the scope untidy.
-        if self.is_untidy() {
-            self.forget_private();
-        }
-        if self.outermost().is_innermost() {
-            self.outermost().own_from.set(usize::MAX);
-            self.outermost().mode.set(if self.has_stored() { Mode::Stored } else { Mode::Escaped });
-        }
-    }
-
-    #[inline(never)]
-    fn forget_private(&self) {
-        self.trail.borrow_mut().clear();
-        // SAFETY: with no trail, nothing that the places lead to is moved or freed.
-        unsafe { self.forget_listed() };
-        if !self.outermost().is_innermost() {
-            self.frames.start.set(self.innermost().top.get());
-            self.raise(Raises { from_level: 0, ..Raises::default() });
-        }
-    }
-
-    fn find_own_part(&self) {
-        let (frame, start) = (self.innermost(), self.frames.start.get());
-        if !self.is_tracking() {
-            return;
-        }
-        let floor = if frame.is_outermost() { 0 } else { frame.floor.get().position };
-        frame
-            .own_from
-            .set(start + floor.saturating_sub(start.wrapping_add(self.frames.shift.get())));
-    }
-
-    /// The position of a place in a private object.
-    #[inline]
-    pub(crate) fn position_of(&self, address: usize) -> Option<usize> {
-        if !self.is_tracking() {
-            None
-        } else if self.filled().contains(&address) {
-            Some(address.wrapping_add(self.frames.shift.get()))
-        } else {
-            self.trail.borrow_mut().position_of(address)
-        }
-    }
-
-    /// The position of a word's target, if that is private. A stale word may have any address.
-    #[inline]
-    pub(super) fn target_of(&self, word: Word) -> Option<usize> {
-        let is_good = !word.is_null() && !word.has(self.access().phase().bad());
-        is_good.then(|| self.position_of(word.address().get()))?
-    }
-
-    /// The frame that would free what lies at `position`.
-    pub(super) fn frame_at(&self, position: usize) -> &Frame {
-        let inner = &self.frames.inner.borrow()[..self.innermost().level];
-        // SAFETY: these frames are in use, and so are not freed.
-        let at = |&frame: &*mut Frame| unsafe { &*frame };
-        let level = inner.partition_point(|frame| at(frame).floor.get().position <= position);
-        inner[..level].last().map_or(self.outermost(), at)
-    }
-
-    /// What the open scope has filled of the current buffer.
-    #[inline(always)]
-    pub(crate) fn filled(&self) -> Range<usize> {
-        self.frames.start.get()..self.innermost().top.get()
-    }
-
-    /// What is free of the current buffer.
-    #[inline(always)]
-    pub(crate) fn buffer(&self) -> Range<usize> {
-        let frame = self.innermost();
-        frame.top.get()..frame.end.get()
-    }
-
-    /// Moves the ends of the free part, within one page.
-    ///
-    /// # Safety
-    /// It stays the end of the current buffer, and nothing else uses it.
-    #[inline(always)]
-    pub(crate) unsafe fn set_buffer(&self, free: Range<usize>) {
-        let frame = self.innermost();
-        frame.top.set(free.start);
-        frame.end.set(free.end);
-    }
-
-    /// Takes back what the outermost frame has filled of the current buffer.
-    ///
-    /// # Safety
-    /// There is no other frame, and those objects are dead and need no burial.
-    #[inline(always)]
-    pub(crate) unsafe fn rewind(&self) {
-        self.outermost().top.set(self.frames.start.get());
-    }
-
-    /// Goes on in another buffer, which begins at `position` on the trail and is filled up to `top`.
-    ///
-    /// # Safety
-    /// The buffer is in one page, in the good view, and nothing else uses its free part. It is empty, or for new
-    /// objects. The trail holds all other private objects, and ends at `position`.
-    pub(crate) unsafe fn switch_buffer(&self, buffer: Range<usize>, top: usize, position: usize) {
-        let (frames, shift) = (&self.frames, position.wrapping_sub(buffer.start));
-        let extra = frames.bias.get().wrapping_sub(frames.shift.replace(shift));
-        frames.bias.set(shift.wrapping_add(extra));
-        frames.start.set(buffer.start);
-        // SAFETY: nothing else uses the free part.
-        unsafe { self.set_buffer(top..buffer.end) };
-        self.innermost().is_untidy.set(true);
-        self.find_own_part();
-    }
-
-    /// Counts something beside the trail that a collection of the innermost frame could free.
-    #[inline]
-    pub(crate) fn add_pressure(&self, bytes: usize) {
-        self.frames.bias.update(|bias| bias.wrapping_add(bytes));
-    }
-
-    pub(crate) fn set_pressure(&self, pressure: usize) {
-        self.frames.bias.set(pressure.wrapping_sub(self.innermost().top.get()));
     }
 }
