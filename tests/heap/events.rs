@@ -72,6 +72,7 @@ fn concurrent_collectors_report_their_phases() {
     for (collector, last) in [
         (Collector::Cms, "Concurrent Sweep"),
         (Collector::G1, "Concurrent Rebuild Remembered Sets"),
+        (Collector::Shenandoah, "Concurrent Update References"),
         (Collector::ZSingle, "Concurrent Relocate"),
         (Collector::Z, "Concurrent Relocate"),
     ] {

@@ -9,5 +9,6 @@ pub(crate) mod mark_sweep;
 pub(crate) mod parallel;
 pub(crate) mod semi_space;
 pub(crate) mod serial;
+pub(crate) mod shenandoah;
 pub(crate) mod z;
 pub(crate) mod z_single;

@@ -9,51 +9,20 @@
 //! While scopes overlap so that no flip is to be had, the heap is collected in place.
 
 use crate::engine::{Cycle, Plan};
-use crate::policy::{Constraints, Director, Goals, Kind, Movement, Overlap, Settings, Tuning};
-use crate::toolkit::{BegunMarking, RelocationSet, collect_in_place};
-use chromagc_core::internal::{Ledger, Marking, Mutex, World};
+use crate::policy::{Constraints, Goals, Kind, Movement, Settings, Tuning};
+use crate::toolkit::{BegunMarking, ConcurrentGeneration, RelocationSet};
+use chromagc_core::internal::{Marking, Mutex};
 use std::mem;
 use std::sync::Arc;
 
-struct State {
-    director: Director,
-    relocated: RelocationSet,
-    overlap: Overlap,
-    /// What the heap had allocated when the director was last told.
-    allocated: u64,
-}
-
-impl State {
-    fn observe(&mut self, ledger: &Ledger) {
-        let memory = ledger.balance();
-        let before = mem::replace(&mut self.allocated, memory.allocated);
-        self.director.observe(memory.allocated_since(before));
-    }
-}
-
 pub(crate) struct ZSingle {
-    floor: usize,
-    state: Mutex<State>,
+    generation: ConcurrentGeneration,
+    relocated: Mutex<RelocationSet>,
 }
 
 impl ZSingle {
-    /// Unless it `insists`, overlapping scopes can refuse the flip.
-    async fn flip<R, F>(
-        &self,
-        cycle: &mut Cycle<'_>,
-        name: &'static str,
-        insists: bool,
-        change: F,
-    ) -> Option<R>
-    where
-        R: Send + 'static,
-        F: FnOnce(&mut World) -> R + Send + 'static,
-    {
-        let offer =
-            (!insists).then(|| self.state.lock().overlap.offer(cycle.core().monitor.uptime()));
-        let result = cycle.offer(name, offer, change).await;
-        self.state.lock().overlap.note(result.is_some(), 0);
-        result
+    fn take_relocated(&self) -> RelocationSet {
+        mem::take(&mut self.relocated.lock())
     }
 
     /// A cycle that moves objects. There is no result if it has been refused a flip.
@@ -61,52 +30,33 @@ impl ZSingle {
     /// # Safety
     /// This is the one cycle that runs, in this collector's heap. If it is refused, one in place follows.
     async unsafe fn relocating(&self, cycle: &mut Cycle<'_>, insists: bool) -> Option<()> {
-        let cause = cycle.cause;
-        let last = {
-            let state = &mut *self.state.lock();
-            state.observe(cycle.ledger());
-            state.director.begin_cycle(cycle.ledger().balance().old)
-        };
-        let mark_start = move |world: &mut World| {
+        let (cause, last) = (cycle.cause, self.generation.begin_cycle(cycle));
+        let mark_start = async move |pause: &mut Cycle<'_>| {
             // SAFETY: the heap heals and has one generation, whose cycles run one after another.
-            unsafe { BegunMarking::new(world, Marking::OnLoad, cause, last) }
+            unsafe { BegunMarking::new(pause.world(), Marking::OnLoad, cause, last) }
         };
-        let mut marked =
-            self.flip(cycle, "Pause Mark Start", insists, mark_start).await?.finish(cycle).await;
-        let (found, mut set) = (marked.found, mem::take(&mut self.state.lock().relocated));
+        let marking = self.generation.pause(cycle, "Pause Mark Start", insists, mark_start).await?;
+        let mut marked = marking.finish(cycle).await;
+        let (found, mut set) = (marked.found, self.take_relocated());
         // SAFETY: the set is this heap's last. The marking has concluded and has healed every word, and
         // with one generation no slot is remembered.
         unsafe {
             set.select(&mut marked, cycle).await;
-            let relocate_start = |world: &mut World| world.begin_relocation();
-            if self.flip(cycle, "Pause Relocate Start", insists, relocate_start).await.is_none() {
+            let relocate_start = async |pause: &mut Cycle<'_>| pause.world().begin_relocation();
+            if self
+                .generation
+                .pause(cycle, "Pause Relocate Start", insists, relocate_start)
+                .await
+                .is_none()
+            {
                 set.abandon(marked, cycle).await;
                 return None;
             }
             marked.relocate(cycle).await;
         }
-
-        let state = &mut *self.state.lock();
-        state.relocated = set;
-        state.observe(cycle.ledger());
-        state.director.end_cycle(found.occupancy(cycle));
+        *self.relocated.lock() = set;
+        self.generation.end_cycle(found.occupancy(cycle), cycle);
         Some(())
-    }
-
-    /// Returns whether objects must be moved after all.
-    ///
-    /// # Safety
-    /// This is the one cycle that runs, in this collector's heap, and it has no pages.
-    async unsafe fn in_place(&self, cycle: &mut Cycle<'_>, kind: Kind) -> bool {
-        let (last, set) = {
-            let state = &mut *self.state.lock();
-            (state.director.last, mem::take(&mut state.relocated))
-        };
-        // SAFETY: the heap heals, the set is its last, and nothing else runs.
-        let occupancy = unsafe { collect_in_place(cycle, kind, last, set) }.await;
-        self.state.lock().director.end_cycle(occupancy);
-        let memory = cycle.ledger().balance();
-        Overlap::must_compact((cycle.cause, cycle.rule), occupancy, &memory)
     }
 }
 
@@ -119,29 +69,18 @@ impl Plan for ZSingle {
     };
 
     fn new(settings: &Settings) -> Self {
-        let state = State {
-            director: Director::new(settings.limit()),
-            relocated: RelocationSet::default(),
-            overlap: Overlap::default(),
-            allocated: 0,
-        };
-        Self { floor: settings.floor(), state: Mutex::new(state) }
+        Self { generation: ConcurrentGeneration::new(settings), relocated: Mutex::default() }
     }
 
     fn goals(&self) -> Goals {
-        let State { director, overlap, .. } = &*self.state.lock();
-        let old_at = director.trigger(director.last.goal(self.floor), 0);
-        Goals {
-            overlapping: overlap.retry_at().is_some(),
-            ..Goals::old_only(old_at, director.last)
-        }
+        self.generation.goals()
     }
 
     async unsafe fn run(self: Arc<Self>, kind: Kind, mut cycle: Cycle<'static>) {
         // SAFETY: the cycles of this heap run one after another, and one that insists is never refused.
         unsafe {
             if self.relocating(&mut cycle, false).await.is_none()
-                && self.in_place(&mut cycle, kind).await
+                && self.generation.collect_in_place(&mut cycle, kind, self.take_relocated()).await
             {
                 self.relocating(&mut cycle, true).await;
             }

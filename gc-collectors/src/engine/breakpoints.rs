@@ -29,6 +29,8 @@ pub enum Breakpoint {
     RelocateStarted,
     /// Young objects are due to move, and the collector has not begun on them.
     YoungStarted,
+    /// Old objects have moved, and the pass that updates the pointers to them has not begun.
+    UpdateStarted,
 }
 
 impl Breakpoint {
@@ -39,6 +41,7 @@ impl Breakpoint {
         Self::MarkEnded,
         Self::RelocateStarted,
         Self::YoungStarted,
+        Self::UpdateStarted,
     ];
 
     pub(super) fn kind(self) -> Kind {
@@ -68,7 +71,9 @@ impl Breakpoints {
     /// Whether a test waits at a point that only a moving cycle reaches.
     pub(super) fn need_moving(&self) -> bool {
         let is_wanted = |point: Breakpoint| self.0[point as usize].holds.load(SeqCst) > 0;
-        is_wanted(Breakpoint::RelocateStarted) || is_wanted(Breakpoint::YoungStarted)
+        [Breakpoint::RelocateStarted, Breakpoint::YoungStarted, Breakpoint::UpdateStarted]
+            .into_iter()
+            .any(is_wanted)
     }
 
     pub(super) fn is_reached(&self, point: Breakpoint) -> bool {

@@ -184,6 +184,20 @@ impl<'w> Cycle<'w> {
         R: Send + 'static,
         F: AsyncFnOnce(&mut Cycle<'_>) -> R + Send + 'static,
     {
+        self.offer_pause(name, None, body).await.expect("a pause with no terms is never withdrawn")
+    }
+
+    /// The same, unless there is an `offer` and overlapping scopes leave no rendezvous on its terms.
+    pub async fn offer_pause<R, F>(
+        &mut self,
+        name: &'static str,
+        offer: Option<Offer>,
+        body: F,
+    ) -> Option<R>
+    where
+        R: Send + 'static,
+        F: AsyncFnOnce(&mut Cycle<'_>) -> R + Send + 'static,
+    {
         let inner = self.part(self.kind);
         let stopped = move |world: &mut World| {
             let mut cycle = Cycle { world: Some(world.reborrow()), ..inner };
@@ -192,7 +206,7 @@ impl<'w> Cycle<'w> {
                 Poll::Pending => unreachable!("nothing waits inside a pause"),
             }
         };
-        self.flip(name, stopped).await
+        self.offer(name, offer, stopped).await
     }
 
     /// A [`pause`](Self::pause) that collects the whole heap.
@@ -207,21 +221,33 @@ impl<'w> Cycle<'w> {
 
     /// Returns when `job` has no work left.
     pub async fn run(&mut self, job: Arc<dyn Job>) {
+        self.run_task(job, false).await;
+    }
+
+    /// The same, but outside a pause it returns false if allocation has outrun the cycle. Threads may then still be at
+    /// the job, so the caller goes on with a pause, in which it runs the job again.
+    pub async fn try_run(&mut self, job: Arc<dyn Job>) -> bool {
+        self.run_task(job, true).await
+    }
+
+    async fn run_task(&mut self, job: Arc<dyn Job>, is_cancelable: bool) -> bool {
         if !job.has_work(&self.core().heap) {
-            return;
+            return true;
         }
-        let task = Task::new(job);
+        let task = Task::new(job, is_cancelable);
         if let Some(world) = &mut self.world {
             // SAFETY: `pause` took the world from a flip of this runner's core.
-            return unsafe { self.runner.team.finish_in_pause(&self.runner.core, world, &task) };
+            unsafe { self.runner.team.finish_in_pause(&self.runner.core, world, &task) };
+            return true;
         }
         if self.stage.is_none() {
             self.stage(self.stage_name);
         }
         let lane = self.runner.lane(self.kind);
         lane.set_task(Some(task.clone()));
-        until(|| task.is_done()).await;
+        until(|| task.is_done() || is_cancelable && lane.is_outrun()).await;
         lane.set_task(None);
+        task.is_done()
     }
 
     /// Runs a part of an old cycle in the place of a young one, so that no other overlaps it.

@@ -28,6 +28,8 @@ pub(super) struct Lane {
     /// Cycles are numbered from 1. Written under the lock of `waiting`.
     enqueued: AtomicU64,
     finished: AtomicU64,
+    /// A thread has run out of memory while the running cycle was under way.
+    is_outrun: AtomicBool,
     /// The heap has gone, and a new cycle would only keep the engine alive.
     abandoned: AtomicBool,
 }
@@ -100,6 +102,16 @@ impl Lane {
         let _dropped_outside_the_lock = mem::replace(&mut *self.task.lock(), task);
     }
 
+    /// Says that allocation has outrun the running cycle. With its task gone, the cycle is polled next, and finds out.
+    pub(super) fn outrun(&self) {
+        self.is_outrun.store(true, SeqCst);
+        let _dropped_outside_the_lock = self.task.lock().take_if(|task| task.is_cancelable);
+    }
+
+    pub(super) fn is_outrun(&self) -> bool {
+        self.is_outrun.load(SeqCst)
+    }
+
     /// Works on the running cycle's task, or runs the cycle to its next `await`.
     ///
     /// # Safety
@@ -117,6 +129,8 @@ impl Lane {
         }
         let Some(mut running) = self.running.try_lock() else { return Step::Blocked };
         if running.is_none() {
+            // A thread that is still short of memory says so again.
+            self.is_outrun.store(false, SeqCst);
             *running = self.waiting.lock().pop_front().map(|(_, cycle)| cycle);
         }
         let Some(cycle) = &mut *running else { return Step::Idle };

@@ -100,6 +100,9 @@ impl Pacer {
             }
         };
         let (decision, heap) = runner.governor.decide(&runner.core, lanes, enqueue);
+        if decision.action == Action::AwaitCycles && decision.rule.is_for_shortage() {
+            runner.old.outrun();
+        }
         (decision.action, heap.visit)
     }
 

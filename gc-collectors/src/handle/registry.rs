@@ -76,6 +76,8 @@ register! {
     Cms => cms::Cms,
     /// Young pauses that also empty the sparsest old regions, within a pause goal.
     G1 => g1::G1,
+    /// One generation, which is marked and moved beside the program with no side table, and has pauses to fall back on.
+    Shenandoah => shenandoah::Shenandoah,
     /// One generation, which is marked and moved beside the program.
     ZSingle => z_single::ZSingle,
     /// Two generations, both marked and moved beside the program.

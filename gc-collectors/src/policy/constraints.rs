@@ -20,6 +20,8 @@ pub struct Constraints {
     pub shares_pauses: bool,
     /// It answers a shortage during an old cycle with a full pause, which frees more.
     pub falls_back: bool,
+    /// A pass of its own updates the pointers to the objects that it has moved beside the program.
+    pub updates_references: bool,
     /// Destructors and listeners may have threads of their own.
     pub callback_threads: bool,
     pub(crate) pretenuring: Pretenuring,
@@ -88,6 +90,7 @@ impl Constraints {
             marks_concurrently: false,
             shares_pauses: false,
             falls_back: false,
+            updates_references: false,
             callback_threads: true,
             pretenuring: Pretenuring::None,
             tunings: &[],

@@ -26,7 +26,7 @@ pub(crate) use overlap::Overlap;
 pub(crate) use pacing::{Action, Asker, Decision, History, Lanes, NextLook, Process, Rule};
 pub(crate) use pacing::{Snapshot, Traits, Visit, decide, eden_size, judge};
 pub(crate) use promoting::PromotingEden;
-pub(crate) use relocation::{Candidate, worth_relocating};
+pub(crate) use relocation::{Candidate, worth_evacuating, worth_relocating};
 pub use settings::{Settings, same_name};
 pub(crate) use sizing::{GROWTH, Goals, Kind, Occupancy, OneGeneration};
 pub(crate) use survival::Survival;

@@ -15,7 +15,7 @@ pub(crate) struct Candidate {
     pub table: usize,
 }
 
-/// Chooses among `pages`, which come emptiest first, in a heap with `live` bytes in all.
+/// Chooses pages to relocate among `pages`, which come emptiest first, in a heap with `live` bytes in all.
 pub(crate) fn worth_relocating<P>(
     pages: impl Iterator<Item = P>,
     describe: impl Fn(&P) -> Candidate,
@@ -43,4 +43,47 @@ pub(crate) fn worth_relocating<P>(
     };
     let chosen = pages.filter(is_worth_it).collect();
     if gain < least_gain { Vec::new() } else { chosen }
+}
+
+/// How many of `pages`, which come emptiest first, are worth evacuating in a heap with `live` bytes in all. No page is
+/// free before all have been copied, so the copies must fit in `room`, beside what the program allocates meanwhile.
+pub(crate) fn worth_evacuating(
+    pages: impl Iterator<Item = Candidate>,
+    cause: Cause,
+    live: usize,
+    room: usize,
+) -> usize {
+    // The fullest page that is moved, in percent, and the least gain that is worth a pass over the heap.
+    let (fullest, least_gain) = match cause {
+        Cause::Test => return pages.count(),
+        Cause::Request | Cause::Stall => (95, 0),
+        _ => (75, 2 * PAGE + live / 32),
+    };
+    let (mut count, mut copies, mut gain) = (0, 0, 0);
+    for Candidate { size, live, .. } in pages {
+        if live * 100 > size * fullest || copies + live > room / 4 * 3 {
+            break;
+        }
+        (count, copies, gain) = (count + 1, copies + live, gain + size - live);
+    }
+    if gain < least_gain { 0 } else { count }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn evacuation_takes_pages_with_a_quarter_of_garbage_while_their_copies_fit() {
+        let count = |percents: &[usize], cause, room| {
+            let page =
+                |percent: &usize| Candidate { size: PAGE, live: PAGE / 100 * percent, table: 0 };
+            worth_evacuating(percents.iter().map(page), cause, 0, room * PAGE)
+        };
+        let pages = [10, 10, 10, 70, 80, 99];
+        assert_eq!(count(&pages, Cause::Allocation, 100), 4);
+        assert_eq!(count(&pages, Cause::Request, 100), 5);
+        assert_eq!(count(&pages, Cause::Allocation, 1), 3);
+        assert_eq!(count(&pages[2..], Cause::Allocation, 100), 0);
+    }
 }

@@ -22,7 +22,7 @@ const UPDATE_BATCH: usize = 64;
 impl Marked {
     /// # Safety
     /// This is the pause in which the marking began. The young generation is empty, no slot is
-    /// remembered, and the heap does not heal.
+    /// remembered, and no word is stale.
     pub(super) async unsafe fn compact(self, pause: &mut Cycle<'_>) {
         // SAFETY: the pages are used only in this pause.
         let occupied: Vec<_> =

@@ -21,7 +21,7 @@ pub(crate) enum Gaps {
 /// In a pause: frees all that is unreachable, and measures the rest.
 ///
 /// # Safety
-/// No young cycle is running, no collection has old pages, and the heap does not heal. After
+/// No young cycle is running, no collection has old pages, and no word is stale. After
 /// [`Gaps::Listed`], no old object moves before the next marking.
 pub(crate) async unsafe fn collect_whole_heap(
     pause: &mut Cycle<'_>,

@@ -1,4 +1,4 @@
-//! The course of an old marking: [`BegunMarking`], [`TracedMarking`], [`EndedMarking`], [`Marked`].
+//! The course of an old marking: [`BegunMarking`], [`TracingMarking`], [`TracedMarking`], [`EndedMarking`], [`Marked`].
 //!
 //! Beside the program, marking keeps what was reachable when it began. Pages that became old since
 //! then are live as a whole.
@@ -18,6 +18,9 @@ use std::sync::Arc;
 
 /// A marking that has its pages, and has traced nothing.
 pub(crate) struct BegunMarking(pub(super) Arc<Marker>);
+
+/// One whose job may run.
+pub(crate) struct TracingMarking(Arc<Marker>);
 
 /// One that has run out of work once.
 pub(crate) struct TracedMarking(Arc<Marker>);
@@ -47,8 +50,8 @@ impl BegunMarking {
         Self(unsafe { Marker::new(pages, owned, roots, last.clears_soft(cause, ledger.limit)) })
     }
 
-    /// Marks until it has run out of work once.
-    pub async fn trace(self, cycle: &mut Cycle<'_>) -> TracedMarking {
+    /// Does what must come before the first object is traced.
+    pub async fn prepare(self, cycle: &mut Cycle<'_>) -> TracingMarking {
         cycle.stage("Concurrent Mark");
         for (index, page) in self.0.pages.iter().enumerate() {
             // SAFETY: this marking has taken the page, and its job has not run yet.
@@ -57,6 +60,27 @@ impl BegunMarking {
         cycle.breakpoint(Breakpoint::MarkStarted).await;
         // SAFETY: the marker has not run yet. A heap with a queue has references, so `conclude` resumes.
         unsafe { owned_queues::suspend(&self.0, cycle) }.await;
+        TracingMarking(self.0)
+    }
+
+    /// Marks until it has run out of work once.
+    pub async fn trace(self, cycle: &mut Cycle<'_>) -> TracedMarking {
+        self.prepare(cycle).await.trace(cycle).await
+    }
+
+    /// All of the steps.
+    pub async fn finish(self, cycle: &mut Cycle<'_>) -> Marked {
+        self.prepare(cycle).await.finish(cycle).await
+    }
+}
+
+impl TracingMarking {
+    /// Does the bulk of the marking, as [`Cycle::try_run`] does a job.
+    pub async fn try_mark(&self, cycle: &mut Cycle<'_>) -> bool {
+        cycle.try_run(self.0.clone()).await
+    }
+
+    async fn trace(self, cycle: &mut Cycle<'_>) -> TracedMarking {
         cycle.run(self.0.clone()).await;
         // SAFETY: the marking has not ended.
         unsafe { owned_queues::find_owners(&self.0, cycle) }.await;
@@ -64,7 +88,7 @@ impl BegunMarking {
         TracedMarking(self.0)
     }
 
-    /// All of the steps.
+    /// All of the remaining steps.
     pub async fn finish(self, cycle: &mut Cycle<'_>) -> Marked {
         self.trace(cycle).await.end(cycle).await.conclude(cycle).await
     }

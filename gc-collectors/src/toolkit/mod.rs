@@ -4,11 +4,13 @@
 //! It gives a value whose type says how far the collection has come, and each later step takes that.
 
 mod burial;
+mod collection_set;
 mod compact;
 mod full;
 mod in_place;
 mod mark;
 mod marking;
+mod one_generation;
 mod owned_queues;
 mod prune;
 mod references;
@@ -19,13 +21,16 @@ mod roots;
 mod scavenge;
 mod stack;
 mod sweep;
+mod update;
 mod verify;
 mod waiting;
 mod young;
 
+pub(crate) use collection_set::{CollectionSet, Evacuating, Updating};
 pub(crate) use full::{Gaps, collect_whole_heap};
 pub(crate) use in_place::collect_in_place;
-pub(crate) use marking::{BegunMarking, begin_snapshot};
+pub(crate) use marking::{BegunMarking, TracingMarking, begin_snapshot};
+pub(crate) use one_generation::ConcurrentGeneration;
 pub(crate) use regions::Regions;
 pub(crate) use relocate::RelocationSet;
 pub(crate) use roots::shrink_roots;

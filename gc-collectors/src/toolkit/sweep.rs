@@ -63,7 +63,7 @@ impl Marked {
     /// # Safety
     /// No page has a forwarding table. No young cycle runs before the remembered set has been rebuilt, since
     /// marking has not healed the words of the dead.
-    pub(super) async unsafe fn abandon(mut self, cycle: &mut Cycle<'_>) {
+    pub async unsafe fn abandon(mut self, cycle: &mut Cycle<'_>) {
         _ = cycle.ledger().owned.credit_survivors(self.dead_owned, [self.dead_owned, 0]);
         // SAFETY: the marking has concluded, and nothing is swept.
         unsafe { self.put_back(cycle, |_| true) }.await;
@@ -83,6 +83,21 @@ impl Marked {
     where
         F: Fn(&'static Page, &mut Worker) + Send + Sync + 'static,
     {
+        // SAFETY: no remembered slot is in a dead object, and the marking is over.
+        unsafe {
+            self.sweep_pages(cycle, rest).await;
+            end_collection(cycle).await;
+        }
+    }
+
+    /// [`sweep`](Self::sweep) for a collection that has more to do, and then calls [`end_collection`].
+    ///
+    /// # Safety
+    /// No remembered slot is in a dead object.
+    pub(super) async unsafe fn sweep_pages<F>(self, cycle: &mut Cycle<'_>, rest: F)
+    where
+        F: Fn(&'static Page, &mut Worker) + Send + Sync + 'static,
+    {
         let undertaker = Undertaker::new(&self.pages, self.dead_owned, cycle.ledger());
         let sweep = each(self.pages, move |&page, worker| {
             // SAFETY: marking has ended, and no reference or remembered slot leads to the unmarked.
@@ -95,9 +110,6 @@ impl Marked {
             }
         });
         cycle.run(sweep).await;
-        // SAFETY: this collection's marking is over.
-        unsafe { super::shrink_roots(cycle) }.await;
-        cycle.core().monitor.stats.count_collection(false);
     }
 
     /// Sweeps, and leaves the room between live objects unused.
@@ -128,4 +140,12 @@ impl Marked {
         // SAFETY: no remembered slot is in a dead object.
         unsafe { self.sweep(cycle, recycle) }.await;
     }
+}
+
+/// # Safety
+/// The cycle is the one old collection that runs, and has finished with the roots.
+pub(super) async unsafe fn end_collection(cycle: &mut Cycle<'_>) {
+    // SAFETY: it asks the same of the cycle.
+    unsafe { super::shrink_roots(cycle) }.await;
+    cycle.core().monitor.stats.count_collection(false);
 }

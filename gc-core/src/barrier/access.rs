@@ -43,7 +43,7 @@ impl<'a> Access<'a> {
     /// The evacuated objects, and the slots of such objects, that are yet to be updated.
     ///
     /// # Safety
-    /// The caller works for the running young cycle. It adds only such work, and does or puts back
+    /// The caller works for the running evacuation. It adds only such work, and does or puts back
     /// all that it takes.
     #[inline]
     pub unsafe fn gray(self) -> &'a Queue {

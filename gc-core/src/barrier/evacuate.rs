@@ -6,7 +6,7 @@
 use super::workspace::Workspace;
 use crate::base::Backoff;
 use crate::memory::{Flag, MAX_SMALL, Page};
-use crate::object::{Address, Header, Layout, Object};
+use crate::object::{Address, Header, Layout, Object, WorkItem};
 use crate::phase::Evacuation;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
@@ -72,6 +72,29 @@ impl<'a> Workspace<'a> {
             }
         };
         at(place, age, true)
+    }
+
+    /// Where an object is, given its address before the running evacuation of old pages began.
+    ///
+    /// A fresh object has no mark, and its page cannot be parsed, so the pass that updates references would miss it.
+    /// But every word that leads to it is stale, so whoever heals the first one hands it to that pass.
+    ///
+    /// # Safety
+    /// The address is from a stale word in a reachable slot of this heap.
+    #[inline]
+    pub(super) unsafe fn forward(&mut self, from: Address) -> Object<'a> {
+        // SAFETY: the address is in this heap. The pass visits each marked object of a condemned page in its new
+        // place. No other page's objects move, and a fresh page's marks serve only to queue each object once.
+        unsafe {
+            let (phase, page) = (self.access.phase(), Page::at(from));
+            if page.is(Flag::Condemned) {
+                return self.evacuate(from, phase.evacuation(), false).object;
+            }
+            if !phase.subject().traces(page) && page.marks().set(from, false) {
+                self.buffers.gray.items.push(WorkItem::object(from));
+            }
+            Object::at(from)
+        }
     }
 
     /// [`copy`](Self::copy) for any object, including one that has to stay.

@@ -49,7 +49,7 @@ pub struct HeapState {
     pub roots: RootTable,
     pub watches: Watches,
     pub(crate) crowds: Crowds,
-    /// Evacuated objects whose slots the running young cycle has yet to update.
+    /// Objects whose slots the running evacuation has yet to update.
     pub(super) gray: Queue,
     /// Work for the running old marking.
     pub(super) to_mark: Queue,

@@ -105,6 +105,9 @@ impl<'a> Workspace<'a> {
         } else if word.is_young() {
             // SAFETY: the color is the good young one, so the page is not condemned.
             unsafe { phase.young_word(Object::at(address)) }
+        } else if word.has(phase.stale_old()) && phase.evacuates_old() {
+            // SAFETY: the color says that the address is from before the running evacuation began.
+            unsafe { phase.old_word(self.forward(address)) }
         } else if word.has(phase.stale_old()) {
             // SAFETY: the color says that the address is old, and from before the last relocation.
             unsafe { phase.old_word(self.relocate(address)) }

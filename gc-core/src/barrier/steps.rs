@@ -20,6 +20,18 @@ impl Access<'_> {
         done
     }
 
+    /// Ends the updating of references, unless the program has found more fresh objects. Returns whether it did.
+    ///
+    /// # Safety
+    /// Every root, marked object and gray object was updated, and none has been since, before a grace that has ended.
+    pub unsafe fn try_end_updating(self) -> bool {
+        let done = !self.has_gray_objects();
+        if done {
+            self.phase().skip_relocation();
+        }
+        done
+    }
+
     /// Has threads log under the gate. Returns how many graces must pass before the marking may end.
     ///
     /// # Safety

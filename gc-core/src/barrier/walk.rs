@@ -2,7 +2,7 @@
 
 use super::access::Access;
 use super::lock_scan::LockScan;
-use crate::memory::Page;
+use crate::memory::{Flag, Page};
 use crate::object::{Address, Listing, Object, OpenSlot, Part, PartKind, Word};
 use crate::phase::Phase;
 use std::mem;
@@ -13,15 +13,15 @@ use std::mem;
 /// The caller is in a flip, or has access while nothing moves. It has read the word from a root or a reachable object. It is not null.
 pub unsafe fn present_place(word: Word, phase: &Phase) -> Address {
     let object = word.address();
-    let moved = if word.has(phase.stale_old()) {
-        // SAFETY: a reachable word leads into the flip's heap.
-        unsafe { Page::at(object) }.with_forwarding(|table| table.find(object)).flatten()
-    } else if word.has(phase.stale_young()) {
-        // SAFETY: a condemned page is kept until its evacuation has ended.
-        unsafe { object.header() }.forwarded().map(|(place, _)| place)
-    } else {
-        None
-    };
+    // SAFETY: a reachable word leads into the flip's heap.
+    let stale_page = word.has(phase.stale_old()).then(|| unsafe { Page::at(object) });
+    let moved =
+        if word.has(phase.stale_young()) || stale_page.is_some_and(|it| it.is(Flag::Condemned)) {
+            // SAFETY: a condemned page is kept until its evacuation has ended.
+            unsafe { object.header() }.forwarded().map(|(place, _)| place)
+        } else {
+            stale_page.and_then(|page| page.with_forwarding(|table| table.find(object))?)
+        };
     moved.unwrap_or(object)
 }
 

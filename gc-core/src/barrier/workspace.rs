@@ -205,7 +205,15 @@ impl<'a> Workspace<'a> {
         self.buffers.log = log;
     }
 
-    /// Hands the running young cycle the objects that this thread has evacuated.
+    /// Moves the objects that this thread's healing has made gray to its own stack.
+    ///
+    /// # Safety
+    /// The caller works for the running evacuation, and visits them or puts them in its queue.
+    pub unsafe fn take_gray(&mut self, stack: &mut Vec<WorkItem>) {
+        stack.append(&mut self.buffers.gray.items);
+    }
+
+    /// Hands the running evacuation the objects that this thread has made gray.
     pub(crate) fn flush_gray(&mut self) {
         self.access.gray.drain_from(&mut self.buffers.gray);
     }

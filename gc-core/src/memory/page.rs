@@ -39,7 +39,7 @@ pub enum Flag {
     Keys = 16,
     /// It is old, and pointers into it are remembered so that it can be evacuated.
     Candidate = 32,
-    /// It is old, and this pause evacuates it.
+    /// It is old, and the running evacuation empties it.
     Condemned = 64,
 }
 

@@ -38,7 +38,7 @@ pub enum Tenuring {
     ByAge { threshold: u8, room: usize },
 }
 
-/// How the running young cycle treats the objects of condemned pages.
+/// How the running evacuation treats the objects of condemned pages.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Evacuation {
     /// An object that has survived this many young cycles is promoted by the next.
@@ -70,7 +70,7 @@ pub struct Phase {
     pub(super) good_old: Colors,
     /// The color of words that lead into the young pages being evacuated, if any are.
     pub(super) stale_young: SharedColors,
-    /// The color of words that may need a forwarding table, if any exist.
+    /// The color of words whose old targets may have moved, if any exist.
     pub(super) stale_old: SharedColors,
     pub(super) epoch: AtomicU64,
     /// The epoch that the last flip began.
@@ -87,6 +87,8 @@ pub struct Phase {
     pub(super) has_young_survivors: AtomicBool,
     pub(super) remembers_candidates: bool,
     pub(super) evacuation: Evacuation,
+    /// Stale old words are forwarded through the headers of condemned pages, and not through tables.
+    pub(super) evacuates_old: bool,
 }
 
 impl Phase {
@@ -114,6 +116,7 @@ impl Phase {
             has_young_survivors: AtomicBool::new(false),
             remembers_candidates: false,
             evacuation: Evacuation::default(),
+            evacuates_old: false,
         }
     }
 
@@ -167,6 +170,11 @@ impl Phase {
     #[inline(always)]
     pub fn evacuation(&self) -> Evacuation {
         self.evacuation
+    }
+
+    #[inline(always)]
+    pub(crate) fn evacuates_old(&self) -> bool {
+        self.evacuates_old
     }
 
     #[inline(always)]

@@ -8,6 +8,7 @@
 //! | [`begin_marking`](Phase::begin_marking) on load | | Marked0 and Marked1 in turn | |
 //! | [`begin_relocation`](Phase::begin_relocation) with one generation | | Remapped | The last old color |
 //! | The same with two | | The other of Marked0 and Marked1 | The last old color |
+//! | [`begin_old_evacuation`](Phase::begin_old_evacuation) | | Marked0 and Marked1 in turn | The last old color |
 //! | [`skip_relocation`](Phase::skip_relocation) | | | No old color |
 
 use super::progress::*;
@@ -58,6 +59,14 @@ impl Phase {
             true => (Colors::MARKED0 | Colors::MARKED1).without(self.good_old),
             false => Colors::REMAPPED,
         };
+        self.evacuates_old = false;
+    }
+
+    pub(crate) fn begin_old_evacuation(&mut self, evacuation: Evacuation) {
+        self.stale_old.set(self.good_old);
+        self.good_old =
+            if self.good_old == Colors::MARKED0 { Colors::MARKED1 } else { Colors::MARKED0 };
+        (self.evacuation, self.evacuates_old) = (evacuation, true);
     }
 
     pub(crate) fn remember_candidates(&mut self, on: bool) {

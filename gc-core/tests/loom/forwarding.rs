@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use chromagc::Breakpoint::{RelocateStarted, YoungStarted};
-use chromagc::Collector::{Z, ZSingle};
+use chromagc::Breakpoint::{MarkStarted, RelocateStarted, YoungStarted};
+use chromagc::Collector::{Shenandoah, Z, ZSingle};
 use chromagc::{Gc, Root};
 use chromagc_core::internal::PAGE;
 
@@ -79,6 +79,38 @@ fn scope_and_scavenger_agree_on_the_copy() {
     check(3, || {
         let (before, after) = scope_loads_beside_collector(Z, YoungStarted, 0, |_| ());
         assert_ne!(before, after);
+    });
+}
+
+#[test]
+fn scope_and_evacuation_agree_on_the_copy_through_its_header() {
+    check(2, || two_scopes_load(Shenandoah, RelocateStarted));
+    check(2, || {
+        let (before, after) = scope_loads_beside_collector(Shenandoah, RelocateStarted, 0, |_| ());
+        assert_ne!(before, after);
+    });
+}
+
+/// The scope moves the only pointer to a fresh object, from a link that the pass may not have reached to a new root.
+#[test]
+fn fresh_object_is_updated_though_a_scope_hides_it_from_the_pass() {
+    check(2, || {
+        let heap = heap(Shenandoah);
+        let (number, shelf) =
+            heap.scope(|s| (s.root(&s.alloc(7_u64)), s.root(&s.alloc(known_link::<Gc<u64>>()))));
+        run_to(&heap, MarkStarted);
+        heap.scope(|s| {
+            let fresh = s.alloc(number.get(s));
+            assert_eq!(**fresh, 7);
+            shelf.get(s).set(s, fresh);
+        });
+        while heap.stats().moved_bytes == 0 {
+            assert!(heap.step(Duration::ZERO));
+        }
+        let fresh =
+            heap.scope(|s| beside_collector(s, &heap, || s.root(&shelf.get(s).take(s).unwrap())));
+        finish(&heap);
+        heap.scope(|s| assert!(Gc::ptr_eq(&fresh.get(s), &number.get(s))));
     });
 }
 

@@ -3,9 +3,22 @@
 use std::mem;
 
 use chromagc::Collector::Z;
-use chromagc::{GcLock, Link};
+use chromagc::{GcLock, Link, Root};
 
 use super::*;
+
+/// Two scopes add one to the count, and neither may miss the other.
+pub(super) fn two_writers_race(heap: &Heap, lock: &Root<GcLock<'static, Count>>) {
+    let (other, same) = (heap.clone(), lock.clone());
+    let add = |count: &mut u64| mem::replace(count, *count + 1);
+    heap.scope(|s| {
+        let (first, second) = race(
+            move || other.scope(|s| same.get(s).write(s).0.with_mut(add)),
+            || lock.get(s).write(s).0.with_mut(add),
+        );
+        assert_eq!(first + second, 1);
+    });
+}
 
 #[test]
 fn writers_exclude_each_other_under_a_stale_stamp() {
@@ -16,15 +29,7 @@ fn writers_exclude_each_other_under_a_stale_stamp() {
             mem::forget(lock.write(s));
             s.root(&lock)
         });
-        let (other, same) = (heap.clone(), lock.clone());
-        let add = |count: &mut u64| mem::replace(count, *count + 1);
-        heap.scope(|s| {
-            let (first, second) = race(
-                move || other.scope(|s| same.get(s).write(s).0.with_mut(add)),
-                || lock.get(s).write(s).0.with_mut(add),
-            );
-            assert_eq!(first + second, 1);
-        });
+        two_writers_race(&heap, &lock);
     });
 }
 

@@ -5,6 +5,7 @@ use std::mem;
 use chromagc::Collector::Z;
 use chromagc::{GcLock, Root};
 
+use super::locks::two_writers_race;
 use super::*;
 
 /// Under `stress` a thread tries for a solo at each lock. This period is never reached.
@@ -26,15 +27,7 @@ fn another_writer_is_excluded() {
     check(3, || {
         let heap = eager_heap();
         let lock = counter(&heap);
-        let (other, same) = (heap.clone(), lock.clone());
-        let add = |count: &mut u64| mem::replace(count, *count + 1);
-        heap.scope(|s| {
-            let (first, second) = race(
-                move || other.scope(|s| same.get(s).write(s).0.with_mut(add)),
-                || lock.get(s).write(s).0.with_mut(add),
-            );
-            assert_eq!(first + second, 1);
-        });
+        two_writers_race(&heap, &lock);
     });
 }
 

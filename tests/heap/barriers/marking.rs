@@ -1,6 +1,6 @@
 //! Pointers that leave a place which marking has not reached, for one which it never visits.
 
-use chromagc::Collector::{Cms, G1, Z, ZSingle};
+use chromagc::Collector::{Cms, G1, Shenandoah, Z, ZSingle};
 use chromagc::{FinalizationQueue, Interner};
 
 use super::*;
@@ -17,7 +17,7 @@ fn hide_from_marking<P>(
     prepare: impl Fn(Scope<'_>) -> P,
     hide: impl for<'gc> Fn(Scope<'gc>, &mut P) -> Gc<'gc, Pair<'gc>>,
 ) {
-    for heap in heaps(&[Cms, G1, ZSingle, Z]) {
+    for heap in heaps(&[Cms, G1, Shenandoah, ZSingle, Z]) {
         let mut place = heap.scope(&prepare);
         heap.collect();
         drop(heap.hold_at(Breakpoint::MarkStarted).unwrap());
@@ -88,7 +88,7 @@ fn old_object_that_only_a_young_one_leads_to_is_marked() {
 
 #[test]
 fn dying_string_may_be_interned_again_just_before_each_flip() {
-    for heap in heaps(&[Cms, G1, ZSingle, Z]) {
+    for heap in heaps(&[Cms, G1, Shenandoah, ZSingle, Z]) {
         let queue = FinalizationQueue::<u64>::new();
         let (names, dying) = heap.scope(|s| {
             let (names, finalized) = (s.alloc(Interner::new()), s.alloc(0));

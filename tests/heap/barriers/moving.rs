@@ -1,6 +1,6 @@
 //! What the program does to objects that are due to move.
 
-use chromagc::Collector::{Z, ZSingle};
+use chromagc::Collector::{Shenandoah, Z, ZSingle};
 
 use super::*;
 
@@ -20,7 +20,7 @@ fn young_cycle_does_not_end_before_it_has_scanned_what_a_load_evacuated() {
 
 #[test]
 fn object_that_is_pinned_after_its_page_was_chosen_neither_leaves_nor_slides() {
-    for heap in heaps(&[ZSingle, Z]) {
+    for heap in heaps(&[Shenandoah, ZSingle, Z]) {
         let [below, number] = heap.scope(|s| [0_u64, 7].map(|number| s.root(&s.alloc(number))));
         heap.collect();
         drop(below);

@@ -8,6 +8,7 @@ mod g1;
 mod generations;
 mod one_generation;
 mod parallel;
+mod shenandoah;
 mod z;
 
 use std::time::Duration;

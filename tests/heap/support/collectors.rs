@@ -35,6 +35,7 @@ pub fn reaches(collector: Collector, point: Breakpoint) -> bool {
         YoungStarted => {
             relocates_concurrently(collector) && collector.constraints().is_generational()
         }
+        UpdateStarted => collector.constraints().updates_references,
         _ => panic!("say here which collectors reach {point:?}"),
     }
 }

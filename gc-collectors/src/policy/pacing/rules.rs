@@ -31,11 +31,16 @@ impl Rule {
     pub const BREAKPOINT: Self = Self("breakpoint");
     /// The policy's, when the room that there was has not served.
     pub const FAILED_ALLOCATION: Self = Self("failed-allocation");
+    const SHORT_OF_ROOM: Self = Self("short-of-room");
     pub const OVER_LIMIT: Self = Self("over-limit");
     pub(super) const UNMEASURED_GROWTH: Self = Self("unmeasured-growth");
     pub(super) const UNMEASURED_COUNT: Self = Self("unmeasured-count");
 
     /// Whether the cycle is for memory that dead objects own, and that no ledger shows.
+    pub fn is_for_shortage(self) -> bool {
+        [Self::FAILED_ALLOCATION, Self::OVER_LIMIT, Self::SHORT_OF_ROOM].contains(&self)
+    }
+
     pub fn is_for_unmeasured(self) -> bool {
         self == Self::UNMEASURED_GROWTH || self == Self::UNMEASURED_COUNT
     }
@@ -120,7 +125,7 @@ const STALLS: [(Rule, Test); 8] = [
     (Rule::FAILED_ALLOCATION, room::failed_allocation),
     (Rule("resource"), room::resource),
     (Rule::OVER_LIMIT, room::over_limit),
-    (Rule("short-of-room"), room::short_of_room),
+    (Rule::SHORT_OF_ROOM, room::short_of_room),
     (Rule("destructors-lag"), room::destructors_lag),
     (Rule("unmeasured-overrun"), foreign::overrun),
     (Rule("overrun"), runway::overrun),

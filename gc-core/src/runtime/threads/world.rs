@@ -105,6 +105,12 @@ impl<'a> World<'a> {
         }
     }
 
+    /// One that copies every object to an old page.
+    fn evacuation_to_old(&self) -> Evacuation {
+        let (sabotage, minds_pins) = (self.heap.config.stress > 0, self.heap.space.has_pins());
+        Evacuation { sabotage, minds_pins, ..Evacuation::default() }
+    }
+
     /// Starts a young cycle: every word that leads to a young object goes stale.
     ///
     /// # Safety
@@ -119,12 +125,8 @@ impl<'a> World<'a> {
             Tenuring::All | Tenuring::InPlace => (0, 0),
         };
         let heap = self.heap;
-        let evacuation = Evacuation {
-            tenuring_threshold,
-            in_place: tenuring == Tenuring::InPlace,
-            sabotage: heap.config.stress > 0,
-            minds_pins: heap.space.has_pins(),
-        };
+        let in_place = tenuring == Tenuring::InPlace;
+        let evacuation = Evacuation { tenuring_threshold, in_place, ..self.evacuation_to_old() };
         // SAFETY: the buffers are retired, and the caller's young cycle takes over the pages, the
         // remembered set and the recent roots.
         unsafe {
@@ -163,6 +165,23 @@ impl<'a> World<'a> {
         self.begin_phase();
         // SAFETY: no word has the color that becomes good, so every old one is looked up.
         unsafe { self.phase() }.begin_relocation();
+    }
+
+    /// Makes every word stale, so that objects can leave the condemned pages through their headers. Takes the
+    /// *fresh* pages, which have come into use since the marking began.
+    ///
+    /// # Safety
+    /// The heap heals, and has one generation and one view. A marking has just healed every word and has concluded,
+    /// and has its pages still. The caller evacuates the marked objects of those that it condemns in this flip, and
+    /// keeps all pages until [`try_end_updating`](Access::try_end_updating) succeeds.
+    pub unsafe fn begin_old_evacuation(&mut self) -> Vec<&'static Page> {
+        self.begin_phase();
+        let evacuation = self.evacuation_to_old();
+        // SAFETY: no word has the color that becomes good, and the buffers are retired.
+        unsafe {
+            self.phase().begin_old_evacuation(evacuation);
+            self.heap.space.take_old(self.access().phase().next_marking() - 1)
+        }
     }
 
     /// Has stores remember pointers into candidate pages, as they do young ones, or ends that.

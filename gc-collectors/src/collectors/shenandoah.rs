@@ -1,0 +1,163 @@
+//! Shenandoah: one generation, marked and evacuated while the program runs, with no forwarding table.
+//!
+//! 1. Init Mark starts a marking by snapshot.
+//! 2. Final Mark condemns the sparsest pages, the *collection set*. With none, the cycle only frees the empty ones.
+//! 3. Their objects are evacuated, by the collector or by the first load of each. The old header says where to.
+//! 4. A pass over the heap updates every reference. Only then is the collection set free.
+//!
+//! If memory runs out first, the cycle *degenerates*: one pause does the rest of it. If that frees too little, a full pause
+//! marks anew and slides the heap together. While scopes overlap so that no flip is to be had, the heap is collected in place.
+
+use crate::engine::{Cycle, Plan};
+use crate::policy::{Constraints, Goals, Kind, Movement, Occupancy, Settings};
+use crate::toolkit::{BegunMarking, CollectionSet, ConcurrentGeneration, Evacuating, Gaps};
+use crate::toolkit::{RelocationSet, TracingMarking, Updating, collect_whole_heap};
+use chromagc_core::Cause;
+use chromagc_core::internal::Marking;
+use std::sync::Arc;
+
+pub(crate) struct Shenandoah(ConcurrentGeneration);
+
+/// How far a cycle has come.
+enum Point {
+    Mark(TracingMarking),
+    Evacuation(Evacuating),
+    UpdateRefs(Updating),
+}
+
+/// Why a cycle has not ended.
+enum Halt {
+    Outrun(Point),
+    /// It has been refused a flip, and has given its pages back.
+    Refused,
+}
+
+impl Point {
+    /// The pause that goes on from here.
+    fn degenerated(&self) -> &'static str {
+        match self {
+            Self::Mark(_) => "Pause Degenerated GC (Mark)",
+            Self::Evacuation(_) => "Pause Degenerated GC (Evacuation)",
+            Self::UpdateRefs(_) => "Pause Degenerated GC (Update Refs)",
+        }
+    }
+}
+
+impl Shenandoah {
+    /// Takes a cycle from `point` to its end. In a pause nothing halts it.
+    ///
+    /// # Safety
+    /// This is the one cycle that runs, in this collector's heap. If it is outrun, a pause goes on from that point.
+    async unsafe fn go_on(
+        &self,
+        mut point: Point,
+        cycle: &mut Cycle<'_>,
+    ) -> Result<Occupancy, Halt> {
+        loop {
+            point = match point {
+                Point::Mark(marking) if !marking.try_mark(cycle).await => {
+                    return Err(Halt::Outrun(Point::Mark(marking)));
+                }
+                // SAFETY: the last cycle has left no word stale, and with one generation no slot is remembered. The set is
+                // from this marking, and goes through all of its steps here.
+                Point::Mark(marking) => unsafe {
+                    let mut marked = marking.finish(cycle).await;
+                    let Some(set) = CollectionSet::choose(&mut marked, cycle) else {
+                        let found = marked.found;
+                        cycle.stage("Concurrent Cleanup");
+                        marked.sweep_in_place(cycle).await;
+                        return Ok(found.occupancy(cycle));
+                    };
+                    let condemn = async |pause: &mut Cycle<'_>| set.condemn(pause.world());
+                    let Some(set) = self.0.pause(cycle, "Pause Final Mark", false, condemn).await
+                    else {
+                        marked.abandon(cycle).await;
+                        return Err(Halt::Refused);
+                    };
+                    Point::Evacuation(set.clean_up(marked, cycle).await)
+                },
+                Point::Evacuation(evacuating) => match evacuating.try_finish(cycle).await {
+                    Ok(updating) => Point::UpdateRefs(updating),
+                    Err(rest) => return Err(Halt::Outrun(Point::Evacuation(rest))),
+                },
+                Point::UpdateRefs(updating) => match updating.try_finish(cycle).await {
+                    Ok(found) => return Ok(found.occupancy(cycle)),
+                    Err(rest) => return Err(Halt::Outrun(Point::UpdateRefs(rest))),
+                },
+            };
+        }
+    }
+
+    /// There is no result if it has been refused a flip.
+    ///
+    /// # Safety
+    /// This is the one cycle that runs, in this collector's heap.
+    async unsafe fn collect_concurrently(
+        self: &Arc<Self>,
+        cycle: &mut Cycle<'_>,
+    ) -> Option<Occupancy> {
+        let (cause, last) = (cycle.cause, self.0.begin_cycle(cycle));
+        let init_mark = async move |pause: &mut Cycle<'_>| {
+            // SAFETY: no other collection has pages, and no young object needs logging.
+            unsafe { BegunMarking::new(pause.world(), Marking::Snapshot, cause, last) }
+        };
+        let marking =
+            self.0.pause(cycle, "Pause Init Mark", false, init_mark).await?.prepare(cycle).await;
+        // SAFETY: a pause follows if the cycle is outrun.
+        let point = match unsafe { self.go_on(Point::Mark(marking), cycle) }.await {
+            Err(Halt::Outrun(point)) => point,
+            result => return result.ok(),
+        };
+        let (this, name) = (self.clone(), point.degenerated());
+        // SAFETY: it is the same cycle.
+        cycle.pause(name, async move |pause| unsafe { this.go_on(point, pause) }.await.ok()).await
+    }
+
+    /// There is no result if it has been refused its pause, which is never so if it `insists`.
+    ///
+    /// # Safety
+    /// This is the one cycle that runs, in this collector's heap.
+    async unsafe fn collect_all(&self, cycle: &mut Cycle<'_>, insists: bool) -> Option<Occupancy> {
+        let last = self.0.begin_cycle(cycle);
+        // SAFETY: no other collection is running, and the last has left no word stale.
+        let compact = async move |pause: &mut Cycle<'_>| {
+            unsafe { collect_whole_heap(pause, Gaps::Closed, last) }.await
+        };
+        self.0.pause(cycle, "Pause Full", insists, compact).await
+    }
+}
+
+impl Plan for Shenandoah {
+    const CONSTRAINTS: Constraints = Constraints {
+        flags: &["-XX:+UseShenandoahGC"],
+        movement: Movement::Concurrent,
+        marks_concurrently: true,
+        shares_pauses: true,
+        updates_references: true,
+        ..Constraints::stop_the_world("shenandoah", "Shenandoah")
+    };
+
+    fn new(settings: &Settings) -> Self {
+        Self(ConcurrentGeneration::new(settings))
+    }
+
+    fn goals(&self) -> Goals {
+        self.0.goals()
+    }
+
+    async unsafe fn run(self: Arc<Self>, kind: Kind, mut cycle: Cycle<'static>) {
+        // SAFETY: the cycles of this heap run one after another. One that is refused has no pages, and no table exists.
+        unsafe {
+            let mut left = match (kind, cycle.cause) {
+                (Kind::Full, Cause::Stall) => self.collect_all(&mut cycle, false).await,
+                _ => self.collect_concurrently(&mut cycle).await,
+            };
+            if left.is_none()
+                && self.0.collect_in_place(&mut cycle, kind, RelocationSet::default()).await
+            {
+                left = self.collect_all(&mut cycle, true).await;
+            }
+            left.inspect(|&occupancy| self.0.end_cycle(occupancy, &cycle));
+        }
+    }
+}
