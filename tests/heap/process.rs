@@ -162,11 +162,12 @@ fn workers() -> usize {
 fn thread_options_can_ask_for_more_workers_than_there_are_cores() {
     let wanted = thread::available_parallelism().unwrap().get().min(250) + 3;
     isolated(collectors::matching(|it| it.constraints().takes(Tuning::GcThreads)), |it| {
-        let options = match it.constraints().shares_pauses {
-            false => format!("concurrent-threads={wanted}"),
-            // The paused thread is one of them.
-            true => format!("parallel-threads={}", wanted + 1),
-        };
+        let options =
+            match it.constraints().shares_pauses && !collectors::relocates_concurrently(it) {
+                false => format!("concurrent-threads={wanted}"),
+                // The paused thread is one of them.
+                true => format!("parallel-threads={}", wanted + 1),
+            };
         let heap = builder(it, 64 * MIB).options(&options).unwrap().build().unwrap();
         let list = List::new(&heap, 200_000);
         wait_until("the workers have started", || {

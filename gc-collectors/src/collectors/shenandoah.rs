@@ -5,12 +5,12 @@
 //! 3. Their objects are evacuated, by the collector or by the first load of each. The old header says where to.
 //! 4. A pass over the heap updates every reference. Only then is the collection set free.
 //!
-//! If memory runs out first, the cycle *degenerates*: one pause does the rest of it. If that frees too little, a full pause
-//! marks anew and slides the heap together. While scopes overlap so that no flip is to be had, the heap is collected in place.
+//! If memory runs out first, the cycle *degenerates*: one pause does the rest of it. If that frees too little, or
+//! `collect` finds no room for the copies, a full pause marks anew and slides the heap together. While scopes overlap so that no flip is to be had, the heap is collected in place.
 
 use crate::engine::{Cycle, Plan};
-use crate::policy::{Constraints, Goals, Kind, Movement, Occupancy, Settings};
-use crate::toolkit::{BegunMarking, CollectionSet, ConcurrentGeneration, Evacuating, Gaps};
+use crate::policy::{Constraints, Goals, Kind, Movement, Settings};
+use crate::toolkit::{BegunMarking, CollectionSet, ConcurrentGeneration, Ended, Evacuating, Gaps};
 use crate::toolkit::{RelocationSet, TracingMarking, Updating, collect_whole_heap};
 use chromagc_core::Cause;
 use chromagc_core::internal::Marking;
@@ -48,11 +48,7 @@ impl Shenandoah {
     ///
     /// # Safety
     /// This is the one cycle that runs, in this collector's heap. If it is outrun, a pause goes on from that point.
-    async unsafe fn go_on(
-        &self,
-        mut point: Point,
-        cycle: &mut Cycle<'_>,
-    ) -> Result<Occupancy, Halt> {
+    async unsafe fn go_on(&self, mut point: Point, cycle: &mut Cycle<'_>) -> Result<Ended, Halt> {
         loop {
             point = match point {
                 Point::Mark(marking) if !marking.try_mark(cycle).await => {
@@ -62,12 +58,14 @@ impl Shenandoah {
                 // from this marking, and goes through all of its steps here.
                 Point::Mark(marking) => unsafe {
                     let mut marked = marking.finish(cycle).await;
-                    let Some(set) = CollectionSet::choose(&mut marked, cycle) else {
-                        let found = marked.found;
+                    let set = CollectionSet::choose(&mut marked, cycle);
+                    // A test may be waiting for one of the later steps.
+                    if set.is_empty() && cycle.cause != Cause::Test {
+                        let ended = Ended { found: marked.found, is_cramped: set.is_cramped };
                         cycle.stage("Concurrent Cleanup");
                         marked.sweep_in_place(cycle).await;
-                        return Ok(found.occupancy(cycle));
-                    };
+                        return Ok(ended);
+                    }
                     let condemn = async |pause: &mut Cycle<'_>| set.condemn(pause.world());
                     let Some(set) = self.0.pause(cycle, "Pause Final Mark", false, condemn).await
                     else {
@@ -81,7 +79,7 @@ impl Shenandoah {
                     Err(rest) => return Err(Halt::Outrun(Point::Evacuation(rest))),
                 },
                 Point::UpdateRefs(updating) => match updating.try_finish(cycle).await {
-                    Ok(found) => return Ok(found.occupancy(cycle)),
+                    Ok(ended) => return Ok(ended),
                     Err(rest) => return Err(Halt::Outrun(Point::UpdateRefs(rest))),
                 },
             };
@@ -92,10 +90,7 @@ impl Shenandoah {
     ///
     /// # Safety
     /// This is the one cycle that runs, in this collector's heap.
-    async unsafe fn collect_concurrently(
-        self: &Arc<Self>,
-        cycle: &mut Cycle<'_>,
-    ) -> Option<Occupancy> {
+    async unsafe fn collect_concurrently(self: &Arc<Self>, cycle: &mut Cycle<'_>) -> Option<Ended> {
         let (cause, last) = (cycle.cause, self.0.begin_cycle(cycle));
         let init_mark = async move |pause: &mut Cycle<'_>| {
             // SAFETY: no other collection has pages, and no young object needs logging.
@@ -113,17 +108,18 @@ impl Shenandoah {
         cycle.pause(name, async move |pause| unsafe { this.go_on(point, pause) }.await.ok()).await
     }
 
-    /// There is no result if it has been refused its pause, which is never so if it `insists`.
+    /// Returns false if it has been refused its pause, which is never so if it `insists`.
     ///
     /// # Safety
     /// This is the one cycle that runs, in this collector's heap.
-    async unsafe fn collect_all(&self, cycle: &mut Cycle<'_>, insists: bool) -> Option<Occupancy> {
+    async unsafe fn collect_all(&self, cycle: &mut Cycle<'_>, insists: bool) -> bool {
         let last = self.0.begin_cycle(cycle);
         // SAFETY: no other collection is running, and the last has left no word stale.
-        let compact = async move |pause: &mut Cycle<'_>| {
-            unsafe { collect_whole_heap(pause, Gaps::Closed, last) }.await
+        let compact = async move |pause: &mut Cycle<'_>| unsafe {
+            collect_whole_heap(pause, Gaps::Closed, last).await
         };
-        self.0.pause(cycle, "Pause Full", insists, compact).await
+        let left = self.0.pause(cycle, "Pause Full", insists, compact).await;
+        left.inspect(|&occupancy| self.0.end_cycle(occupancy, cycle)).is_some()
     }
 }
 
@@ -148,16 +144,25 @@ impl Plan for Shenandoah {
     async unsafe fn run(self: Arc<Self>, kind: Kind, mut cycle: Cycle<'static>) {
         // SAFETY: the cycles of this heap run one after another. One that is refused has no pages, and no table exists.
         unsafe {
-            let mut left = match (kind, cycle.cause) {
-                (Kind::Full, Cause::Stall) => self.collect_all(&mut cycle, false).await,
-                _ => self.collect_concurrently(&mut cycle).await,
+            let has_collected = if (kind, cycle.cause) == (Kind::Full, Cause::Stall) {
+                self.collect_all(&mut cycle, false).await
+            } else if let Some(Ended { found, is_cramped }) =
+                self.collect_concurrently(&mut cycle).await
+            {
+                self.0.end_cycle(found.occupancy(&cycle), &cycle);
+                // The policy takes what a full cycle leaves for the least that is to be had.
+                if is_cramped && kind == Kind::Full {
+                    self.collect_all(&mut cycle, false).await;
+                }
+                true
+            } else {
+                false
             };
-            if left.is_none()
+            if !has_collected
                 && self.0.collect_in_place(&mut cycle, kind, RelocationSet::default()).await
             {
-                left = self.collect_all(&mut cycle, true).await;
+                self.collect_all(&mut cycle, true).await;
             }
-            left.inspect(|&occupancy| self.0.end_cycle(occupancy, &cycle));
         }
     }
 }

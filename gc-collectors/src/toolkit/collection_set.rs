@@ -12,7 +12,11 @@ use chromagc_core::internal::{Flag, Graveyard, Object, PAGE, Page, World};
 use std::sync::Arc;
 
 /// The marked pages that are worth emptying.
-pub(crate) struct CollectionSet(Vec<&'static Page>);
+pub(crate) struct CollectionSet {
+    pages: Vec<&'static Page>,
+    /// More would be, were there room for the copies.
+    pub is_cramped: bool,
+}
 
 /// A collection set that has been condemned, and the pages that have come into use since its marking began.
 pub(crate) struct Condemned {
@@ -25,7 +29,14 @@ struct Taken {
     /// Those with marked objects, the condemned ones among them.
     occupied: Vec<&'static Page>,
     fresh: Vec<&'static Page>,
-    found: Found,
+    ended: Ended,
+}
+
+/// What a collection has come to.
+pub(crate) struct Ended {
+    pub found: Found,
+    /// Some objects were worth moving, and there was no room for their copies.
+    pub is_cramped: bool,
 }
 
 /// A collection whose dead are buried, and whose objects are being moved.
@@ -35,11 +46,9 @@ pub(crate) struct Evacuating(Taken, Arc<dyn Job>);
 pub(crate) struct Updating(Taken, Arc<dyn Job>);
 
 impl CollectionSet {
-    /// There is none if no page is worth it.
-    ///
     /// # Safety
     /// The result is used only in a flip of the marking's heap.
-    pub unsafe fn choose(marked: &mut Marked, cycle: &Cycle<'_>) -> Option<Self> {
+    pub unsafe fn choose(marked: &mut Marked, cycle: &Cycle<'_>) -> Self {
         marked.sort_by_live(1);
         // SAFETY: only cycles of the heap use the set.
         let all = unsafe { marked.pages() }.iter().copied();
@@ -48,13 +57,15 @@ impl CollectionSet {
         let mut pages: Vec<_> = all.filter(|page| page.live() > 0 && page.is_movable()).collect();
         // One that has shed its tail would look fuller than it is among the others.
         let describe = |page: &&Page| Candidate { size: PAGE, live: page.live(), table: 0 };
-        pages.truncate(worth_evacuating(
-            pages.iter().map(describe),
-            cycle.cause,
-            marked.found.kept,
-            room,
-        ));
-        (!pages.is_empty()).then_some(Self(pages))
+        let [fitting, worthwhile] = [room, usize::MAX].map(|room| {
+            worth_evacuating(pages.iter().map(describe), cycle.cause, marked.found.kept, room)
+        });
+        pages.truncate(fitting);
+        Self { pages, is_cramped: fitting < worthwhile }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.pages.is_empty()
     }
 
     /// Makes every word stale. From now on a load moves its object out of the set.
@@ -65,7 +76,7 @@ impl CollectionSet {
     pub unsafe fn condemn(self, world: &mut World) -> Condemned {
         // SAFETY: the following steps evacuate the pages, and keep all until the updating has ended.
         unsafe {
-            self.0.iter().for_each(|page| page.set(Flag::Condemned));
+            self.pages.iter().for_each(|page| page.set(Flag::Condemned));
             Condemned { fresh: world.begin_old_evacuation(), set: self }
         }
     }
@@ -82,7 +93,8 @@ impl Condemned {
         // SAFETY: only cycles of the heap use the pages.
         let occupied =
             unsafe { marked.pages() }.iter().copied().filter(|page| page.live() > 0).collect();
-        let taken = Taken { occupied, fresh: self.fresh, found: marked.found };
+        let ended = Ended { found: marked.found, is_cramped: self.set.is_cramped };
+        let taken = Taken { occupied, fresh: self.fresh, ended };
         // SAFETY: with one generation no slot is remembered. `Updating::finish` returns the occupied pages.
         unsafe { marked.sweep_pages(cycle, |_, _| {}) }.await;
         let evacuate = |page: &&Page, worker: &mut Worker| {
@@ -91,7 +103,7 @@ impl Condemned {
             page.marked_and_fetched()
                 .for_each(|object| _ = unsafe { worker.work.evacuate(object, how, alone) });
         };
-        Evacuating(taken, each(self.set.0, evacuate))
+        Evacuating(taken, each(self.set.pages, evacuate))
     }
 }
 
@@ -111,7 +123,7 @@ impl Evacuating {
 
 impl Updating {
     /// Heals every word, and frees the collection set. It gives itself back as [`Cycle::try_run`] returns false.
-    pub async fn try_finish(self, cycle: &mut Cycle<'_>) -> Result<Found, Self> {
+    pub async fn try_finish(self, cycle: &mut Cycle<'_>) -> Result<Ended, Self> {
         cycle.stage("Concurrent Update References");
         cycle.breakpoint(Breakpoint::UpdateStarted).await;
         loop {
@@ -125,7 +137,8 @@ impl Updating {
             }
         }
         cycle.stage("Concurrent Cleanup");
-        let Taken { occupied, fresh, found } = self.0;
+        let Taken { occupied, fresh, mut ended } = self.0;
+        ended.is_cramped |= occupied.iter().any(|page| page.is(Flag::Stayers) && page.is_movable());
         // SAFETY: no reachable word is stale, so nothing goes by the marks or the old headers. This collection took
         // the pages, and has finished with the roots.
         unsafe {
@@ -134,7 +147,7 @@ impl Updating {
             end_collection(cycle).await;
         }
         verify::after_collection(cycle).await;
-        Ok(found)
+        Ok(ended)
     }
 }
 

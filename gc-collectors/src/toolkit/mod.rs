@@ -26,7 +26,7 @@ mod verify;
 mod waiting;
 mod young;
 
-pub(crate) use collection_set::{CollectionSet, Evacuating, Updating};
+pub(crate) use collection_set::{CollectionSet, Ended, Evacuating, Updating};
 pub(crate) use full::{Gaps, collect_whole_heap};
 pub(crate) use in_place::collect_in_place;
 pub(crate) use marking::{BegunMarking, TracingMarking, begin_snapshot};

@@ -72,7 +72,10 @@ impl Job for Updater {
                         PartKind::Lock => _ = locks.run(part, access, false, visit),
                         PartKind::Plain | PartKind::Reference => part.list(&mut stack),
                     }
-                } else if !stack.items.is_empty() || stack::refill(&mut stack, queue) {
+                } else if !stack.items.is_empty() {
+                } else if stack::refill(&mut stack, queue) {
+                    // Some of it is done however late it is, or steps with a tiny budget would do none.
+                    continue;
                 } else if let Some(number) = self.roots.take() {
                     access
                         .roots

@@ -134,20 +134,19 @@ fn cycle_that_is_outrun_ends_in_one_pause_from_where_it_was() {
         for (heap, events) in observed(&[Shenandoah], "max-heap=32m, min-heap=32m") {
             let (list, blocks) =
                 (List::new(&heap, 2 * MIB / List::NODE_BYTES), scattered(&heap, 12 * MIB));
-            let before = heap.stats().collections;
             let hold = heap.hold_at(point).unwrap();
             let room = 32 * MIB - heap.stats().used_bytes;
             // The held cycle gets no slice as this scope ends, and the next finds too little room to start.
             discard(&heap, room - 2 * MIB);
             drop(hold);
             heap.scope(|_| ());
-            assert_eq!(heap.stats().collections, before + 1);
             list.check(&heap);
             blocks.addresses(&heap);
-            let steps = steps(heap, events);
-            let degenerated = steps.iter().position(|&name| name == pause);
-            let rest = &steps[degenerated.unwrap_or_else(|| panic!("{steps:?}")) + 1..];
-            assert!(matches!(rest, [] | ["Pause Init Mark", ..]), "{steps:?}");
+            drop(heap);
+            let mut events = events.all().into_iter().skip_while(|it| it.name != pause);
+            let cycle = events.next().expect(pause).cycle;
+            let rest: Vec<_> = events.filter(|it| it.cycle == cycle).map(|it| it.kind).collect();
+            assert_eq!(rest, [EventKind::Cycle]);
         }
     }
 }

@@ -38,7 +38,8 @@ fn race<P>(
 }
 
 fn before_mark_end(breakpoint: Breakpoint) -> bool {
-    !matches!(breakpoint, Breakpoint::MarkEnded | Breakpoint::RelocateStarted)
+    use Breakpoint::*;
+    !matches!(breakpoint, MarkEnded | RelocateStarted | UpdateStarted)
 }
 
 #[test]
