@@ -6,7 +6,7 @@
 use super::workspace::Workspace;
 use crate::base::Backoff;
 use crate::memory::{Flag, MAX_SMALL, Page};
-use crate::object::{Address, Header, Layout, Object, WorkItem};
+use crate::object::{Address, Header, Layout, MAX_AGE, Object, WorkItem};
 use crate::phase::Evacuation;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
@@ -133,7 +133,8 @@ impl<'a> Workspace<'a> {
         // SAFETY: the claim keeps other threads from the object, and nobody knows of the copy before
         // the old header leads to it. A condemned page is kept until its evacuation has ended.
         unsafe {
-            let header = if young { claimed.header.grow_older() } else { claimed.header };
+            let grows = young && age < MAX_AGE;
+            let header = if grows { claimed.header.grow_older() } else { claimed.header };
             claimed.from.copy_to(copy, layout, header);
             if needs_burial {
                 Page::at(copy).require_burial(copy);
@@ -141,7 +142,7 @@ impl<'a> Workspace<'a> {
             claimed.from.header_cell().store(Header::forwarding(copy, young).0, Release);
         }
         self.buffers.moved_bytes += layout.size();
-        (copy, if young { age + 1 } else { 0 })
+        (copy, if young { (age + 1).min(MAX_AGE) } else { 0 })
     }
 
     /// A place for a copy, and whether it is young.

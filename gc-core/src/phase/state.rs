@@ -34,7 +34,8 @@ pub enum Tenuring {
     /// All, where they lie: every young page with a survivor becomes old.
     InPlace,
     /// Those that have survived `threshold` cycles, and those that overflow `room` bytes. The rest
-    /// are copied to survivor pages. Only a pause can do this.
+    /// are copied to survivor pages. No object reaches a threshold above the highest age that a
+    /// header holds. Only a pause can do this.
     ByAge { threshold: u8, room: usize },
 }
 

@@ -4,7 +4,6 @@ use super::mutator::{Mutator, Seat};
 use crate::barrier::{Access, HeapState};
 use crate::base::Instant;
 use crate::memory::Page;
-use crate::object::MAX_AGE;
 use crate::phase::{Evacuation, Marking, Phase, Queue, RootBlock, Tenuring};
 use crate::runtime::events::Tag;
 use crate::runtime::monitor::Monitor;
@@ -120,8 +119,7 @@ impl<'a> World<'a> {
     pub unsafe fn begin_young(&mut self, tenuring: Tenuring) -> Condemned {
         self.begin_phase();
         let (tenuring_threshold, survivor_room) = match tenuring {
-            // An older age would wrap to 0, which means old.
-            Tenuring::ByAge { threshold, room } => (threshold.min(MAX_AGE), room),
+            Tenuring::ByAge { threshold, room } => (threshold, room),
             Tenuring::All | Tenuring::InPlace => (0, 0),
         };
         let heap = self.heap;
