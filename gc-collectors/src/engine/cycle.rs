@@ -20,6 +20,8 @@ pub(crate) struct Cycle<'w> {
     pub rule: Rule,
     /// Set inside a pause.
     world: Option<World<'w>>,
+    /// How many threads share its jobs in a pause.
+    pause_threads: usize,
     report: Report,
     /// What its jobs outside pauses are reported as.
     stage_name: &'static str,
@@ -58,6 +60,7 @@ impl<'w> Cycle<'w> {
         report: Report,
     ) -> Self {
         Self {
+            pause_threads: runner.team.in_pause,
             runner,
             kind,
             cause,
@@ -89,7 +92,12 @@ impl<'w> Cycle<'w> {
 
     /// How many threads share this cycle's jobs.
     pub fn threads(&self) -> usize {
-        if self.world.is_some() { self.runner.team.in_pause } else { 1 }
+        if self.world.is_some() { self.pause_threads } else { 1 }
+    }
+
+    /// Leaves the rest of this pause to the paused thread.
+    pub fn work_alone(&mut self) {
+        self.pause_threads = 1;
     }
 
     /// Names the work that follows for listeners, unless it is inside a pause.
@@ -236,8 +244,9 @@ impl<'w> Cycle<'w> {
         }
         let task = Task::new(job, is_cancelable);
         if let Some(world) = &mut self.world {
+            let Runner { core, team, .. } = &*self.runner;
             // SAFETY: `pause` took the world from a flip of this runner's core.
-            unsafe { self.runner.team.finish_in_pause(&self.runner.core, world, &task) };
+            unsafe { team.finish_in_pause(core, world, &task, self.pause_threads) };
             return true;
         }
         if self.stage.is_none() {

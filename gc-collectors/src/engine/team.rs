@@ -34,11 +34,17 @@ impl Team {
         accepted
     }
 
-    /// Does a task on all the threads of a pause.
+    /// Does a task on so many of the threads of a pause.
     ///
     /// # Safety
     /// The flip is of this core.
-    pub unsafe fn finish_in_pause(&self, core: &Arc<Core>, _: &mut World, task: &Arc<Task>) {
+    pub unsafe fn finish_in_pause(
+        &self,
+        core: &Arc<Core>,
+        _: &mut World,
+        task: &Arc<Task>,
+        threads: usize,
+    ) {
         let helps = |_: &usize| {
             let (task, core) = (task.clone(), core.clone());
             self.submit(Duration::ZERO, move || {
@@ -47,7 +53,7 @@ impl Team {
                 unsafe { task.finish(&core, false) };
             })
         };
-        let helpers = (1..self.in_pause).take_while(helps).count();
+        let helpers = (1..threads).take_while(helps).count();
         // SAFETY: this is the flip, so only its helpers can be using the heap.
         unsafe { task.finish(core, helpers == 0) };
     }
