@@ -76,8 +76,10 @@ pub(super) fn spare(Facts { heap, goals, history }: Facts) -> isize {
         |best: usize| usual.min((best / 2).max(largest.min(best.saturating_sub(limit / 64))));
     let wanted = match heap.is_busy() {
         // One survivor keeps a whole page, so what is allocated while the cycle waits for a late scope
-        // may never be given back. That gets a quarter of the room.
-        true if !heap.traits.compacts => usual.max(limit.saturating_sub(goals.old_at) / 4 * 3),
+        // may never be given back. That gets a quarter of the room. Young survivors are copied out.
+        true if !heap.traits.compacts && !heap.traits.generational => {
+            usual.max(limit.saturating_sub(goals.old_at) / 4 * 3)
+        }
         // The cycle may free more, and may need the last pages itself.
         true => usual,
         false => within(attained.room).max(PAGE),
