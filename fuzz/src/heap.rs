@@ -23,22 +23,22 @@ const MAX_OPERATIONS: usize = 200;
 /// The most vertices that a mutator makes at its start, or in one scope.
 const VERTICES_PER_OPERATION: usize = 64;
 
-/// Each set bit of the input's last two header bytes adds one, if the collector takes it.
+/// Each set bit of the input's last two header bytes adds the options of one line that the collector takes.
 const TUNING: [&str; 16] = [
-    "multi-mapping",
+    "multi-mapping parallel-old=off compact-at-full-collection=off min-young-percent=20",
     "min-heap=0",
     "min-heap=2m",
     "young-size=512k",
     "young-size=2m",
-    "new-ratio=1",
-    "survivor-ratio=1",
+    "new-ratio=1 adaptive-sizes=off",
+    "survivor-ratio=1 max-tenuring-threshold=16",
     "max-tenuring-threshold=0",
     "max-tenuring-threshold=2",
-    "target-survivor-ratio=0",
+    "target-survivor-ratio=0 handle-promotion-failure=off",
     "pretenure-size=600",
     "pause-goal=1ns",
     "initiating-occupancy=0",
-    "initiating-occupancy=100",
+    "initiating-occupancy=100 initiating-occupancy-only",
     "full-collections-before-compaction=2",
     "region-size=256k",
 ];
@@ -48,7 +48,8 @@ fn build([collector, stress, low, high]: [u8; 4]) -> Heap {
     let mut builder = support::builder(collector, 1024 * MIB).verify(true).gc_threads(0);
     builder = builder.stress(if stress < 128 { 0 } else { u32::from(stress % 16) + 1 });
     let chosen = |bit: usize| u16::from_le_bytes([low, high]) >> bit & 1 == 1;
-    for (_, option) in TUNING.iter().enumerate().filter(|&(bit, _)| chosen(bit)) {
+    let lines = TUNING.iter().enumerate().filter(|&(bit, _)| chosen(bit));
+    for option in lines.flat_map(|(_, line)| line.split(' ')) {
         let tuned = builder.clone().options(option).unwrap();
         if tuned.clone().build().is_ok() {
             builder = tuned;

@@ -24,5 +24,7 @@ pub use policy::ConfigError;
 #[doc(hidden)]
 pub use {
     handle::Handle,
-    policy::{Constraints, Movement, Settings, Tuning, YoungGeneration, same_name},
+    policy::{
+        Constraints, LogForm, LogStyle, Movement, Settings, Tuning, YoungGeneration, same_name,
+    },
 };

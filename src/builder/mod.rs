@@ -53,6 +53,7 @@ impl HeapBuilder {
     /// How the heap is collected.
     pub fn collector(mut self, collector: Collector) -> Self {
         self.collector = collector;
+        self.settings.par_new = false;
         self
     }
 

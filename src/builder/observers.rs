@@ -21,19 +21,25 @@ impl HeapBuilder {
         self
     }
 
-    /// Writes each event to a file, as a line of HotSpot's `-Xlog:gc`. Building the heap empties
+    /// Writes each event to a file, as a line of HotSpot's `-Xlog:gc*`. Building the heap empties
     /// the file, and fails if it cannot be opened for writing.
     ///
     /// The lines are written as a [`listener`](Self::listener) would. If a write fails, as on a
     /// full disk, that is reported once on standard error, and the heap goes on.
     pub fn log(mut self, path: impl Into<PathBuf>) -> Self {
-        self.observers.log = Some(LogTarget::File(path.into()));
+        self.observers.set_log(Some(LogTarget::File(path.into())));
         self
     }
 
     /// Writes the [`log`](Self::log) to standard error instead.
     pub fn log_to_stderr(mut self) -> Self {
-        self.observers.log = Some(LogTarget::Stderr);
+        self.observers.set_log(Some(LogTarget::Stderr));
+        self
+    }
+
+    /// Writes the [`log`](Self::log) to standard output instead, as HotSpot does.
+    pub fn log_to_stdout(mut self) -> Self {
+        self.observers.set_log(Some(LogTarget::Stdout));
         self
     }
 

@@ -32,6 +32,7 @@ impl HeapBuilder {
     }
 
     /// How many young collections an object can survive and stay young. The next one promotes it.
+    /// With 16, age alone never does.
     pub fn max_tenuring_threshold(mut self, age: u32) -> Self {
         self.settings.max_tenuring_threshold = Some(age);
         self
@@ -49,7 +50,7 @@ impl HeapBuilder {
         self
     }
 
-    /// How many threads work in a pause, the paused one included.
+    /// The most threads that work in a pause, the paused one included.
     pub fn parallel_threads(mut self, threads: usize) -> Self {
         self.settings.parallel_threads = Some(threads);
         self
@@ -70,7 +71,7 @@ impl HeapBuilder {
     }
 
     /// The throughput goal: generations grow until the program runs this many times longer than
-    /// it is paused.
+    /// it is paused. To [`G1`](crate::Collector::G1), 0 means 12, as it does in HotSpot.
     pub fn gc_time_ratio(mut self, ratio: u32) -> Self {
         self.settings.gc_time_ratio = Some(ratio);
         self
@@ -84,8 +85,22 @@ impl HeapBuilder {
         self
     }
 
+    /// Starts marking at the [`initiating_occupancy`](Self::initiating_occupancy) even if the forecast is
+    /// that memory will run out before the cycle ends.
+    pub fn initiating_occupancy_only(mut self, on: bool) -> Self {
+        self.settings.initiating_occupancy_only = Some(on);
+        self
+    }
+
+    /// Whether full pauses may compact. If not, an old object never moves, and a large one can fail to fit
+    /// in a heap whose room is scattered.
+    pub fn compact_at_full_collection(mut self, on: bool) -> Self {
+        self.settings.compact_at_full_collection = Some(on);
+        self
+    }
+
     /// How many full pauses only sweep before one compacts. [`Heap::collect`](crate::Heap::collect)
-    /// always compacts.
+    /// compacts without waiting for that.
     pub fn full_collections_before_compaction(mut self, count: u32) -> Self {
         self.settings.full_collections_before_compaction = Some(count);
         self
@@ -95,6 +110,39 @@ impl HeapBuilder {
     /// is allocated in the old generation.
     pub fn region_size(mut self, bytes: usize) -> Self {
         self.settings.region_size = Some(bytes);
+        self
+    }
+
+    /// The part of the heap's present size that the young generation keeps, even if pauses then miss
+    /// their goal.
+    pub fn min_young_percent(mut self, percent: u32) -> Self {
+        self.settings.min_young_percent = Some(percent);
+        self
+    }
+
+    /// The part of the heap's present size that the young generation has while pauses meet their goal.
+    pub fn max_young_percent(mut self, percent: u32) -> Self {
+        self.settings.max_young_percent = Some(percent);
+        self
+    }
+
+    /// Whether a young pause may risk a failed promotion. If not, it is a full pause unless the old
+    /// generation has room for all that is young, live or dead.
+    pub fn handle_promotion_failure(mut self, on: bool) -> Self {
+        self.settings.handle_promotion_failure = Some(on);
+        self
+    }
+
+    /// Whether threads share full pauses as they do young ones. If not, the old generation is Serial Old.
+    pub fn parallel_old(mut self, on: bool) -> Self {
+        self.settings.parallel_old = Some(on);
+        self
+    }
+
+    /// Whether the generations are sized for the pause goal and the throughput goal. If not, they are
+    /// sized as [`Serial`](crate::Collector::Serial)'s are, which makes the young one ParNew.
+    pub fn adaptive_sizes(mut self, on: bool) -> Self {
+        self.settings.adaptive_sizes = Some(on);
         self
     }
 }

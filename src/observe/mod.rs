@@ -2,8 +2,13 @@
 
 #[cfg(feature = "log")]
 mod log;
+mod log_config;
+#[cfg(feature = "log")]
+mod log_writer;
 #[cfg(any(feature = "log", feature = "timeline"))]
 mod output;
+#[cfg(any(feature = "log", feature = "timeline", feature = "tracing"))]
+mod text;
 #[cfg(feature = "timeline")]
 mod timeline;
 #[cfg(feature = "tracing")]
@@ -15,6 +20,10 @@ use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::PathBuf;
 use std::sync::Arc;
+
+#[cfg(feature = "options")]
+pub(crate) use log_config::{Decorator, Tags};
+pub(crate) use log_config::{Level, LogConfig, LogTarget};
 
 #[derive(Clone)]
 struct Listener(Arc<dyn Fn(&Event) + Send + Sync>);
@@ -34,23 +43,34 @@ impl Sink for Listener {
     }
 }
 
-#[derive(Clone, Debug)]
-pub(crate) enum LogTarget {
-    Stderr,
-    File(#[cfg_attr(not(any(feature = "log", feature = "timeline")), expect(dead_code))] PathBuf),
-}
-
 /// The builder's options for observing a heap.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Observers {
     listeners: Vec<Listener>,
-    pub(crate) log: Option<LogTarget>,
+    /// Each has a target of its own.
+    logs: Vec<LogConfig>,
     pub(crate) timeline: Option<PathBuf>,
 }
 
 impl Observers {
     pub(crate) fn add_listener(&mut self, listener: impl Fn(&Event) + Send + Sync + 'static) {
         self.listeners.push(Listener(Arc::new(listener)));
+    }
+
+    /// Makes this the only log, with every line.
+    pub(crate) fn set_log(&mut self, target: Option<LogTarget>) {
+        self.logs = target.map(|target| LogConfig::new(target, Level::Info)).into_iter().collect();
+    }
+
+    /// The log that has this target. A new one has no lines, but for HotSpot's warnings on standard output.
+    #[cfg(feature = "options")]
+    pub(crate) fn log_to(&mut self, target: LogTarget) -> &mut LogConfig {
+        let index = self.logs.iter().position(|log| log.target == target).unwrap_or_else(|| {
+            let level = if target == LogTarget::Stdout { Level::Warning } else { Level::Off };
+            self.logs.push(LogConfig::new(target, level));
+            self.logs.len() - 1
+        });
+        &mut self.logs[index]
     }
 
     /// Starts them, for a heap with this collector and this limit.
@@ -60,7 +80,7 @@ impl Observers {
         limit: usize,
     ) -> Result<Vec<Box<dyn Sink>>, ConfigError> {
         for (is_missing, name) in [
-            (self.log.is_some() && cfg!(not(feature = "log")), "log"),
+            (!self.logs.is_empty() && cfg!(not(feature = "log")), "log"),
             (self.timeline.is_some() && cfg!(not(feature = "timeline")), "timeline"),
         ] {
             if is_missing {
@@ -81,19 +101,20 @@ impl Observers {
         limit: usize,
     ) -> Result<Vec<Box<dyn Sink>>, ConfigError> {
         use output::Output;
-        // Both files are opened before either is written, so that a refusal changes neither.
-        let log_file = match &self.log {
-            Some(LogTarget::File(path)) => Some(Output::open("log", path)?),
-            Some(LogTarget::Stderr) | None => None,
+        // All files are opened before any is written, so that a refusal changes none.
+        let open = |log: &LogConfig| match &log.target {
+            LogTarget::File(path) => Output::open("log", path).map(Some),
+            LogTarget::Stdout | LogTarget::Stderr => Ok(None),
         };
+        let log_files = self.logs.iter().map(open).collect::<Result<Vec<_>, _>>()?;
         let page = self.timeline.as_ref().map(|path| Output::open("timeline", path)).transpose()?;
-        if log_file.as_ref().zip(page.as_ref()).is_some_and(|(log, page)| log.is_same_file(page)) {
-            return Err(ConfigError::new("log and timeline must be different files"));
-        }
+        Output::require_distinct(&log_files.iter().chain([&page]).flatten().collect::<Vec<_>>())?;
         let mut sinks = Vec::<Box<dyn Sink>>::new();
         #[cfg(feature = "log")]
-        if self.log.is_some() {
-            sinks.push(Box::new(log::Log::start(log_file, collector, limit)));
+        if !self.logs.is_empty() {
+            let start = |(config, file)| log_writer::LogWriter::start(config, file);
+            let writers = self.logs.iter().cloned().zip(log_files).map(start).collect();
+            sinks.push(Box::new(log::Log::start(writers, collector.constraints(), limit)));
         }
         #[cfg(feature = "timeline")]
         if let Some(page) = page {

@@ -28,11 +28,23 @@ impl Output {
         })
     }
 
-    pub fn is_same_file(&self, other: &Self) -> bool {
+    pub fn require_distinct(outputs: &[&Self]) -> Result<(), ConfigError> {
+        for (index, Self { option, path, .. }) in outputs.iter().enumerate() {
+            if let Some(first) = outputs[..index].iter().find(|it| it.is_same_file(outputs[index]))
+            {
+                let first = first.option;
+                return Err(ConfigError::new(format!(
+                    "{first} and {option} must be different files, but both are {path:?}"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    fn is_same_file(&self, other: &Self) -> bool {
         self.path.canonicalize().is_ok_and(|path| other.path.canonicalize().ok() == Some(path))
     }
 
-    #[cfg(feature = "log")]
     pub fn append(&mut self, text: &str) {
         let result = self.file.write_all(text.as_bytes());
         self.note_write(result);

@@ -30,7 +30,7 @@ impl Sink for Tracing {
                     before_bytes = event.before.used_bytes(),
                     after_bytes = event.after.used_bytes(),
                     promoted_bytes = event.promoted_bytes,
-                    thread = event.thread.as_ref().map(|_| super::log::thread_name(event)),
+                    thread = event.thread.as_ref().map(|_| super::text::thread_name(event)),
                     location = event.location.map(tracing::field::display),
                     "{}",
                     event.name,

@@ -1,8 +1,10 @@
 //! The log, the timeline and `tracing`.
 
 use std::path::Path;
+use std::process::{self, Command};
 use std::sync::mpsc;
-use std::{fs, thread};
+use std::time::SystemTime;
+use std::{env, fs, thread};
 
 use chromagc::{Breakpoint, Collector, EventKind, Heap, HeapBuilder};
 use tempfile::tempdir;
@@ -62,17 +64,17 @@ fn the_log_has_hotspots_lines() {
             Collector::Epsilon => &["[gc] Using Epsilon"],
             Collector::Z | Collector::ZSingle => &[
                 "[gc] Using The Z Garbage Collector",
-                "[gc,start] GC(#) Garbage Collection (Explicit Request)",
+                "[gc,start] GC(#) Garbage Collection (System.gc())",
                 "[gc,phases] GC(#) Pause Mark Start #.#ms",
                 "[gc,phases] GC(#) Concurrent Mark #.#ms",
-                "[gc] GC(#) Garbage Collection (Explicit Request) #M(#%)->#M(#%)",
+                "[gc] GC(#) Garbage Collection (System.gc()) #M(#%)->#M(#%)",
             ],
             Collector::Cms | Collector::G1 => &[
                 "[gc] GC(#) Concurrent Mark",
                 "[gc] GC(#) Concurrent Mark #.#ms",
-                "[gc] GC(#) Pause Remark (Stress) #M->#M(#M) #.#ms",
+                "[gc] GC(#) Pause Remark #M->#M(#M) #.#ms",
             ],
-            _ => &["[gc] GC(#) Pause Full (Explicit Request) #M->#M(#M) #.#ms"],
+            _ => &["[gc] GC(#) Pause Full (System.gc()) #M->#M(#M) #.#ms"],
         };
         let mut shapes = log.lines().map(shape);
         for line in expected {
@@ -80,6 +82,136 @@ fn the_log_has_hotspots_lines() {
         }
         assert_eq!(log.matches(") Pause ").count(), events.of_kind(EventKind::Pause).len());
     }
+}
+
+#[test]
+fn the_log_names_causes_as_hotspot_does() {
+    use Collector::*;
+    for collector in collectors::freeing() {
+        let folder = tempdir().unwrap();
+        let path = folder.path().join("gc.log");
+        let heap = builder(collector, 32 * MIB).gc_threads(0).log(&path).build().unwrap();
+        while heap.stats().collections == 0 {
+            churn(&heap, MIB);
+        }
+        // An allocation that fails has the next scope wait for a full collection.
+        let _live = heap.scope(|s| s.root(&s.alloc_slice((0..2 * MIB).map(|_| 0_u64))));
+        assert!(heap.scope(|s| s.try_alloc_slice((0..2 * MIB).map(|_| 0_u64)).is_err()));
+        heap.scope(|_| ());
+        drop(heap);
+        let expected: &[&str] = match collector {
+            Z | ZSingle => &["Collection (Allocation Rate)", "Collection (Allocation Stall)"],
+            G1 => &["Pause Young (Normal) (G1 Evacuation Pause)", "Full (G1 Compaction Pause)"],
+            Serial | Parallel | Cms => &["Young (Allocation Failure)", "Full (Allocation Failure)"],
+            _ => &["Allocation Failure"],
+        };
+        assert_mentions(read(&path), expected);
+    }
+}
+
+/// The logs of one collection under these flags, in which `FIRST` and `SECOND` stand for two paths.
+fn logs_with(flags: &str) -> [String; 2] {
+    let folder = tempdir().unwrap();
+    let paths = ["first", "second"].map(|name| folder.path().join(name));
+    let [first, second] = paths.each_ref().map(|path| format!("\"{}\"", path.display()));
+    let flags = flags.replace("FIRST", &first).replace("SECOND", &second);
+    builder(Collector::Z, 64 * MIB).options(&flags).unwrap().build().unwrap().collect();
+    paths.map(|path| fs::read_to_string(path).unwrap_or_default())
+}
+
+/// The sets of tags that a log has, in alphabetical order.
+fn tags(log: &str) -> String {
+    let mut tags: Vec<_> = log.lines().map(|line| line.split(['[', ']']).nth(5).unwrap()).collect();
+    tags.sort();
+    tags.dedup();
+    tags.join(" ")
+}
+
+#[test]
+fn xlog_writes_the_lines_that_it_selects() {
+    const ALL: &str = "gc gc,director gc,other gc,phases gc,start";
+    for (flags, expected) in [
+        ("-Xlog:gc:file=FIRST", ["gc", ""]),
+        ("-Xlog:gc=debug:FIRST::filecount=0", ["gc", ""]),
+        ("-Xlog:gc*:file=FIRST", [ALL, ""]),
+        ("-Xlog::FIRST", [ALL, ""]),
+        ("-Xlog:gc*=warning:FIRST", ["", ""]),
+        ("-Xlog:gc,phases+GC:FIRST,verify", ["gc gc,phases", ""]),
+        ("-Xlog:gc*,gc+other=off,phases*=off:FIRST", ["gc gc,director gc,start", ""]),
+        ("-Xlog:gc+start:FIRST -Xlog:gc:FIRST", ["gc gc,start", ""]),
+        ("-Xlog:gc:FIRST,-Xlog:gc*:SECOND", ["gc", ALL]),
+        ("-Xlog:gc:FIRST -Xlog:disable -Xlog:gc:SECOND", ["", "gc"]),
+        ("-Xlog:gc:FIRST log=SECOND", ["", ALL]),
+    ] {
+        assert_eq!(logs_with(flags).map(|log| tags(&log)), expected, "{flags}");
+    }
+    assert_means("-Xlog:gc*:file=gc.log", Heap::builder().log("gc.log"));
+    assert_means("-Xlog:gc*:gc-%p.log", Heap::builder().log(format!("gc-{}.log", process::id())));
+}
+
+#[test]
+fn xlog_decorates_lines_in_hotspots_order() {
+    let first_line = |decorators: &str| {
+        let [log, _] = logs_with(&format!("-Xlog:gc:FIRST:{decorators} verify"));
+        log.split_once("Using The Z").unwrap().0.to_owned()
+    };
+    assert_eq!(first_line("none"), "");
+    assert_eq!(first_line(""), "[0.000s][info][gc] ");
+    assert_eq!(first_line("tags,p,un,um,tags"), format!("[0ms][0ns][{}][gc] ", process::id()));
+    assert_eq!(shape(&first_line("level,time")), "[#-#-#T#:#:#.#+#][info] ");
+
+    let now = || SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis();
+    let (before, line, after) = (now(), first_line("timemillis"), now());
+    let logged = line.trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap();
+    assert!((before..=after).contains(&logged), "{line}");
+}
+
+#[test]
+fn xlog_goes_to_standard_output_unless_it_names_another() {
+    const FLAGS: &str = "TEST_LOG_FLAGS";
+    if let Ok(flags) = env::var(FLAGS) {
+        return Heap::builder().options(&flags).unwrap().build().unwrap().collect();
+    }
+    for (flags, expected) in [
+        ("-Xlog:gc", [true, false]),
+        ("-Xlog", [true, false]),
+        ("log=stdout", [true, false]),
+        ("-Xlog:gc:stderr", [false, true]),
+        ("-Xlog:gc*:stdout -Xlog:gc:stderr", [true, true]),
+    ] {
+        let mut child = Command::new(env::current_exe().unwrap());
+        child.args(["--exact", thread::current().name().unwrap()]).env(FLAGS, flags);
+        let output = child.output().unwrap();
+        let has_log = |bytes: &[u8]| String::from_utf8_lossy(bytes).contains("(System.gc())");
+        assert!(output.status.success(), "{output:?}");
+        assert_eq!([has_log(&output.stdout), has_log(&output.stderr)], expected, "{flags}");
+    }
+}
+
+#[test]
+fn xlog_that_asks_for_what_the_log_has_not_is_refused() {
+    for (flag, words) in [
+        ("-Xlog:safepoint", ["\"safepoint\"", "gc+phases"]),
+        ("-Xlog:gc,verfy", ["\"verfy\"", "no line"]),
+        ("-Xlog:gc+heap=debug", ["\"gc+heap\"", "no line"]),
+        ("-Xlog:gc=loud", ["\"loud\"", "warning"]),
+        ("-Xlog:gc:file=", ["output", "a path"]),
+        ("-Xlog:gc:fil=gc.log", ["\"fil=gc.log\"", "'='"]),
+        ("-Xlog:gc:off", ["\"off\"", "-Xlog:disable"]),
+        ("-Xlog:gc:gc-%t.log", ["%t", "not expanded"]),
+        ("-Xlog:gc::uptime,tid", ["\"tid\"", "uptimemillis"]),
+        ("-Xlog:gc:gc.log::filecount=5,filesize=1m", ["filesize=1m", "never rotated"]),
+        ("-Xlogs", ["no meaning", "-Xlog"]),
+    ] {
+        assert_refused(flag, &[flag, words[0], words[1]]);
+    }
+    assert_refused("-Xlog:gc:gc1 verfy", &["unknown option \"verfy\""]);
+
+    let folder = tempdir().unwrap();
+    let twice = format!(r#"-Xlog:gc:"{0}/gc" -Xlog:gc:"{0}/logs/../gc""#, folder.path().display());
+    fs::create_dir(folder.path().join("logs")).unwrap();
+    assert_mentions(twice.parse().and_then(HeapBuilder::build).unwrap_err(), &["different files"]);
+    assert!(!folder.path().join("gc").exists());
 }
 
 #[test]
@@ -178,6 +310,7 @@ fn paths_in_options_may_have_spaces_and_in_quotes_anything() {
     );
     same(r#"log="a, verify b=c" verify"#, builder().log("a, verify b=c").verify(true));
     same("LOG=StdErr", builder().log_to_stderr());
+    same("log=stdout", builder().log_to_stdout());
     same("log=./stderr", builder().log("./stderr"));
     same(r#"log = "a=b""#, builder().log("a=b"));
     let both = builder().log("a.log").timeline("a.html");
@@ -187,7 +320,7 @@ fn paths_in_options_may_have_spaces_and_in_quotes_anything() {
     for text in ["log", "log=", "log=\"\"", "log=\"a,verify", "log= verify", "log= max-heap=16m"] {
         assert_mentions(error(text), &["for log", "a path"]);
     }
-    for (option, word) in [("log", "on"), ("log", "stdout"), ("timeline", "stderr")] {
+    for (option, word) in [("log", "on"), ("timeline", "stdout"), ("timeline", "stderr")] {
         assert_mentions(error(&format!("{option}={word}")), &[option, &format!("./{word}")]);
     }
 }

@@ -19,6 +19,7 @@ struct Tuning {
 }
 
 const AGING: &[Collector] = &[Serial, Parallel, Cms, G1];
+const SWITCH: [&str; 2] = ["off", "on"];
 const MOST: &str = "4294967295";
 
 const OPTIONS: &[Tuning] = &[
@@ -54,8 +55,8 @@ const OPTIONS: &[Tuning] = &[
         name: "max-tenuring-threshold",
         spellings: ("4", "-XX:MaxTenuringThreshold=4", |it| it.max_tenuring_threshold(4)),
         takers: AGING,
-        extremes: ["0", "15"],
-        refused: &["16", "256"],
+        extremes: ["0", "16"],
+        refused: &["17", "256"],
     },
     Tuning {
         name: "target-survivor-ratio",
@@ -74,7 +75,7 @@ const OPTIONS: &[Tuning] = &[
     Tuning {
         name: "parallel-threads",
         spellings: ("3", "-XX:ParallelGCThreads=3", |it| it.parallel_threads(3)),
-        takers: &[Parallel, Cms, G1],
+        takers: &[Parallel, Cms, G1, ZSingle, Z],
         extremes: ["1", "8"],
         refused: &["0", "257", "18446744073709551615"],
     },
@@ -95,7 +96,7 @@ const OPTIONS: &[Tuning] = &[
     Tuning {
         name: "gc-time-ratio",
         spellings: ("19", "-XX:GCTimeRatio=19", |it| it.gc_time_ratio(19)),
-        takers: &[Parallel],
+        takers: &[Parallel, G1],
         extremes: ["0", MOST],
         refused: &[],
     },
@@ -123,6 +124,52 @@ const OPTIONS: &[Tuning] = &[
         takers: &[G1],
         extremes: ["256k", "8m"],
         refused: &["0", "128k", "3m", "16m", "1g"],
+    },
+    Tuning {
+        name: "min-young-percent",
+        spellings: ("10%", "-XX:G1NewSizePercent=10", |it| it.min_young_percent(10)),
+        takers: &[G1],
+        extremes: ["0", "100"],
+        refused: &["101"],
+    },
+    Tuning {
+        name: "max-young-percent",
+        spellings: ("40", "-XX:G1MaxNewSizePercent=40", |it| it.max_young_percent(40)),
+        takers: &[G1],
+        extremes: ["0", "100"],
+        refused: &["101"],
+    },
+    Tuning {
+        name: "initiating-occupancy-only",
+        spellings: ("on", "-XX:+UseCMSInitiatingOccupancyOnly", |it| {
+            it.initiating_occupancy_only(true)
+        }),
+        takers: &[Cms],
+        extremes: SWITCH,
+        refused: &[],
+    },
+    Tuning {
+        name: "compact-at-full-collection",
+        spellings: ("off", "-XX:-UseCMSCompactAtFullCollection", |it| {
+            it.compact_at_full_collection(false)
+        }),
+        takers: &[Cms],
+        extremes: SWITCH,
+        refused: &[],
+    },
+    Tuning {
+        name: "handle-promotion-failure",
+        spellings: ("off", "-XX:-HandlePromotionFailure", |it| it.handle_promotion_failure(false)),
+        takers: &[Serial, Parallel, Cms],
+        extremes: SWITCH,
+        refused: &[],
+    },
+    Tuning {
+        name: "adaptive-sizes",
+        spellings: ("off", "-XX:-UseAdaptiveSizePolicy", |it| it.adaptive_sizes(false)),
+        takers: &[Parallel],
+        extremes: SWITCH,
+        refused: &[],
     },
 ];
 
@@ -159,6 +206,9 @@ fn hotspot_flags_choose_the_collector() {
         ("-XX:+UseParallelGC", Parallel),
         ("-XX:+UseParallelOldGC", Parallel),
         ("-XX:+UseConcMarkSweepGC", Cms),
+        ("-XX:-UseParallelOldGC", Parallel),
+        ("-XX:+UseParNewGC", Parallel),
+        ("-XX:+UnlockExperimentalVMOptions -XX:+UseG1GC -XX:+UnlockDiagnosticVMOptions", G1),
         ("-XX:+UseG1GC", G1),
         ("-XX:+UseZGC", Z),
         ("-XX:+UseZGC -XX:+ZGenerational", Z),
@@ -167,6 +217,99 @@ fn hotspot_flags_choose_the_collector() {
     ] {
         let built = Heap::builder().collector(MarkSweep).options(flags).unwrap().build().unwrap();
         assert_eq!(built.collector(), collector, "{flags}");
+    }
+}
+
+#[test]
+fn classic_pairings_mean_the_same_in_any_order() {
+    let of = |collector| Heap::builder().collector(collector);
+    let par_new = || of(Z).options("-XX:+UseParNewGC").unwrap();
+    for (first, second, expected) in [
+        ("-XX:+UseParNewGC", "-XX:+UseConcMarkSweepGC", of(Cms)),
+        ("-XX:+UseParNewGC", "collector=cms", of(Cms)),
+        ("-XX:+UseParNewGC", "collector=parallel", par_new()),
+        ("-XX:+UseParNewGC", "-XX:-UseParallelOldGC", par_new().parallel_old(false)),
+        ("-XX:+UseParallelGC", "-XX:-UseParallelOldGC", of(Parallel).parallel_old(false)),
+        ("-XX:+UseParallelGC", "parallel-old=off", of(Parallel).parallel_old(false)),
+        ("-XX:+UseParallelGC", "-XX:+UseParallelOldGC", of(Parallel)),
+    ] {
+        assert_means(&format!("{first} {second}"), expected.clone());
+        assert_means(&format!("{second} {first}"), expected);
+    }
+}
+
+#[test]
+fn pairing_that_hotspot_has_not_is_refused_in_any_order() {
+    for (first, second) in [
+        ("-XX:+UseParNewGC", "-XX:+UseSerialGC"),
+        ("-XX:+UseParNewGC", "-XX:+UseParallelGC"),
+        ("-XX:+UseParNewGC", "-XX:+UseParallelOldGC"),
+        ("-XX:+UseParNewGC", "collector=z"),
+        ("-XX:-UseParallelOldGC", "-XX:+UseConcMarkSweepGC"),
+    ] {
+        for text in [format!("{first} {second}"), format!("{second} {first}")] {
+            assert_mentions(refusal(&text), &[first, second, "disagree"]);
+        }
+    }
+    assert_mentions(refusal("-XX:-ZGenerational -XX:+UseParNewGC"), &["ignored by parallel"]);
+    assert_mentions(refusal("collector=g1 parallel-old=off"), &["parallel-old", "ignored by g1"]);
+}
+
+#[test]
+fn later_text_overrides_a_pairing() {
+    for defaults in ["-XX:+UseParNewGC", "-XX:+UseParallelOldGC"] {
+        for later in ["collector=g1", "-XX:+UseConcMarkSweepGC", "-XX:+UseParallelGC"] {
+            assert_means(later, Heap::builder().options(defaults).unwrap().options(later).unwrap());
+        }
+    }
+}
+
+#[test]
+fn values_of_flags_mean_what_they_mean_to_hotspot() {
+    let with = Heap::builder;
+    for (flags, expected) in [
+        ("-XX:PretenureSizeThreshold=0", with().pretenure_size(usize::MAX)),
+        ("-XX:PretenureSizeThreshold=1", with().pretenure_size(513)),
+        ("region-size=2m -XX:G1HeapRegionSize=0", with()),
+        ("-XX:G1HeapRegionSize=3m", with().region_size(4 * MIB)),
+        ("-XX:G1HeapRegionSize=128k", with().region_size(MIB)),
+        ("-XX:G1HeapRegionSize=256k", with().region_size(256 * KIB)),
+        ("initiating-occupancy=70 -XX:CMSInitiatingOccupancyFraction=-1", with()),
+        ("-XX:CMSInitiatingOccupancyFraction=0", with().initiating_occupancy(0)),
+        ("-XX:ParallelCMSThreads=3", with().concurrent_threads(3)),
+        ("-XX:ConcGCThreads=3 -XX:ParallelCMSThreads=0", with()),
+        ("-XX:MaxHeapSize=0x1000000 -XX:NewRatio=0xA", with().max_heap(16 * MIB).new_ratio(10)),
+        ("-Xmx0x20m", with().max_heap(32 * MIB)),
+        // The manual lists these two as differences.
+        ("-XX:ConcGCThreads=0 -Xms0", with().concurrent_threads(0).min_heap(0)),
+    ] {
+        assert_means(flags, expected);
+    }
+    for size in ["1g", "18446744073709551615"] {
+        let text = format!("-XX:+UseG1GC -XX:G1HeapRegionSize={size}");
+        assert_mentions(refusal(&text), &["G1HeapRegionSize", "must be"]);
+    }
+    assert_mentions(refusal("-Xmx0x1.5g"), &["\"0x1.5g\"", "a size"]);
+}
+
+#[test]
+fn option_that_another_makes_void_is_refused() {
+    for (text, words) in [
+        ("-XX:+UseParNewGC -XX:MaxGCPauseMillis=5", ["MaxGCPauseMillis", "UseParNewGC"]),
+        (
+            "collector=parallel adaptive-sizes=off gc-time-ratio=9",
+            ["gc-time-ratio", "adaptive-sizes"],
+        ),
+        (
+            "collector=cms -XX:-UseCMSCompactAtFullCollection -XX:CMSFullGCsBeforeCompaction=1",
+            ["CMSFullGCsBeforeCompaction", "UseCMSCompactAtFullCollection"],
+        ),
+        (
+            "collector=g1 -XX:G1NewSizePercent=30 -XX:G1MaxNewSizePercent=29",
+            ["G1NewSizePercent", "at most max-young-percent"],
+        ),
+    ] {
+        assert_mentions(refusal(text), &words);
     }
 }
 
@@ -216,7 +359,10 @@ fn malformed_value_is_refused_under_the_name_that_was_typed() {
 fn option_is_refused_by_exactly_the_collectors_that_would_ignore_it() {
     for option in OPTIONS {
         let (value, flag, _) = option.spellings;
-        let flag = flag.split_once('=').map_or(&flag[..4], |(name, _)| name);
+        let flag = match flag.strip_prefix("-XX:") {
+            Some(rest) => rest.split('=').next().unwrap().trim_start_matches(['+', '-']),
+            None => &flag[..4],
+        };
         for collector in collectors::all() {
             let built = option.set(collector, value).build();
             assert_eq!(built.is_ok(), option.takers.contains(&collector), "{}", option.name);
@@ -245,6 +391,8 @@ fn value_out_of_range_is_refused() {
 fn options_that_set_the_same_thing_conflict() {
     for pair in [
         ["young-size=1m", "new-ratio=2"],
+        ["young-size=1m", "min-young-percent=5"],
+        ["new-ratio=2", "max-young-percent=50"],
         ["gc-threads=2", "parallel-threads=2"],
         ["gc-threads=0", "concurrent-threads=1"],
     ] {

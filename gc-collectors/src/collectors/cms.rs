@@ -6,7 +6,7 @@
 //! 4. Concurrent sweep into free lists. Nothing old moves.
 //!
 //! If memory runs out first, or the holes are too small for what must go in them, a full pause
-//! follows, and compacts.
+//! follows, and compacts unless the options say otherwise.
 
 use crate::engine::{Cycle, Plan};
 use crate::policy::{Constraints, Pretenuring, Tuning, YoungGeneration};
@@ -21,6 +21,8 @@ struct State {
     director: Director,
     /// Full pauses since the last that compacted.
     uncompacted: u32,
+    /// A concurrent cycle has begun, and has not ended.
+    is_cycling: bool,
 }
 
 pub(crate) struct Cms(Mutex<State>);
@@ -39,9 +41,11 @@ impl State {
     /// # Safety
     /// No other collection is running, and the heap is this collector's.
     async unsafe fn collect_all(&mut self, pause: &mut Cycle<'_>) {
-        let allowed = self.generations.settings.full_collections_before_compaction.unwrap_or(0);
-        let compacts = self.uncompacted >= allowed || pause.cause == Cause::Request;
-        self.uncompacted = if compacts { 0 } else { self.uncompacted + 1 };
+        let settings = &self.generations.settings;
+        let allowed = settings.full_collections_before_compaction.unwrap_or(0);
+        let is_due = self.uncompacted >= allowed || pause.cause == Cause::Request;
+        let compacts = is_due && settings.may_compact();
+        self.uncompacted = if is_due { 0 } else { self.uncompacted + 1 };
         let gaps = if compacts { Gaps::Closed } else { Gaps::Listed };
         // SAFETY: no other collection is running, and old objects move only after a marking.
         self.director.last =
@@ -51,9 +55,39 @@ impl State {
 }
 
 impl Cms {
+    /// A young pause. If no promotion may fail and one could, it is a full pause instead, unless a
+    /// concurrent cycle is making room already.
+    ///
+    /// # Safety
+    /// No other young cycle is running, and the heap is this collector's.
+    async unsafe fn collect_young(self: Arc<Self>, cycle: &mut Cycle<'_>) {
+        let is_full = {
+            let State { generations, is_cycling, .. } = &*self.0.lock();
+            generations.settings.guarantees_promotion()
+                && !is_cycling
+                && !generations.can_promote(&cycle.ledger().balance())
+        };
+        let collect = async move |pause: &mut Cycle<'_>| {
+            let state = &mut *self.0.lock();
+            // SAFETY: only a concurrent cycle outlasts a pause. One may have begun before this pause
+            // did, and then has said so.
+            unsafe {
+                match is_full && !state.is_cycling {
+                    true => state.collect_all(pause).await,
+                    false => state.collect_young(pause).await,
+                }
+            }
+        };
+        match is_full {
+            true => cycle.full_pause(collect).await,
+            false => cycle.pause("Pause Young", collect).await,
+        }
+    }
+
     /// # Safety
     /// No other old collection runs until this has ended, and the heap is this collector's.
     async unsafe fn collect_old(self: Arc<Self>, cycle: &mut Cycle<'_>) {
+        self.0.lock().is_cycling = true;
         self.0.lock().director.begin_cycle(cycle.ledger().balance().old);
         let this = self.clone();
         let initial_mark = async move |pause: &mut Cycle<'_>| {
@@ -77,6 +111,7 @@ impl Cms {
         unsafe { marked.sweep_into_free_lists(cycle) }.await;
         let occupancy = found.occupancy(cycle);
         let state = &mut *self.0.lock();
+        state.is_cycling = false;
         state.director.end_cycle(occupancy);
         state.generations.resize(occupancy, GROWTH);
     }
@@ -90,20 +125,29 @@ impl Plan for Cms {
         shares_pauses: true,
         falls_back: true,
         pretenuring: Pretenuring::BySize,
-        tunings: &[Tuning::InitiatingOccupancy, Tuning::FullCollectionsBeforeCompaction],
+        tunings: &[
+            Tuning::InitiatingOccupancy,
+            Tuning::InitiatingOccupancyOnly,
+            Tuning::Compaction,
+            Tuning::HandlePromotionFailure,
+        ],
         ..Constraints::stop_the_world("cms", "Concurrent Mark Sweep")
     };
 
     fn new(settings: &Settings) -> Self {
         let (generations, director) = (Generations::new(settings), Director::new(settings.limit()));
-        Self(Mutex::new(State { generations, director, uncompacted: 0 }))
+        Self(Mutex::new(State { generations, director, uncompacted: 0, is_cycling: false }))
     }
 
     fn goals(&self) -> Goals {
         let State { generations, director, .. } = &*self.0.lock();
         let occupied = generations.old / 100
             * generations.settings.initiating_occupancy.unwrap_or(92) as usize;
-        let old_at = director.trigger(occupied, generations.young);
+        let old_at = match generations.settings.initiating_occupancy_only {
+            // It keeps no margin for what the cycle is forecast to need.
+            Some(true) => director.last.trigger(generations.settings.limit(), occupied, 0),
+            _ => director.trigger(occupied, generations.young),
+        };
         Goals::new(generations.eden(), old_at, director.last)
     }
 
@@ -111,13 +155,7 @@ impl Plan for Cms {
         // SAFETY: old and full cycles run one after another, and young ones are over within their pauses.
         unsafe {
             match kind {
-                Kind::Young => {
-                    cycle
-                        .pause("Pause Young", async move |pause| {
-                            self.0.lock().collect_young(pause).await
-                        })
-                        .await
-                }
+                Kind::Young => self.collect_young(&mut cycle).await,
                 Kind::Old => self.collect_old(&mut cycle).await,
                 Kind::Full => {
                     cycle

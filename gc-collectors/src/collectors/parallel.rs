@@ -3,35 +3,28 @@
 //! After each pause the generation that was collected changes its size for the first goal that is
 //! not met: it shrinks for the pause goal, grows for the throughput goal, or else shrinks a little
 //! for footprint.
+//!
+//! That is Parallel Scavenge with Parallel Old. Two options give the older pairings: full pauses on one
+//! thread are Serial Old, and `Serial`'s sizes in place of the goals make the young generation ParNew.
 
 use crate::engine::{Cycle, Plan};
-use crate::policy::{Average, GROWTH, Generations, Goals, Kind, Settings};
 use crate::policy::{Constraints, Pretenuring, Tuning, YoungGeneration};
+use crate::policy::{GROWTH, Generations, Goals, Kind, Pauses, Settings};
 use crate::toolkit::{Gaps, Tracking, collect_whole_heap, collect_young};
-use chromagc_core::internal::{Instant, Mutex, PAGE};
+use chromagc_core::internal::{Mutex, PAGE};
 use std::sync::Arc;
+use std::time::Duration;
 
-const GROW: f64 = 0.2;
-/// Added to `GROW` at first, and halved every few pauses.
-const STARTUP_BONUS: f64 = 0.8;
-const SHRINK: f64 = GROW / 4.0;
+const DEFAULT_GC_TIME_RATIO: u32 = 99;
 /// Bounds of the old generation's size, in live sizes.
 const OLD_FACTORS: (f64, f64) = (1.5, 3.0);
 /// The young generation may always grow this far, and beyond it as far as the live size.
 const YOUNG_ALLOWANCE: usize = 64 << 20;
 
-/// The recent pauses of one kind.
-struct History {
-    seconds: Average,
-    /// The part of the time between two of them that the second took.
-    share: Average,
-    last_end: Instant,
-}
-
 struct State {
     generations: Generations,
-    young: History,
-    full: History,
+    young: Pauses,
+    full: Pauses,
     old_factor: f64,
     /// The young size that the goals have led to.
     adapted: Option<usize>,
@@ -39,26 +32,18 @@ struct State {
 
 pub(crate) struct Parallel(Mutex<State>);
 
-impl History {
-    fn new() -> Self {
-        Self { seconds: Average::default(), share: Average::default(), last_end: Instant::now() }
-    }
-
-    /// Records a pause, and returns the factor by which its generation should change.
-    fn judge(&mut self, since: Instant, settings: &Settings) -> f64 {
-        let (now, seconds) = (Instant::now(), since.elapsed().as_secs_f64());
-        self.seconds.add(seconds);
-        self.share.add(seconds / (now - self.last_end).as_secs_f64().max(seconds).max(1e-9));
-        self.last_end = now;
-        let allowed_share = 1.0 / (1.0 + f64::from(settings.gc_time_ratio.unwrap_or(99)));
-        match settings.pause_goal.map(|goal| goal.as_secs_f64() / self.seconds.padded(1.0)) {
-            Some(fraction) if fraction < 1.0 => fraction.clamp(1.0 - GROW, 1.0 - SHRINK),
-            _ if self.share.mean() > allowed_share => {
-                1.0 + GROW + STARTUP_BONUS / 2_f64.powi((self.share.samples() / 8).min(64) as i32)
-            }
-            _ => 1.0 - SHRINK,
-        }
-    }
+/// Records the pause that began at the uptime `since`, and returns the factor by which its generation
+/// should change. There is none if the goals do not count.
+fn judge(
+    pauses: &mut Pauses,
+    pause: &Cycle<'_>,
+    since: Duration,
+    settings: &Settings,
+) -> Option<f64> {
+    let now = pause.core().monitor.uptime();
+    pauses.record(now.saturating_sub(since), now);
+    let ratio = settings.gc_time_ratio.unwrap_or(DEFAULT_GC_TIME_RATIO);
+    settings.follows_goals().then(|| pauses.factor(settings.pause_goal, ratio))
 }
 
 impl State {
@@ -77,47 +62,57 @@ impl State {
     /// # Safety
     /// No other collection is running.
     async unsafe fn collect_young(&mut self, pause: &mut Cycle<'_>) -> bool {
-        let since = Instant::now();
+        let since = pause.core().monitor.uptime();
         let tenuring = self.generations.tenuring();
         // SAFETY: no other young cycle is running.
         let survivors = unsafe { collect_young(pause, tenuring, Tracking::Nothing) }.await.counts;
         self.generations.end_young(&survivors);
-        let factor = self.young.judge(since, &self.generations.settings);
-        self.adapt_young((self.generations.young as f64 * factor) as usize);
+        if let Some(factor) = judge(&mut self.young, pause, since, &self.generations.settings) {
+            self.adapt_young((self.generations.young as f64 * factor) as usize);
+        }
         survivors.failed
     }
 
     /// # Safety
     /// No other collection is running, and the heap does not heal.
     async unsafe fn collect_all(&mut self, pause: &mut Cycle<'_>) {
-        let since = Instant::now();
+        let since = pause.core().monitor.uptime();
+        if !self.generations.settings.shares_full_pauses() {
+            pause.work_alone();
+        }
         // SAFETY: no other collection is running, and the heap does not heal.
         let occupancy =
             unsafe { collect_whole_heap(pause, Gaps::Closed, self.generations.last) }.await;
         self.generations.end_full(occupancy, self.old_factor);
-        let factor = self.full.judge(since, &self.generations.settings);
-        self.old_factor = (self.old_factor * factor).clamp(OLD_FACTORS.0, OLD_FACTORS.1);
-        self.adapt_young(self.adapted.unwrap_or(self.generations.young));
+        if let Some(factor) = judge(&mut self.full, pause, since, &self.generations.settings) {
+            self.old_factor = (self.old_factor * factor).clamp(OLD_FACTORS.0, OLD_FACTORS.1);
+            self.adapt_young(self.adapted.unwrap_or(self.generations.young));
+        }
     }
 }
 
 impl Plan for Parallel {
     const CONSTRAINTS: Constraints = Constraints {
-        flags: &["-XX:+UseParallelGC", "-XX:+UseParallelOldGC"],
+        flags: &["-XX:+UseParallelGC"],
         young: YoungGeneration::Aging,
         shares_pauses: true,
         pretenuring: Pretenuring::BySize,
-        tunings: &[Tuning::PauseGoal, Tuning::GcTimeRatio],
+        tunings: &[
+            Tuning::PauseGoal,
+            Tuning::GcTimeRatio,
+            Tuning::Pairing,
+            Tuning::HandlePromotionFailure,
+        ],
         ..Constraints::stop_the_world("parallel", "Parallel")
     };
 
     fn new(settings: &Settings) -> Self {
         let mut generations = Generations::new(settings);
-        generations.adapts = false;
+        generations.adapts = !settings.follows_goals();
         Self(Mutex::new(State {
             generations,
-            young: History::new(),
-            full: History::new(),
+            young: Pauses::default(),
+            full: Pauses::default(),
             old_factor: GROWTH,
             adapted: None,
         }))

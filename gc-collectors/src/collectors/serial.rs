@@ -6,7 +6,7 @@
 
 use crate::engine::{Cycle, Plan};
 use crate::policy::{
-    Constraints, GROWTH, Generations, Goals, Kind, Pretenuring, Settings, YoungGeneration,
+    Constraints, GROWTH, Generations, Goals, Kind, Pretenuring, Settings, Tuning, YoungGeneration,
 };
 use crate::toolkit::{Gaps, Tracking, collect_whole_heap, collect_young};
 use chromagc_core::internal::Mutex;
@@ -20,6 +20,7 @@ impl Plan for Serial {
         young: YoungGeneration::Aging,
         callback_threads: false,
         pretenuring: Pretenuring::BySize,
+        tunings: &[Tuning::HandlePromotionFailure],
         ..Constraints::stop_the_world("serial", "Serial")
     };
 

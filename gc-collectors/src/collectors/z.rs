@@ -16,7 +16,8 @@
 
 use crate::engine::{Breakpoint, Cycle, Plan};
 use crate::policy::{
-    Constraints, Director, Goals, Kind, Movement, Overlap, PromotingEden, Settings, YoungGeneration,
+    Constraints, Director, Goals, Kind, LogStyle, Movement, Overlap, PromotingEden, Settings,
+    YoungGeneration,
 };
 use crate::toolkit::{
     BegunMarking, Occasion, RelocationSet, Tracking, YoungCycle, collect_in_place,
@@ -175,6 +176,7 @@ impl Z {
 impl Plan for Z {
     const CONSTRAINTS: Constraints = Constraints {
         flags: &["-XX:+UseZGC"],
+        log: LogStyle::NESTED,
         young: YoungGeneration::Promoting,
         movement: Movement::Concurrent,
         marks_concurrently: true,

@@ -9,7 +9,7 @@
 //! While scopes overlap so that no flip is to be had, the heap is collected in place.
 
 use crate::engine::{Cycle, Plan};
-use crate::policy::{Constraints, Goals, Kind, Movement, Settings, Tuning};
+use crate::policy::{Constraints, Goals, Kind, LogStyle, Movement, Settings, Tuning};
 use crate::toolkit::{BegunMarking, ConcurrentGeneration, RelocationSet};
 use chromagc_core::internal::{Marking, Mutex};
 use std::mem;
@@ -62,6 +62,7 @@ impl ZSingle {
 
 impl Plan for ZSingle {
     const CONSTRAINTS: Constraints = Constraints {
+        log: LogStyle::NESTED,
         movement: Movement::Concurrent,
         marks_concurrently: true,
         tunings: &[Tuning::MultiMapping],

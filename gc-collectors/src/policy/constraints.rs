@@ -1,6 +1,8 @@
 //! What a collector declares of itself. The core's barriers, the engine, the option checks, the log
 //! and the tests all read this, and none of them names a collector.
 
+use super::log_style::LogStyle;
+
 /// What one collector can do.
 #[derive(Clone, Copy, Debug)]
 pub struct Constraints {
@@ -8,6 +10,8 @@ pub struct Constraints {
     pub name: &'static str,
     /// What the log's first line calls it.
     pub title: &'static str,
+    /// The form of the log's other lines.
+    pub log: LogStyle,
     /// The HotSpot flags that choose it.
     pub flags: &'static [&'static str],
     /// It ever frees an object.
@@ -72,7 +76,14 @@ pub enum Tuning {
     PauseGoal,
     GcTimeRatio,
     InitiatingOccupancy,
-    FullCollectionsBeforeCompaction,
+    InitiatingOccupancyOnly,
+    /// Whether full pauses compact, and which.
+    Compaction,
+    HandlePromotionFailure,
+    /// The choice between Parallel Old and Serial Old, and between Parallel Scavenge and ParNew.
+    Pairing,
+    /// The young generation's bounds, in percent of the heap.
+    YoungPercent,
     RegionSize,
 }
 
@@ -83,6 +94,7 @@ impl Constraints {
         Self {
             name,
             title,
+            log: LogStyle::FLAT,
             flags: &[],
             frees: true,
             young: YoungGeneration::None,
@@ -104,13 +116,16 @@ impl Constraints {
     /// Whether the option has any effect on this collector.
     pub fn takes(&self, option: Tuning) -> bool {
         match option {
-            Tuning::GcThreads => self.shares_pauses || self.marks_concurrently,
+            // As in HotSpot, a concurrent collector takes a bound on the threads of its pauses, even if
+            // those have work for only one.
+            Tuning::GcThreads | Tuning::ParallelThreads => {
+                self.shares_pauses || self.marks_concurrently
+            }
             Tuning::MinHeap => self.frees,
             Tuning::YoungSize => self.is_generational(),
             Tuning::Aging => self.young == YoungGeneration::Aging,
             Tuning::PretenureSize => self.pretenuring == Pretenuring::BySize,
             Tuning::RegionSize => self.pretenuring == Pretenuring::ByRegion,
-            Tuning::ParallelThreads => self.shares_pauses,
             Tuning::ConcurrentThreads => self.marks_concurrently,
             _ => self.tunings.contains(&option),
         }

@@ -13,6 +13,11 @@ const MAX_FLOOR: usize = 256 << 20;
 /// Or up to this one, while nearly all survive.
 const BLIND_FLOOR: usize = 96 << 20;
 
+/// `parts` in `whole` of `bytes`.
+fn share(bytes: usize, parts: usize, whole: usize) -> usize {
+    (bytes as u128 * parts as u128 / whole.max(1) as u128).try_into().unwrap_or(usize::MAX)
+}
+
 pub(crate) struct Generations {
     pub settings: Settings,
     /// Eden and both survivor spaces.
@@ -56,20 +61,33 @@ impl Generations {
 
     /// Gives the old generation `factor` times its live size, and the young one its share.
     pub fn resize(&mut self, occupancy: Occupancy, factor: f64) {
-        let (settings, ratio) = (&self.settings, self.settings.old_per_young());
+        let (settings, (parts, old_parts)) = (&self.settings, self.settings.young_to_old());
         let (floor, limit) = (self.floor, settings.limit());
         let old = (occupancy.live as f64 * factor) as usize;
-        let young = settings
-            .young_size
-            .unwrap_or((old / ratio).clamp(floor / (ratio + 1), limit / (ratio + 1)));
+        let [least, most] = [floor, limit].map(|heap| share(heap, parts, parts + old_parts));
+        let young = settings.young_size.unwrap_or(share(old, parts, old_parts).clamp(least, most));
         self.last = occupancy;
         self.factor = factor;
         self.young = young.max(2 * PAGE).min(self.young_ceiling());
         self.old = old.max(floor.saturating_sub(self.young)).max(4 * PAGE).min(limit - self.young);
     }
 
+    /// The heap's present size.
+    pub fn capacity(&self) -> usize {
+        self.old + self.young
+    }
+
+    /// Changes the heap's size by `factor`, but not to less than `min-heap` or its live set asks for.
+    pub fn scale(&mut self, factor: f64) {
+        let size = (self.capacity() as f64 * factor) as usize;
+        let floor = if factor < 1.0 { size.min(self.floor) } else { size };
+        self.floor = floor.clamp(self.settings.floor(), self.settings.limit());
+        self.resize(self.last, self.factor);
+    }
+
     pub fn young_in_use(&self) -> usize {
-        self.young.min(self.young_cap)
+        let least = self.capacity() / 100 * self.settings.min_young_percent.unwrap_or(0) as usize;
+        self.young.min(self.young_cap.max(least))
     }
 
     pub fn survivor_space(&self) -> usize {
@@ -87,9 +105,13 @@ impl Generations {
     }
 
     /// The promotion guarantee: whether the old generation is likely to hold what
-    /// a young cycle would promote. If not, that cycle should be a full one.
+    /// a young cycle would promote. If not, that cycle should be a full one. Where no promotion may
+    /// fail, that is all that is young.
     pub fn can_promote(&self, memory: &Balance) -> bool {
-        let expected = memory.eden.min(self.promoted.padded(3.0) as usize);
+        let expected = match self.settings.guarantees_promotion() {
+            true => memory.footprint().saturating_sub(memory.old + memory.backlog),
+            false => memory.eden.min(self.promoted.padded(3.0) as usize),
+        };
         self.goals().old_at.saturating_sub(memory.old).min(memory.room()) >= expected
     }
 
@@ -135,5 +157,69 @@ impl Generations {
         self.tenuring_threshold = (1..oldest).find(over_target).unwrap_or(oldest);
         self.promoted.add(survivors.promoted() as f64);
         self.fit_floor(survivors);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MIB: usize = 1 << 20;
+
+    /// A heap of 100 MiB, with ten times that for its limit.
+    fn sized(settings: Settings) -> Generations {
+        let (min_heap, max_heap) = (Some(100 * MIB), Some(1000 * MIB));
+        Generations::new(&Settings { min_heap, max_heap, ..settings })
+    }
+
+    fn bounded(min_young_percent: Option<u32>, max_young_percent: Option<u32>) -> Generations {
+        sized(Settings { min_young_percent, max_young_percent, ..Settings::default() })
+    }
+
+    #[test]
+    fn young_percentages_bound_what_a_pause_goal_asks_for() {
+        for (least, most, expected) in [
+            (None, None, [1, 33]),
+            (Some(10), None, [10, 33]),
+            (Some(40), None, [40, 40]),
+            (None, Some(60), [1, 60]),
+            (Some(5), Some(20), [5, 20]),
+        ] {
+            let mut sizes = bounded(least, most);
+            let young = [MIB, usize::MAX].map(|cap| {
+                sizes.young_cap = cap;
+                sizes.young_in_use() / MIB
+            });
+            assert_eq!(young, expected, "{least:?} to {most:?}");
+        }
+    }
+
+    #[test]
+    fn young_percentage_is_of_the_size_that_the_live_set_gives_the_heap() {
+        let (mut sizes, live) = (bounded(None, Some(20)), 200 * MIB);
+        sizes.resize(Occupancy { live, kept: live, footprint: live }, GROWTH);
+        assert_eq!((sizes.young, sizes.old), (100 * MIB, 400 * MIB));
+    }
+
+    #[test]
+    fn heap_is_scaled_between_its_minimum_and_its_limit() {
+        let mut sizes = sized(Settings::default());
+        for (factor, expected) in [(2.0, 200), (0.75, 150), (100.0, 1000), (0.01, 100)] {
+            sizes.scale(factor);
+            assert_eq!(sizes.capacity(), expected * MIB);
+        }
+    }
+
+    #[test]
+    fn guarantee_counts_survivors_and_all_of_eden_if_no_promotion_may_fail() {
+        // The old generation has 66 MiB. Eden holds 20, and a survivor space 3.
+        let memory = |old| {
+            let (limit, eden) = (1000 * MIB, 20 * MIB);
+            Balance { limit, eden, old: old * MIB, pages: (old + 23) * MIB, ..Balance::default() }
+        };
+        let strict =
+            sized(Settings { handle_promotion_failure: Some(false), ..Settings::default() });
+        assert!(strict.can_promote(&memory(43)) && !strict.can_promote(&memory(44)));
+        assert!(sized(Settings::default()).can_promote(&memory(65)));
     }
 }

@@ -32,6 +32,15 @@ pub struct Settings {
     pub initiating_occupancy: Option<u32>,
     pub full_collections_before_compaction: Option<u32>,
     pub region_size: Option<usize>,
+    pub min_young_percent: Option<u32>,
+    pub max_young_percent: Option<u32>,
+    pub initiating_occupancy_only: Option<bool>,
+    pub compact_at_full_collection: Option<bool>,
+    pub handle_promotion_failure: Option<bool>,
+    pub parallel_old: Option<bool>,
+    pub adaptive_sizes: Option<bool>,
+    /// `parallel` was chosen as ParNew, for which the last two are off by default.
+    pub par_new: bool,
 }
 
 /// Whether `typed` is `canonical`, but for case, `-` and `_`.
@@ -98,10 +107,12 @@ impl Settings {
         Traits {
             frees: collector.frees,
             generational: collector.is_generational(),
-            compacts: collector.movement != Movement::Never,
+            compacts: collector.movement != Movement::Never && self.may_compact(),
             marks_concurrently: collector.marks_concurrently,
             falls_back: collector.falls_back,
-            sizes_itself: self.min_heap.is_none() && self.young_size.is_none(),
+            sizes_itself: self.min_heap.is_none()
+                && self.young_size.is_none()
+                && self.young_percent().is_none(),
         }
     }
 
@@ -124,6 +135,38 @@ impl Settings {
 
     pub(crate) fn old_per_young(&self) -> usize {
         (self.new_ratio.unwrap_or(2) as usize).min(usize::MAX - 1)
+    }
+
+    /// Either bound on the young generation's part of the heap, if there is one.
+    pub fn young_percent(&self) -> Option<u32> {
+        self.max_young_percent.or(self.min_young_percent)
+    }
+
+    /// The ratio of the young generation to the old one, before a pause goal has had its say.
+    pub(crate) fn young_to_old(&self) -> (usize, usize) {
+        let above_usual = self.min_young_percent.filter(|&percent| percent > 100 / 3);
+        match self.max_young_percent.or(above_usual) {
+            Some(percent) => (percent as usize, 100 - percent as usize),
+            None => (1, self.old_per_young()),
+        }
+    }
+
+    pub fn may_compact(&self) -> bool {
+        self.compact_at_full_collection.unwrap_or(true)
+    }
+
+    /// Whether a young cycle needs room in the old generation for all that is young.
+    pub(crate) fn guarantees_promotion(&self) -> bool {
+        self.handle_promotion_failure == Some(false)
+    }
+
+    pub(crate) fn shares_full_pauses(&self) -> bool {
+        self.parallel_old.unwrap_or(!self.par_new)
+    }
+
+    /// Whether the pause goal and the throughput goal count.
+    pub fn follows_goals(&self) -> bool {
+        self.adaptive_sizes.unwrap_or(!self.par_new)
     }
 
     pub(crate) fn oldest_age(&self) -> u8 {

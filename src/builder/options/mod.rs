@@ -4,12 +4,12 @@ mod hotspot;
 mod path;
 mod value;
 mod words;
+mod xlog;
 
 use chromagc_collectors::same_name;
 
 use crate::builder::HeapBuilder;
 use crate::inner::ConfigError;
-use crate::observe::LogTarget;
 use value::Value;
 
 pub(crate) use hotspot::with_flags;
@@ -41,11 +41,21 @@ const OPTIONS: &[(&str, Apply)] = &[
         Ok(builder.full_collections_before_compaction(value.count()?))
     }),
     ("region-size", |builder, value| Ok(builder.region_size(value.size()?))),
+    ("min-young-percent", |builder, value| Ok(builder.min_young_percent(value.percent()?))),
+    ("max-young-percent", |builder, value| Ok(builder.max_young_percent(value.percent()?))),
+    ("initiating-occupancy-only", |builder, value| {
+        Ok(builder.initiating_occupancy_only(value.switch()?))
+    }),
+    ("compact-at-full-collection", |builder, value| {
+        Ok(builder.compact_at_full_collection(value.switch()?))
+    }),
+    ("handle-promotion-failure", |builder, value| {
+        Ok(builder.handle_promotion_failure(value.switch()?))
+    }),
+    ("parallel-old", |builder, value| Ok(builder.parallel_old(value.switch()?))),
+    ("adaptive-sizes", |builder, value| Ok(builder.adaptive_sizes(value.switch()?))),
     ("log", |mut builder, value| {
-        builder.observers.log = match value.is("stderr") {
-            true => Some(LogTarget::Stderr),
-            false => value.path().map_err(|it| format!("stderr, {it}"))?.map(LogTarget::File),
-        };
+        builder.observers.set_log(value.log_target()?);
         Ok(builder)
     }),
     ("timeline", |mut builder, value| {
@@ -56,7 +66,7 @@ const OPTIONS: &[(&str, Apply)] = &[
 
 pub(super) fn apply_all(mut builder: HeapBuilder, text: &str) -> Result<HeapBuilder, ConfigError> {
     let mut items = words::items(text)?;
-    items.sort_by_key(|item| hotspot::refines_collector(item));
+    items.sort_by_key(|item| hotspot::turn(item));
     for (index, item) in items.iter().enumerate() {
         let before = builder.collector;
         builder = match hotspot::is_flag(item) {
@@ -64,9 +74,11 @@ pub(super) fn apply_all(mut builder: HeapBuilder, text: &str) -> Result<HeapBuil
             false => apply(builder, item)?,
         };
         // The last mention of any other option wins, as in HotSpot.
-        if builder.collector != before
-            && let Some(earlier) = items[..index].iter().rfind(|it| rivals(it, item))
-        {
+        let disagrees = |earlier: &&&str| {
+            builder.collector != before && rivals(earlier, item)
+                || hotspot::are_two_scavengers(earlier, item)
+        };
+        if let Some(earlier) = items[..index].iter().rfind(disagrees) {
             let message = format!("{earlier:?} and {item:?} disagree: give only one");
             return Err(ConfigError::new(message));
         }

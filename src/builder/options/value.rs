@@ -2,6 +2,7 @@
 
 use super::{one_of, path};
 use crate::inner::{Collector, ConfigError};
+use crate::observe::LogTarget;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
@@ -53,6 +54,17 @@ impl<'a> Value<'a> {
             Err(format!("off, or a path, which needs double quotes if it really {slip}"))
         } else {
             Ok(Some(path.into()))
+        }
+    }
+
+    /// `None` for off.
+    pub fn log_target(self) -> Result<Option<LogTarget>, String> {
+        if self.is("stdout") {
+            Ok(Some(LogTarget::Stdout))
+        } else if self.is("stderr") {
+            Ok(Some(LogTarget::Stderr))
+        } else {
+            Ok(self.path().map_err(|it| format!("stdout, stderr, {it}"))?.map(LogTarget::File))
         }
     }
 

@@ -3,7 +3,7 @@
 //! Time is cut into columns, and each keeps its extremes. When they run out, neighbors merge.
 
 use crate::inner::{Event, EventKind, Usage};
-use crate::observe::log::thread_name;
+use crate::observe::text::thread_name;
 use std::collections::BTreeMap;
 use std::panic::Location;
 use std::time::Duration;

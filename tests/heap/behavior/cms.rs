@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use chromagc::Collector::Cms;
 
 use super::*;
-use crate::support::List;
+use crate::support::{List, churn};
 
 /// Old blocks over `bytes` of pages, with three in four of them dead.
 fn scattered(heap: &Heap, bytes: usize) -> Blocks {
@@ -84,5 +84,49 @@ fn fragmentation_ends_in_compaction_after_the_allowed_full_pauses() {
             }
             assert!(fits());
         }
+    }
+}
+
+#[test]
+fn nothing_old_moves_if_full_pauses_may_not_compact() {
+    for (sign, compacts) in [('+', true), ('-', false)] {
+        for heap in heaps(&[Cms], &format!("-XX:{sign}UseCMSCompactAtFullCollection")) {
+            let blocks = scattered(&heap, 2 * MIB);
+            assert_eq!(blocks.moved_by(&heap, Heap::collect) > 0, compacts);
+            assert_eq!(heap.stats().used_bytes, blocks.bytes());
+        }
+    }
+}
+
+#[test]
+fn cycle_starts_early_to_leave_a_margin_unless_only_the_occupancy_counts() {
+    // The old generation has 16 MiB, and the margin is a sixteenth of the limit and a forecast.
+    let sizes = "-Xms32m -Xmx32m -Xmn16m -XX:CMSInitiatingOccupancyFraction=100 pretenure-size=1k";
+    for (sign, expected) in [('-', 8 * MIB..14 * MIB), ('+', 15 * MIB..16 * MIB)] {
+        for heap in heaps(&[Cms], &format!("{sizes} -XX:{sign}UseCMSInitiatingOccupancyOnly")) {
+            let mut bytes = 0;
+            while old_cycles(&heap) == 0 {
+                discard(&heap, KIB);
+                settle(&heap);
+                bytes += KIB;
+            }
+            assert!(expected.contains(&bytes), "{bytes} is not in {expected:?}");
+        }
+    }
+}
+
+#[test]
+fn promotion_guarantee_is_waived_while_a_concurrent_cycle_runs() {
+    for (heap, events) in observed(&[Cms], "-Xms8m -Xmn4m -XX:-HandlePromotionFailure verify=off") {
+        let blocks = Blocks::new(&heap, 1536 * KIB);
+        heap.collect();
+        let hold = heap.hold_at(Breakpoint::MarkStarted).unwrap();
+        churn(&heap, 4 * MIB);
+        drop(hold);
+        settle(&heap);
+        assert_eq!(blocks.moved_by(&heap, young_cycle), 0);
+        let pauses =
+            ["Pause Full", "Pause Initial Mark", "Pause Young", "Pause Remark", "Pause Full"];
+        assert_eq!(history(heap, events), pauses);
     }
 }

@@ -61,6 +61,35 @@ fn young_generation_is_sized_to_the_pause_goal() {
 }
 
 #[test]
+fn young_generation_stays_within_its_percentages_whatever_the_pause_goal() {
+    for (options, eden) in [
+        ("pause-goal=1ns -XX:G1NewSizePercent=25", 4 * MIB),
+        ("pause-goal=1ns -XX:G1MaxNewSizePercent=50", 410 * KIB),
+        ("pause-goal=1000000s -XX:G1MaxNewSizePercent=10", 1640 * KIB),
+        ("pause-goal=1000000s -XX:G1NewSizePercent=10 -XX:G1MaxNewSizePercent=50", 8 * MIB),
+    ] {
+        for heap in heaps(&[G1], &format!("-Xms20m {options}")) {
+            (0..2).for_each(|_| assert_near(young_cycle(&heap), eden));
+        }
+    }
+    // A heap with no `min-heap` would start with a smaller eden.
+    for heap in heaps(&[G1], "pause-goal=1ns -XX:G1NewSizePercent=25") {
+        assert_near(young_cycle(&heap), 24 * MIB / 4 * 8 / 10);
+    }
+}
+
+#[test]
+fn heap_grows_to_its_limit_while_the_throughput_goal_is_missed() {
+    for (goal, eden) in [("", 2 * MIB), ("-XX:GCTimeRatio=4294967295", 8 * MIB)] {
+        for heap in heaps(&[G1], &format!("-Xms7.5m -Xmx30m pause-goal=1000000s {goal}")) {
+            let [first, .., last] = [(); 4].map(|()| young_cycle(&heap));
+            assert_near(first, 2 * MIB);
+            assert_near(last, eden);
+        }
+    }
+}
+
+#[test]
 fn object_of_half_a_region_is_humongous_and_waits_for_marking() {
     for (region, is_humongous) in [("1m", true), ("2m", false)] {
         for heap in heaps(&[G1], &format!("young-size=2m, region-size={region}")) {

@@ -22,6 +22,15 @@ fn survivor_is_copied_until_it_passes_the_tenuring_threshold() {
 }
 
 #[test]
+fn threshold_of_16_promotes_nothing_for_its_age() {
+    for heap in heaps(AGING, "-Xmn512k -XX:SurvivorRatio=1 -XX:MaxTenuringThreshold=16") {
+        let blocks = Blocks::new(&heap, STEP);
+        (0..34).for_each(|_| assert_eq!(blocks.moved_by(&heap, young_cycle), blocks.bytes()));
+        assert_eq!(heap.stats().promoted_bytes, 0);
+    }
+}
+
+#[test]
 fn threshold_falls_when_survivors_pass_their_target() {
     for (option, moves) in [("", 2), ("target-survivor-ratio=90", 16)] {
         for heap in heaps(AGING, &format!("{SPACES}, {option}")) {
@@ -81,7 +90,9 @@ fn object_of_the_pretenure_size_is_old_from_the_start() {
 
 #[test]
 fn large_object_is_old_from_the_start_unless_the_pretenure_size_is_larger() {
-    for (option, is_old) in [("", true), ("pretenure-size=1m", false)] {
+    for (option, is_old) in
+        [("", true), ("pretenure-size=1m", false), ("-XX:PretenureSizeThreshold=0", false)]
+    {
         for heap in heaps(PRETENURING, &format!("young-size=1m, {option}")) {
             discard(&heap, 200 * KIB);
             young_cycle(&heap);
@@ -103,6 +114,24 @@ fn young_pause_becomes_full_when_its_promotions_are_unlikely_to_fit() {
         }
         // It came when eden was full, and not right after a pause that overfilled the old one.
         assert_near(since_young, MIB);
+    }
+}
+
+#[test]
+fn young_pause_needs_room_for_all_of_eden_if_no_promotion_may_fail() {
+    // The old generation has 4 MiB, and eden 3.2 MiB of garbage.
+    for (sign, old, pause) in [
+        ('-', 256 * KIB, "Pause Young"),
+        ('-', 1536 * KIB, "Pause Full"),
+        ('+', 1536 * KIB, "Pause Young"),
+    ] {
+        let options = format!("-Xms8m -Xmn4m -XX:{sign}HandlePromotionFailure");
+        for (heap, events) in observed(&[Serial, Parallel, Cms], &options) {
+            let blocks = Blocks::new(&heap, old);
+            heap.collect();
+            assert_eq!(blocks.moved_by(&heap, young_cycle), 0);
+            assert_eq!(history(heap, events), ["Pause Full", pause]);
+        }
     }
 }
 

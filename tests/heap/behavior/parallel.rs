@@ -1,8 +1,19 @@
-//! Sizes that adapt to goals.
+//! Sizes that adapt to goals, and the pairings with Serial Old.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
 
 use chromagc::Collector::Parallel;
+use chromagc::Trace;
 
 use super::*;
+use crate::support::wait_until;
+
+const WITH_SERIAL_OLD: [&str; 3] =
+    ["parallel-old=off", "-XX:-UseParallelOldGC", "-XX:+UseParNewGC"];
 
 /// A throughput goal that is never met.
 const NO_TIME_IN_PAUSES: &str = "gc-time-ratio=4294967295";
@@ -63,6 +74,56 @@ fn old_generation_grows_for_throughput_and_shrinks_for_the_pause_goal() {
                 live.add(&heap, STEP);
             }
             assert_near(live.bytes(), (live_sizes * (3 * MIB) as f64) as usize);
+        }
+    }
+}
+
+#[test]
+fn par_new_keeps_the_size_that_its_ratio_gives_it() {
+    for option in ["adaptive-sizes=off", "-XX:+UseParNewGC"] {
+        edens::<8>(option).flatten().for_each(|eden| assert_near(eden, 2 * MIB));
+    }
+}
+
+#[test]
+fn serial_old_slides_the_heap_as_one_run_and_parallel_old_as_one_for_each_thread() {
+    for (option, runs) in WITH_SERIAL_OLD.map(|option| (option, 1)).into_iter().chain([("", 2)]) {
+        for heap in heaps(&[Parallel], &format!("gc-threads=2 -Xms64m -Xmn32m {option}")) {
+            // What is left of each run fits in its first page.
+            let mut blocks = Blocks::new(&heap, 10 * MIB);
+            heap.collect();
+            blocks.retain(|position| position % 256 == 0);
+            heap.collect();
+            let pages: HashSet<_> =
+                blocks.addresses(&heap).iter().map(|address| address / (256 * KIB)).collect();
+            assert_eq!(pages.len(), runs, "{option}");
+        }
+    }
+}
+
+/// Notes that one of the collector's threads has traced it.
+#[derive(Trace)]
+struct Witness(#[trace(owns = note_worker)] Arc<AtomicBool>);
+
+fn note_worker(seen: &Arc<AtomicBool>) -> usize {
+    seen.fetch_or(thread::current().name() == Some("chromagc"), Relaxed);
+    thread::yield_now();
+    0
+}
+
+#[test]
+fn young_pauses_are_still_shared_after_one_of_serial_old() {
+    for option in WITH_SERIAL_OLD {
+        for heap in heaps(&[Parallel], &format!("gc-threads=2 -Xmn512k verify=off {option}")) {
+            heap.collect();
+            let seen = Arc::new(AtomicBool::new(false));
+            wait_until("a worker has helped in a young pause", || {
+                let _roots: Vec<_> = heap.scope(|s| {
+                    (0..4096).map(|_| s.root(&s.alloc(Witness(seen.clone())))).collect()
+                });
+                young_cycle(&heap);
+                seen.load(Relaxed)
+            });
         }
     }
 }

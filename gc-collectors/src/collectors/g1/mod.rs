@@ -10,7 +10,7 @@
 mod predictor;
 
 use crate::engine::{Cycle, Plan};
-use crate::policy::{Constraints, Pretenuring, Tuning, YoungGeneration};
+use crate::policy::{Constraints, LogStyle, Pauses, Pretenuring, Tuning, YoungGeneration};
 use crate::policy::{Director, GROWTH, Generations, Goals, Kind, Occupancy, Settings};
 use crate::toolkit::{Gaps, Regions, Tracking, begin_snapshot, collect_whole_heap, collect_young};
 use chromagc_core::Cause;
@@ -21,6 +21,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 const DEFAULT_GOAL: Duration = Duration::from_millis(200);
+/// What a `gc-time-ratio` of 0 stands for, as in HotSpot.
+const USUAL_GC_TIME_RATIO: u32 = 12;
 /// Garbage that is not worth mixed pauses, in percent of the heap.
 const TOLERATED_WASTE: usize = 5;
 /// The most that one pause evacuates of old regions, in percent of the heap.
@@ -42,16 +44,13 @@ struct State {
     generations: Generations,
     director: Director,
     predictor: Predictor,
+    young_pauses: Pauses,
     mode: Mode,
 }
 
 pub(crate) struct G1(Mutex<State>);
 
 impl State {
-    fn capacity(&self) -> usize {
-        self.generations.old + self.generations.young
-    }
-
     fn budget(&self) -> usize {
         self.predictor.budget(self.generations.settings.pause_goal.unwrap_or(DEFAULT_GOAL))
     }
@@ -69,6 +68,15 @@ impl State {
             let fits = (budget as f64 / self.predictor.eden_cost()) as usize;
             self.generations.young_cap =
                 fits.min(2 * self.generations.young_in_use()).max(2 * PAGE);
+        }
+    }
+
+    /// The pause goal sizes the young generation, so a throughput goal sizes the whole heap.
+    fn fit_heap_to_goal(&mut self, time: Duration, now: Duration) {
+        if let Some(ratio) = self.generations.settings.gc_time_ratio {
+            let ratio = if ratio == 0 { USUAL_GC_TIME_RATIO } else { ratio };
+            self.young_pauses.record(time, now);
+            self.generations.scale(self.young_pauses.factor(None, ratio));
         }
     }
 
@@ -94,7 +102,9 @@ impl State {
         for region in regions.waiting() {
             let more = units(region.live, region.remembered());
             bytes += region.live + region.garbage();
-            if count > 0 && (work + more > budget || bytes > self.capacity() / 100 * MAX_MIXED) {
+            if count > 0
+                && (work + more > budget || bytes > self.generations.capacity() / 100 * MAX_MIXED)
+            {
                 break;
             }
             (count, work) = (count + 1, work + more);
@@ -129,6 +139,7 @@ impl State {
         }
         self.note_promoted(survivors.promoted);
         self.predictor.record(since.elapsed(), eden, &survivors.counts, old_work);
+        self.fit_heap_to_goal(since.elapsed(), pause.core().monitor.uptime());
         self.fit_young_to_goal();
     }
 
@@ -192,7 +203,7 @@ impl G1 {
 
         let (size, capacity) = {
             let state = self.0.lock();
-            (state.generations.settings.region(), state.capacity())
+            (state.generations.settings.region(), state.generations.capacity())
         };
         let tolerated =
             if cycle.cause == Cause::Test { 0 } else { capacity / 100 * TOLERATED_WASTE };
@@ -224,19 +235,33 @@ impl G1 {
 impl Plan for G1 {
     const CONSTRAINTS: Constraints = Constraints {
         flags: &["-XX:+UseG1GC"],
+        log: LogStyle {
+            allocation: "G1 Evacuation Pause",
+            shortage: "G1 Evacuation Pause",
+            full_pause: Some("G1 Compaction Pause"),
+            idle: "G1 Periodic Collection",
+            ..LogStyle::FLAT
+        },
         young: YoungGeneration::Aging,
         marks_concurrently: true,
         shares_pauses: true,
         falls_back: true,
         pretenuring: Pretenuring::ByRegion,
-        tunings: &[Tuning::PauseGoal, Tuning::InitiatingOccupancy],
+        tunings: &[
+            Tuning::PauseGoal,
+            Tuning::GcTimeRatio,
+            Tuning::InitiatingOccupancy,
+            Tuning::YoungPercent,
+        ],
         ..Constraints::stop_the_world("g1", "G1")
     };
 
     fn new(settings: &Settings) -> Self {
-        let (generations, director) = (Generations::new(settings), Director::new(settings.limit()));
-        let predictor = Predictor::default();
-        let mut state = State { generations, director, predictor, mode: Mode::Young };
+        let mut generations = Generations::new(settings);
+        generations.adapts = settings.gc_time_ratio.is_none();
+        let (director, (predictor, young_pauses, mode)) =
+            (Director::new(settings.limit()), Default::default());
+        let mut state = State { generations, director, predictor, young_pauses, mode };
         state.fit_young_to_goal();
         Self(Mutex::new(state))
     }
@@ -246,7 +271,7 @@ impl Plan for G1 {
         let State { generations, director, mode, .. } = &*state;
         let goal = match generations.settings.initiating_occupancy {
             None if director.cycles() >= ADAPTS_AFTER => generations.old,
-            percent => state.capacity() / 100 * percent.unwrap_or(45) as usize,
+            percent => generations.capacity() / 100 * percent.unwrap_or(45) as usize,
         };
         let old_at = if matches!(mode, Mode::Mixed(_)) {
             usize::MAX
