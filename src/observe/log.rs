@@ -24,8 +24,6 @@ const HOTSPOT_NAMES: &[&str] = &[
     "Concurrent Relocate",
     "Pause Init Mark",
     "Pause Final Mark",
-    "Pause Init Update Refs",
-    "Pause Final Update Refs",
     "Pause Degenerated GC",
     "Concurrent marking",
     "Concurrent weak references",
@@ -67,9 +65,17 @@ impl Log {
 
     /// The tags and the name of a pause or a phase.
     fn title(&self, event: &Event) -> (Tags, &'static str) {
+        let is_triggered = self.style.form == LogForm::Triggered;
         let name = match event.name {
             "Pause Young Start" => "Pause Relocate Start (Young)",
             "Concurrent Young Evacuate" => "Concurrent Relocate (Young)",
+            "Concurrent Evacuation" => "Concurrent evacuation",
+            "Concurrent Update References" => "Concurrent update references",
+            "Concurrent Cleanup" => "Concurrent cleanup",
+            "Concurrent Mark" if is_triggered => "Concurrent marking",
+            "Concurrent Process Non-Strong References" if is_triggered => {
+                "Concurrent weak references"
+            }
             name => name,
         };
         let tags = match is_among(HOTSPOT_NAMES, name) {

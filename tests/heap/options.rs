@@ -102,8 +102,8 @@ fn errors_name_the_option_and_the_valid_choices() {
     let error = |text: &str| text.parse::<HeapBuilder>().unwrap_err();
     let names: Vec<_> = Collector::ALL.iter().map(|collector| collector.name()).collect();
     assert_mentions(error("verify,max-hep=1g"), &["max-hep", "max-heap", "collector", "stress"]);
-    assert_mentions(error("collector=shenandoah"), &["collector", "shenandoah"]);
-    assert_mentions(error("collector=shenandoah"), &names);
+    assert_mentions(error("collector=metronome"), &["collector", "metronome"]);
+    assert_mentions(error("collector=metronome"), &names);
     assert_mentions("".parse::<Collector>().unwrap_err(), &names);
     assert_mentions(error("collector=g1 verfy"), &["unknown option \"verfy\""]);
     assert_mentions(error("verify=maybe"), &["verify", "maybe", "on or off"]);

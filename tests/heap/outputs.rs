@@ -69,6 +69,16 @@ fn the_log_has_hotspots_lines() {
                 "[gc,phases] GC(#) Concurrent Mark #.#ms",
                 "[gc] GC(#) Garbage Collection (System.gc()) #M(#%)->#M(#%)",
             ],
+            Collector::Shenandoah => &[
+                "[gc] Using Shenandoah",
+                "[gc] GC(#) Pause Init Mark #.#ms",
+                "[gc] GC(#) Concurrent marking #.#ms",
+                "[gc] GC(#) Pause Final Mark #.#ms",
+                "[gc] GC(#) Concurrent evacuation #.#ms",
+                "[gc] GC(#) Concurrent update references #.#ms",
+                "[gc] GC(#) Concurrent cleanup #M->#M(#M) #.#ms",
+                "[gc] Trigger: Explicit GC request (System.gc())",
+            ],
             Collector::Cms | Collector::G1 => &[
                 "[gc] GC(#) Concurrent Mark",
                 "[gc] GC(#) Concurrent Mark #.#ms",
@@ -103,6 +113,11 @@ fn the_log_names_causes_as_hotspot_does() {
             Z | ZSingle => &["Collection (Allocation Rate)", "Collection (Allocation Stall)"],
             G1 => &["Pause Young (Normal) (G1 Evacuation Pause)", "Full (G1 Compaction Pause)"],
             Serial | Parallel | Cms => &["Young (Allocation Failure)", "Full (Allocation Failure)"],
+            Shenandoah => &[
+                "Trigger: Free is below threshold",
+                "Trigger: Handle Allocation Failure",
+                "Pause Full",
+            ],
             _ => &["Allocation Failure"],
         };
         assert_mentions(read(&path), expected);

@@ -9,7 +9,7 @@
 //! `collect` finds no room for the copies, a full pause marks anew and slides the heap together. While scopes overlap so that no flip is to be had, the heap is collected in place.
 
 use crate::engine::{Cycle, Plan};
-use crate::policy::{Constraints, Goals, Kind, Movement, Settings};
+use crate::policy::{Constraints, Goals, Kind, LogStyle, Movement, Settings};
 use crate::toolkit::{BegunMarking, CollectionSet, ConcurrentGeneration, Ended, Evacuating, Gaps};
 use crate::toolkit::{RelocationSet, TracingMarking, Updating, collect_whole_heap};
 use chromagc_core::Cause;
@@ -126,6 +126,7 @@ impl Shenandoah {
 impl Plan for Shenandoah {
     const CONSTRAINTS: Constraints = Constraints {
         flags: &["-XX:+UseShenandoahGC"],
+        log: LogStyle::TRIGGERED,
         movement: Movement::Concurrent,
         marks_concurrently: true,
         shares_pauses: true,

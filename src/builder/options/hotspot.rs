@@ -32,7 +32,7 @@ enum Meaning {
 /// A value follows each flag directly, or after `=`, unless the flag is written here with a `+`.
 const FLAGS: &[(&str, Meaning)] = &[
     ("-Xmx", Meaning::Option("max-heap")),
-    ("-Xms", Meaning::Option("min-heap")),
+    ("-Xms", Meaning::Converted("min-heap", min_heap)),
     ("-Xmn", Meaning::Option("young-size")),
     (xlog::FLAG, Meaning::Log),
     (GENERATIONAL, Meaning::Generational),
@@ -44,15 +44,15 @@ const FLAGS: &[(&str, Meaning)] = &[
     ("-XX:+UnlockExperimentalVMOptions", Meaning::Unlock),
     ("-XX:+VerifyAfterGC", Meaning::Option("verify")),
     ("-XX:MaxHeapSize", Meaning::Option("max-heap")),
-    ("-XX:MinHeapSize", Meaning::Option("min-heap")),
+    ("-XX:MinHeapSize", Meaning::Converted("min-heap", min_heap)),
     ("-XX:NewRatio", Meaning::Option("new-ratio")),
     ("-XX:SurvivorRatio", Meaning::Option("survivor-ratio")),
     ("-XX:MaxTenuringThreshold", Meaning::Option("max-tenuring-threshold")),
     ("-XX:TargetSurvivorRatio", Meaning::Option("target-survivor-ratio")),
     ("-XX:PretenureSizeThreshold", Meaning::Converted("pretenure-size", pretenure_threshold)),
     ("-XX:ParallelGCThreads", Meaning::Option("parallel-threads")),
-    ("-XX:ConcGCThreads", Meaning::Option("concurrent-threads")),
-    ("-XX:ParallelCMSThreads", Meaning::Converted("concurrent-threads", cms_threads)),
+    ("-XX:ConcGCThreads", Meaning::Converted("concurrent-threads", concurrent_threads)),
+    ("-XX:ParallelCMSThreads", Meaning::Converted("concurrent-threads", concurrent_threads)),
     ("-XX:MaxGCPauseMillis", Meaning::Converted("pause-goal", pause_goal_in_millis)),
     ("-XX:GCTimeRatio", Meaning::Option("gc-time-ratio")),
     ("-XX:InitiatingHeapOccupancyPercent", Meaning::Option("initiating-occupancy")),
@@ -89,8 +89,14 @@ fn pretenure_threshold(builder: HeapBuilder, value: Value<'_>) -> Result<HeapBui
 }
 
 /// 0 is the default.
-fn cms_threads(mut builder: HeapBuilder, value: Value<'_>) -> Result<HeapBuilder, String> {
+fn concurrent_threads(mut builder: HeapBuilder, value: Value<'_>) -> Result<HeapBuilder, String> {
     builder.settings.concurrent_threads = Some(value.count()?).filter(|&threads| threads > 0);
+    Ok(builder)
+}
+
+/// 0 is the default.
+fn min_heap(mut builder: HeapBuilder, value: Value<'_>) -> Result<HeapBuilder, String> {
+    builder.settings.min_heap = Some(value.size()?).filter(|&bytes| bytes > 0);
     Ok(builder)
 }
 

@@ -98,7 +98,10 @@ fn rearrange<'gc>(
         }
         16 => {
             let mut shown = Vec::new();
-            vec.retain(s, |it| *shown.push_mut(**it) % 5 != value % 5);
+            vec.retain(s, |it| {
+                shown.push(**it);
+                **it % 5 != value % 5
+            });
             assert_eq!(shown, *model);
             model.retain(|it| it % 5 != value % 5);
         }
