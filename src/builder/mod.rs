@@ -77,7 +77,7 @@ impl HeapBuilder {
     /// Collects whenever a thread has left this many scopes, moves all that it can, and makes some
     /// copies fail. With two generations that is a young collection, and at least every eighth
     /// time an old one too. The program goes on at a different point of each, and waits for none
-    /// that another thread's scope holds up. For some of the time, `Z` and `ZSingle` collect in place as
+    /// that another thread's scope holds up. For some of the time, `Z`, `ZSingle` and `Shenandoah` collect in place as
     /// if scopes overlapped. Every inner scope is collected as it ends. 0 turns it off.
     pub fn stress(mut self, period: u32) -> Self {
         self.settings.stress = period;
