@@ -13,7 +13,7 @@ use crate::policy::{Constraints, Goals, Kind, LogStyle, Movement, Settings};
 use crate::toolkit::{BegunMarking, CollectionSet, ConcurrentGeneration, Ended, Evacuating, Gaps};
 use crate::toolkit::{RelocationSet, TracingMarking, Updating, collect_whole_heap};
 use chromagc_core::Cause;
-use chromagc_core::internal::Marking;
+use chromagc_core::internal::{Marking, Mutex};
 use std::sync::Arc;
 
 pub(crate) struct Shenandoah(ConcurrentGeneration);
@@ -47,14 +47,15 @@ impl Shenandoah {
     /// Takes a cycle from `point` to its end. In a pause nothing halts it.
     ///
     /// # Safety
-    /// This is the one cycle that runs, in this collector's heap. If it is outrun, a pause goes on from that point.
+    /// This is the one cycle that runs, in this collector's heap. If it is outrun, it goes on from that point, in a pause or
+    /// once it has been resumed.
     async unsafe fn go_on(&self, mut point: Point, cycle: &mut Cycle<'_>) -> Result<Ended, Halt> {
         loop {
             point = match point {
                 Point::Mark(marking) if !marking.try_mark(cycle).await => {
                     return Err(Halt::Outrun(Point::Mark(marking)));
                 }
-                // SAFETY: the last cycle has left no word stale, and with one generation no slot is remembered. The set is
+                // SAFETY: the last cycle has left no reachable word stale, and with one generation no slot is remembered. The set is
                 // from this marking, and goes through all of its steps here.
                 Point::Mark(marking) => unsafe {
                     let mut marked = marking.finish(cycle).await;
@@ -98,14 +99,25 @@ impl Shenandoah {
         };
         let marking =
             self.0.pause(cycle, "Pause Init Mark", false, init_mark).await?.prepare(cycle).await;
-        // SAFETY: a pause follows if the cycle is outrun.
+        // SAFETY: if the cycle is outrun, a pause follows, or else it is resumed.
         let point = match unsafe { self.go_on(Point::Mark(marking), cycle) }.await {
             Err(Halt::Outrun(point)) => point,
             result => return result.ok(),
         };
-        let (this, name) = (self.clone(), point.degenerated());
+        // A pause that is refused is dropped, so the cycle's state stays outside it.
+        let (name, rest) = (point.degenerated(), Arc::new(Mutex::new(Some(point))));
+        let take = move || rest.lock().take().expect("only one way of going on is taken");
+        let (this, take_in_pause) = (self.clone(), take.clone());
         // SAFETY: it is the same cycle.
-        cycle.pause(name, async move |pause| unsafe { this.go_on(point, pause) }.await.ok()).await
+        let degenerate = async move |pause: &mut Cycle<'_>| unsafe {
+            this.go_on(take_in_pause(), pause).await.ok()
+        };
+        if let Some(ended) = self.0.pause(cycle, name, false, degenerate).await {
+            return ended;
+        }
+        cycle.resume().await;
+        // SAFETY: it is the same cycle, and is not outrun twice.
+        unsafe { self.go_on(take(), cycle) }.await.ok()
     }
 
     /// Returns false if it has been refused its pause, which is never so if it `insists`.
@@ -114,7 +126,7 @@ impl Shenandoah {
     /// This is the one cycle that runs, in this collector's heap.
     async unsafe fn collect_all(&self, cycle: &mut Cycle<'_>, insists: bool) -> bool {
         let last = self.0.begin_cycle(cycle);
-        // SAFETY: no other collection is running, and the last has left no word stale.
+        // SAFETY: no other collection is running, and the last has left no reachable word stale.
         let compact = async move |pause: &mut Cycle<'_>| unsafe {
             collect_whole_heap(pause, Gaps::Closed, last).await
         };

@@ -26,6 +26,8 @@ pub(crate) struct Cycle<'w> {
     /// What its jobs outside pauses are reported as.
     stage_name: &'static str,
     stage: Option<Stage>,
+    /// The task that it has stopped waiting for. That happens only once.
+    canceled: Option<Arc<Task>>,
 }
 
 /// Where one piece of a cycle leaves its result for the rest.
@@ -69,6 +71,7 @@ impl<'w> Cycle<'w> {
             report,
             stage_name: "Concurrent Work",
             stage: None,
+            canceled: None,
         }
     }
 
@@ -233,30 +236,45 @@ impl<'w> Cycle<'w> {
     }
 
     /// The same, but outside a pause it returns false if allocation has outrun the cycle. Threads may then still be at
-    /// the job, so the caller goes on with a pause, in which it runs the job again.
+    /// the job, so the caller goes on with a pause, in which it runs the job again, or else with
+    /// [`resume`](Self::resume).
     pub async fn try_run(&mut self, job: Arc<dyn Job>) -> bool {
-        self.run_task(job, true).await
+        self.run_task(job, self.canceled.is_none()).await
+    }
+
+    /// Ends the job that [`try_run`](Self::try_run) has given up on. No later one is given up on.
+    pub async fn resume(&mut self) {
+        if let Some(task) = self.canceled.clone() {
+            self.await_task(task, false).await;
+        }
     }
 
     async fn run_task(&mut self, job: Arc<dyn Job>, is_cancelable: bool) -> bool {
         if !job.has_work(&self.core().heap) {
             return true;
         }
-        let task = Task::new(job, is_cancelable);
+        let task = Task::new(job);
         if let Some(world) = &mut self.world {
             let Runner { core, team, .. } = &*self.runner;
             // SAFETY: `pause` took the world from a flip of this runner's core.
             unsafe { team.finish_in_pause(core, world, &task, self.pause_threads) };
             return true;
         }
+        self.await_task(task, is_cancelable).await
+    }
+
+    async fn await_task(&mut self, task: Arc<Task>, is_cancelable: bool) -> bool {
         if self.stage.is_none() {
             self.stage(self.stage_name);
         }
         let lane = self.runner.lane(self.kind);
-        lane.set_task(Some(task.clone()));
+        lane.set_task(Some((task.clone(), is_cancelable)));
         until(|| task.is_done() || is_cancelable && lane.is_outrun()).await;
         lane.set_task(None);
-        task.is_done()
+        task.is_done() || {
+            self.canceled = Some(task);
+            false
+        }
     }
 
     /// Runs a part of an old cycle in the place of a young one, so that no other overlaps it.

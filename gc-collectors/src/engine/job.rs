@@ -54,8 +54,6 @@ impl<'a> Worker<'a> {
 /// A job that is being done.
 pub(super) struct Task {
     job: Arc<dyn Job>,
-    /// Its cycle stops waiting for it if that is [outrun](super::lane::Lane::outrun).
-    pub(super) is_cancelable: bool,
     state: Mutex<State>,
 }
 
@@ -75,8 +73,8 @@ pub(super) enum Joined {
 }
 
 impl Task {
-    pub(super) fn new(job: Arc<dyn Job>, is_cancelable: bool) -> Arc<Self> {
-        Arc::new(Self { job, is_cancelable, state: Mutex::default() })
+    pub(super) fn new(job: Arc<dyn Job>) -> Arc<Self> {
+        Arc::new(Self { job, state: Mutex::default() })
     }
 
     pub(super) fn is_done(&self) -> bool {

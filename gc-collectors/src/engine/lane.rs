@@ -23,8 +23,8 @@ pub(super) struct Lane {
     waiting: Mutex<VecDeque<(Request, BoxedCycle)>>,
     /// Locked while it is polled.
     running: Mutex<Option<BoxedCycle>>,
-    /// What the running cycle awaits.
-    task: Mutex<Option<Arc<Task>>>,
+    /// What the running cycle awaits, and whether it stops waiting if it is outrun.
+    task: Mutex<Option<(Arc<Task>, bool)>>,
     /// Cycles are numbered from 1. Written under the lock of `waiting`.
     enqueued: AtomicU64,
     finished: AtomicU64,
@@ -98,14 +98,17 @@ impl Lane {
         self.waiting.lock().iter().any(|(request, _)| request.is_none())
     }
 
-    pub(super) fn set_task(&self, task: Option<Arc<Task>>) {
+    pub(super) fn set_task(&self, task: Option<(Arc<Task>, bool)>) {
         let _dropped_outside_the_lock = mem::replace(&mut *self.task.lock(), task);
     }
 
     /// Says that allocation has outrun the running cycle. With its task gone, the cycle is polled next, and finds out.
     pub(super) fn outrun(&self) {
+        // Under the lock, or the flag could be cleared for the next cycle before this took that one's task.
+        let mut task = self.task.lock();
         self.is_outrun.store(true, SeqCst);
-        let _dropped_outside_the_lock = self.task.lock().take_if(|task| task.is_cancelable);
+        let _dropped_outside_the_lock = task.take_if(|&mut (_, is_cancelable)| is_cancelable);
+        drop(task);
     }
 
     pub(super) fn is_outrun(&self) -> bool {
@@ -122,7 +125,7 @@ impl Lane {
         }
         let task = self.task.lock().clone();
         // SAFETY: the shift keeps flips out, and the thread does not claim to be alone.
-        match task.map(|task| unsafe { task.join(core, Some(deadline), false) }) {
+        match task.map(|(task, _)| unsafe { task.join(core, Some(deadline), false) }) {
             Some(Joined::Worked) => return Step::Progress,
             Some(Joined::Waiting) => return Step::Blocked,
             Some(Joined::Done) | None => {}

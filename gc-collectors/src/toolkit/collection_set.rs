@@ -95,7 +95,7 @@ impl Condemned {
             unsafe { marked.pages() }.iter().copied().filter(|page| page.live() > 0).collect();
         let ended = Ended { found: marked.found, is_cramped: self.set.is_cramped };
         let taken = Taken { occupied, fresh: self.fresh, ended };
-        // SAFETY: with one generation no slot is remembered. `Updating::finish` returns the occupied pages.
+        // SAFETY: with one generation no slot is remembered. `Updating::try_finish` returns the occupied pages.
         unsafe { marked.sweep_pages(cycle, |_, _| {}) }.await;
         let evacuate = |page: &&Page, worker: &mut Worker| {
             let (how, alone) = (worker.access().phase().evacuation(), worker.is_alone());

@@ -42,7 +42,7 @@ impl<'a> Workspace<'a> {
         alone: bool,
     ) -> Evacuated<'a> {
         // SAFETY: each place below is one that a claim has ended with, or the object's own if no
-        // object moves. It is kept until the evacuation has ended, which takes a flip.
+        // object moves. It is kept until the evacuation has ended, which takes a grace.
         let at = |place, age, first| Evacuated { object: unsafe { Object::at(place) }, age, first };
         if how.in_place {
             // SAFETY: the page is this heap's, the mark names an object, and `first` has it traced.

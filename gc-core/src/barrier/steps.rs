@@ -55,7 +55,9 @@ impl Access<'_> {
         let phase = self.phase();
         let _gate = phase.gate.lock();
         (!self.has_marking_work()).then(|| {
-            phase.end_marking(self.watches.are_needed(), self.watches.seal());
+            // In this order, since a heap's first finalizer may be registered between the two.
+            let has_finalizers = self.watches.seal();
+            phase.end_marking(self.watches.are_needed(), has_finalizers);
             phase.progress()
         })
     }

@@ -95,3 +95,16 @@ fn object_that_is_popped_beside_the_marking_of_its_queue_is_kept() {
         });
     }
 }
+
+#[test]
+fn first_finalizer_of_a_heap_is_not_lost_as_a_marking_ends() {
+    check(2, || {
+        let (heap, queue) = (heap(Z), FinalizationQueue::<u64>::new());
+        run_to(&heap, Breakpoint::MarkEnding);
+        run_into_grace(&heap);
+        heap.scope(|s| beside_collector(s, &heap, || queue.register(s, &s.alloc(7_u64))));
+        finish(&heap);
+        heap.collect();
+        assert!(queue.pop().is_some());
+    });
+}

@@ -4,7 +4,7 @@ use chromagc::Collector::Shenandoah;
 use chromagc::{Gc, GcLock, Link, Trace};
 
 use super::*;
-use crate::support::List;
+use crate::support::{List, overlapped_until_short};
 
 /// Blocks over `bytes` of pages, with three in four of them dead.
 fn scattered(heap: &Heap, bytes: usize) -> Blocks {
@@ -164,5 +164,22 @@ fn degenerated_cycle_that_frees_too_little_is_followed_by_a_full_pause() {
         list.check(&heap);
         let steps = steps(heap, events);
         assert!(steps.ends_with(&["Pause Degenerated GC (Mark)", "Pause Full"]), "{steps:?}");
+    }
+}
+
+#[test]
+fn cycle_that_is_outrun_while_scopes_overlap_goes_on_with_no_pause() {
+    for (heap, events) in observed(&[Shenandoah], "max-heap=32m, min-heap=32m") {
+        let list = List::new(&heap, 4 * MIB / List::NODE_BYTES);
+        let hold = heap.hold_at(Breakpoint::MarkStarted).unwrap();
+        overlapped_until_short(&heap, || {
+            discard(&heap, 26 * MIB);
+            drop(hold);
+            heap.scope(|_| ());
+            assert_near(heap.stats().used_bytes, 4 * MIB);
+        });
+        list.check(&heap);
+        let steps = steps(heap, events);
+        assert!(steps.iter().any(|step| step.contains("In Place")), "{steps:?}");
     }
 }

@@ -5,7 +5,7 @@ use super::gc::value_of;
 use crate::api::scope::Scope;
 use crate::barrier::{is_bad, load_mutable};
 use crate::base::primitive::AtomicU64;
-use crate::object::{Pointee, Rebrand, Slot, SlotState, Trace, Tracer, Word};
+use crate::object::{Object, Pointee, Rebrand, Slot, SlotState, Trace, Tracer, Word};
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::atomic::Ordering::Acquire;
@@ -78,7 +78,7 @@ impl<'gc, T: ?Sized> Link<'gc, T> {
             self.get_ref_slowly()
         } else {
             // SAFETY: the mask finds every bad word bad, and only pointers to a `T` are stored.
-            Some(unsafe { &*value_of(word.assume_good().object()) })
+            Some(unsafe { &*value_of(Object::at(word.address())) })
         }
     }
 

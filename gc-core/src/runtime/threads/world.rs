@@ -161,7 +161,7 @@ impl<'a> World<'a> {
     /// generations, a young cycle that begins in this flip uses up the remembered set.
     pub unsafe fn begin_relocation(&mut self) {
         self.begin_phase();
-        // SAFETY: no word has the color that becomes good, so every old one is looked up.
+        // SAFETY: no reachable word has the color that becomes good, so every old one is looked up.
         unsafe { self.phase() }.begin_relocation();
     }
 
@@ -175,7 +175,7 @@ impl<'a> World<'a> {
     pub unsafe fn begin_old_evacuation(&mut self) -> Vec<&'static Page> {
         self.begin_phase();
         let evacuation = self.evacuation_to_old();
-        // SAFETY: no word has the color that becomes good, and the buffers are retired.
+        // SAFETY: no reachable word has the color that becomes good, and the buffers are retired.
         unsafe {
             self.phase().begin_old_evacuation(evacuation);
             self.heap.space.take_old(self.access().phase().next_marking() - 1)
