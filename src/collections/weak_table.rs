@@ -21,11 +21,11 @@ thread_local! {
 
 /// 31 random bits, once in about [`SAMPLE_EVERY`] calls.
 #[inline]
-fn draw_sample() -> Option<usize> {
+fn draw_sample() -> Option<u64> {
     // Knuth's linear congruential generator, whose high bits are the good ones.
     let state = DICE.get().wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
     DICE.set(state);
-    (state > u64::MAX - u64::MAX / SAMPLE_EVERY).then_some((state >> 28) as usize % (1 << 31))
+    (state > u64::MAX - u64::MAX / SAMPLE_EVERY).then_some((state >> 28) % (1 << 31))
 }
 
 type Pair<'gc, K, V> = (Gc<'gc, K>, Gc<'gc, V>);
@@ -113,7 +113,7 @@ impl<'gc, K: Trace<'gc> + ?Sized, V: Trace<'gc> + ?Sized> WeakTable<'gc, K, V> {
     #[inline]
     fn tend<M>(&self, scope: Scope<'gc, M>) {
         if let Some(random) = draw_sample() {
-            self.prune_if_dead(scope, (random * self.len()) >> 31);
+            self.prune_if_dead(scope, ((random * self.len() as u64) >> 31) as usize);
         }
     }
 
