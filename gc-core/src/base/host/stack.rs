@@ -51,7 +51,23 @@ fn ask_system() -> Range<usize> {
     start..end
 }
 
-#[cfg(not(any(target_os = "linux", target_os = "macos", windows)))]
+/// The stack is a part of the memory, which the linker lays out.
+#[cfg(all(target_family = "wasm", target_os = "unknown"))]
+fn ask_system() -> Range<usize> {
+    // SAFETY: the linker defines both symbols, and only their addresses are used.
+    unsafe extern "C" {
+        static __stack_low: u8;
+        static __stack_high: u8;
+    }
+    (&raw const __stack_low).addr()..(&raw const __stack_high).addr()
+}
+
+#[cfg(not(any(
+    target_os = "linux",
+    target_os = "macos",
+    windows,
+    all(target_family = "wasm", target_os = "unknown")
+)))]
 fn ask_system() -> Range<usize> {
     0..0
 }
