@@ -26,10 +26,7 @@ fn gigabytes_are_freed_two_hundred_calls_deep() {
 
 #[test]
 fn values_survive_a_collection_after_every_call() {
-    let source = "
-        (define sum (let ((total 0)) (lambda (n) (set! total (+ total (* n n))) (list total))))
-        (list (map sum (range 1 4)) (sort (list 3 1 2) (lambda (a b) (< (car (list b)) a)))
-              (= (quote ab) (symbol (quote a) (quote b))) (< 2 1) (cons 1 (/ 6 3)))";
+    let source = include_str!("values.lisp");
     for builder in builders() {
         let heap = builder.options("verify,stress=1").unwrap().build().unwrap();
         assert_eq!(run(&heap, source, 100).unwrap(), "(((1) (5) (14)) (3 2 1) t () (1 . 2))");

@@ -20,6 +20,8 @@ mod vm;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::LazyLock;
+use std::time::Instant;
 use std::{env, fs};
 
 use chromagc::{Heap, HeapBuilder};
@@ -66,5 +68,13 @@ fn run_file(path: &Path) -> Result<(), Failure> {
 
 fn interpret(heap: &Heap, source: &str, out: &mut dyn Write, steps: u32) -> Result<(), Failure> {
     let program = compiler::compile(source).map_err(|message| (COMPILE_ERROR, message))?;
-    vm::run(heap, &program, out, steps).map_err(|message| (RUNTIME_ERROR, message))
+    let failure = |message| (RUNTIME_ERROR, message);
+    let mut run = vm::Run::start(heap, &program, out, seconds).map_err(failure)?;
+    while run.resume(steps).map_err(failure)? {}
+    Ok(())
+}
+
+fn seconds() -> f64 {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    START.elapsed().as_secs_f64()
 }
