@@ -12,7 +12,7 @@ mod waits;
 
 use chromagc::Collector;
 
-use support::{frees, marks_concurrently, moves, takes_threads};
+use support::{copies_young_concurrently, frees, marks_concurrently, moves, takes_threads};
 
 struct Check {
     name: &'static str,
@@ -35,6 +35,7 @@ const CHECKS: &[Check] = checks! {
     memory::objects_live_above_two_gibibytes: |_| true,
     memory::values_that_are_built_on_the_stack_are_freed: |_| true,
     slices::a_step_is_bounded: marks_concurrently,
+    slices::a_step_counts_the_bytes_that_it_copies: copies_young_concurrently,
     slices::an_assist_is_bounded: marks_concurrently,
     waits::stats_and_listeners_follow_the_work: frees,
     waits::a_held_cycle_times_out_and_goes_on: marks_concurrently,

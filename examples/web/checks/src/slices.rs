@@ -46,8 +46,8 @@ pub fn a_step_is_bounded(collector: Collector) {
         assert!(work.traced >= NODES / 2, "{work:?}");
         work
     });
-    // Some work is done a page at a time, and a short step is two pages of that.
-    assert!(short.most_traced <= 25_000 && short.most_moved <= MIB as u64, "{short:?}");
+    // Some work is done a page at a time, and a page has 11,000 nodes.
+    assert!(short.most_traced <= 15_000 && short.most_moved <= MIB as u64, "{short:?}");
     assert!(long.most_traced <= 100_000 && long.slices * 5 < short.slices, "{long:?}");
     list.assert_intact(&heap);
 }
@@ -70,4 +70,18 @@ pub fn an_assist_is_bounded(collector: Collector) {
     assert!(work.traced >= NODES / 2 && work.most_traced <= NODES / 5, "{work:?}");
     assert!(stats.max_assist > Duration::ZERO && stats.stalls.count == 0, "{stats:?}");
     list.assert_intact(&heap);
+}
+
+/// Copying a few large objects is as much work as tracing many small ones.
+pub fn a_step_counts_the_bytes_that_it_copies(collector: Collector) {
+    let heap = builder(collector).young_size(64 * MIB).build().unwrap();
+    let text = "x".repeat(8 << 10);
+    let _texts = heap.scope(|s| s.root(&s.alloc_slice((0..3000).map(|_| s.alloc_str(&text)))));
+    drop(heap.hold_at(Breakpoint::YoungStarted).unwrap());
+    let mut work = Work::default();
+    while work.measure(&heap, || heap.step(Duration::from_micros(50))) {}
+    assert!(
+        heap.stats().moved_bytes > 16 * MIB as u64 && work.most_moved <= MIB as u64,
+        "{work:?}"
+    );
 }

@@ -20,6 +20,10 @@ pub fn moves_concurrently(collector: Collector) -> bool {
     collector.constraints().movement == Movement::Concurrent
 }
 
+pub fn copies_young_concurrently(collector: Collector) -> bool {
+    moves_concurrently(collector) && collector.constraints().is_generational()
+}
+
 pub fn marks_concurrently(collector: Collector) -> bool {
     collector.constraints().marks_concurrently
 }

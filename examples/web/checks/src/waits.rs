@@ -9,7 +9,9 @@ use chromagc::{
     Static, Weak,
 };
 
-use crate::support::{List, MIB, builder, churn, moves, moves_concurrently, verified};
+use crate::support::{
+    List, MIB, builder, churn, copies_young_concurrently, moves, moves_concurrently, verified,
+};
 
 pub fn stats_and_listeners_follow_the_work(collector: Collector) {
     let events = Arc::new(Mutex::new(Vec::new()));
@@ -39,9 +41,7 @@ pub fn a_held_cycle_times_out_and_goes_on(collector: Collector) {
     for &point in Breakpoint::ALL {
         let is_reached = match point {
             Breakpoint::RelocateStarted => moves_concurrently(collector),
-            Breakpoint::YoungStarted => {
-                moves_concurrently(collector) && collector.constraints().is_generational()
-            }
+            Breakpoint::YoungStarted => copies_young_concurrently(collector),
             Breakpoint::UpdateStarted => collector.constraints().updates_references,
             _ => true,
         };
