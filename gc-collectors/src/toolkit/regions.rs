@@ -14,11 +14,14 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 /// A region that is fuller than this is not worth evacuating.
 const MAX_LIVE_PERCENT: usize = 85;
 /// Promoted objects in one piece of the rebuilding.
 const REBUILD_STEP: usize = 2048;
+/// Filing the slots of a small object takes about this long.
+const FILING: Duration = Duration::from_nanos(15);
 /// Entries in one batch of a remembered set.
 const BATCH: usize = 512;
 
@@ -131,6 +134,7 @@ impl Regions {
             };
             // SAFETY: the object is live in this heap, and does not move meanwhile.
             unsafe { walker.walk(Object::at(object), worker.access(), file) };
+            count_work(FILING);
         }
     }
 

@@ -141,7 +141,7 @@ impl<'a> Workspace<'a> {
             }
             claimed.from.header_cell().store(Header::forwarding(copy, young).0, Release);
         }
-        self.buffers.moved_bytes += layout.size();
+        self.count_moved(layout.size());
         (copy, if young { (age + 1).min(MAX_AGE) } else { 0 })
     }
 

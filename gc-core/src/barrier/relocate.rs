@@ -38,7 +38,7 @@ impl<'a> Workspace<'a> {
         let object = unsafe { Object::at(from) };
         let copy = self.allocate_old(object.layout())?;
         // SAFETY: the claim keeps others from the object, and nobody knows of the copy.
-        self.buffers.moved_bytes += unsafe { move_object(object, copy) };
+        self.count_moved(unsafe { move_object(object, copy) });
         Some(copy)
     }
 }

@@ -1,10 +1,12 @@
 //! What one thread needs to move objects and to report to the collector.
 
 use super::access::Access;
+use crate::base::count_work;
 use crate::memory::{Allocator, Area, Bitmap, Page};
 use crate::object::{Address, Layout, Object, Part, Word, WorkItem};
 use crate::phase::{Batch, FULL, Marking, Progress};
 use std::ops::Range;
+use std::time::Duration;
 use std::{iter, mem};
 
 /// A flip or a grace looks up each logged word, so a thread keeps few.
@@ -107,8 +109,11 @@ impl<'a> Workspace<'a> {
         unsafe { self.buffers.old.adopt(room) };
     }
 
+    #[inline(always)]
     pub fn count_moved(&mut self, bytes: usize) {
         self.buffers.moved_bytes += bytes;
+        // About four bytes are copied in a nanosecond.
+        count_work(Duration::from_nanos(bytes as u64 / 4));
     }
 
     /// Has the next young cycle visit a slot or an object.
