@@ -80,8 +80,7 @@ pub fn a_step_counts_the_bytes_that_it_copies(collector: Collector) {
     drop(heap.hold_at(Breakpoint::YoungStarted).unwrap());
     let mut work = Work::default();
     while work.measure(&heap, || heap.step(Duration::from_micros(50))) {}
-    assert!(
-        heap.stats().moved_bytes > 16 * MIB as u64 && work.most_moved <= MIB as u64,
-        "{work:?}"
-    );
+    // The count is read after every 64 slots, which lead to 512 KiB here.
+    assert!(work.most_moved <= 2 * MIB as u64, "{work:?}");
+    assert!(heap.stats().moved_bytes > 16 * MIB as u64);
 }
