@@ -137,8 +137,9 @@ impl<'w> Session<'_, 'w> {
                     }
                 } else if let Some(part) = self.stack.parts.pop() {
                     // SAFETY: the part is from the stack.
-                    unsafe { self.visit_part(part, locks) };
-                    break;
+                    if !unsafe { self.visit_part(part, locks) } {
+                        break;
+                    }
                 } else if !self.mark_oldest() {
                     return true;
                 }
@@ -165,9 +166,11 @@ impl<'w> Session<'_, 'w> {
         }
     }
 
+    /// Returns whether the stride goes on.
+    ///
     /// # Safety
     /// The part is in a marked object, and under no lock.
-    unsafe fn visit_part(&mut self, part: Part, locks: &mut LockScan) {
+    unsafe fn visit_part(&mut self, part: Part, locks: &mut LockScan) -> bool {
         match part.kind {
             // SAFETY: the part is in place, and with no lock around it nobody has it as `&mut`.
             PartKind::Plain => unsafe { part.list(&mut self.stack) },
@@ -181,6 +184,7 @@ impl<'w> Session<'_, 'w> {
                 // SAFETY: the lock is in place and outermost, and the worker's access keeps flips out.
                 let scanned = unsafe { locks.run(part, access, false, visit) };
                 self.stack.owned = self.stack.owned.saturating_add(scanned.owned);
+                return stack::goes_on_after(&scanned);
             }
             // SAFETY: the reference is a marked object, so it is in place and its slots are reachable.
             // Whoever has the first of a chain has the rest.
@@ -194,6 +198,7 @@ impl<'w> Session<'_, 'w> {
                 }
             },
         }
+        false
     }
 
     /// A spared object may be dead, and lead to ones that are swept. A finalizer must not get it so.

@@ -197,8 +197,9 @@ impl Session<'_, '_> {
                     unsafe { self.visit(item) };
                 } else if let Some(part) = self.stack.parts.pop() {
                     // SAFETY: the stack has only parts of fixed objects, under no lock.
-                    unsafe { self.visit_part(part, locks) };
-                    break;
+                    if !unsafe { self.visit_part(part, locks) } {
+                        break;
+                    }
                 } else {
                     return true;
                 }
@@ -307,16 +308,20 @@ impl Session<'_, '_> {
         }
     }
 
+    /// Returns whether the stride goes on.
+    ///
     /// # Safety
     /// The part is in a fixed object, and under no lock.
-    unsafe fn visit_part(&mut self, part: Part, locks: &mut LockScan) {
+    unsafe fn visit_part(&mut self, part: Part, locks: &mut LockScan) -> bool {
         // SAFETY: the part stays in place, and with no lock around it nobody has it as `&mut`.
         unsafe {
             if part.kind == PartKind::Lock {
-                self.survivors.owned[usize::from(part.in_young_object)] +=
-                    self.visit_lock(part, locks).owned;
+                let scanned = self.visit_lock(part, locks);
+                self.survivors.owned[usize::from(part.in_young_object)] += scanned.owned;
+                stack::goes_on_after(&scanned)
             } else {
                 self.push(part.in_young_object, |stack| part.list(stack));
+                false
             }
         }
     }

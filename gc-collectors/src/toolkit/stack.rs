@@ -1,10 +1,19 @@
 //! Moving tracing work between a thread's own stack and a shared queue.
 
-use chromagc_core::internal::{Batch, Listing, Queue};
+use chromagc_core::internal::{Batch, Listing, Queue, Scanned, count_work};
 use std::mem;
+use std::time::Duration;
 
 /// A tracing thread looks up from its work after this many slots.
 pub(super) const STRIDE: usize = 128;
+
+/// Whether a stride goes on after this scan of a lock. It usually ends, since the contents may have been long. But
+/// a clock that counts work takes each look for a whole stride, so cycles would crawl through a heap of small locks.
+#[inline(always)]
+pub(super) fn goes_on_after(scanned: &Scanned) -> bool {
+    count_work(Duration::from_nanos(20));
+    cfg!(target_family = "wasm") && scanned.elements <= 4
+}
 
 /// Fills an empty stack. Returns whether there was anything to take.
 pub(super) fn refill(stack: &mut Listing, queue: &Queue) -> bool {

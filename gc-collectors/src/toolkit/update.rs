@@ -63,13 +63,22 @@ impl Job for Updater {
                 }
                 worker.work.take_gray(&mut stack.items);
                 if let Some(part) = stack.parts.pop_if(|_| stack.items.is_empty()) {
-                    let visit = |slot: OpenSlot| {
+                    let mut visit = |slot: OpenSlot| {
                         update(slot, bad, worker);
                         false
                     };
                     match part.kind {
                         // One that is being written is skipped, since its writer has healed the contents.
-                        PartKind::Lock => _ = locks.run(part, access, false, visit),
+                        PartKind::Lock => {
+                            let (mut next, mut left) = (Some(part), STRIDE);
+                            while let Some(lock) = next {
+                                left -= 1;
+                                let scanned = locks.run(lock, access, false, &mut visit);
+                                let goes_on = stack::goes_on_after(&scanned) && left > 0;
+                                next =
+                                    stack.parts.pop_if(|it| goes_on && it.kind == PartKind::Lock);
+                            }
+                        }
                         PartKind::Plain | PartKind::Reference => part.list(&mut stack),
                     }
                 } else if !stack.items.is_empty() {

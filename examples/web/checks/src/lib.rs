@@ -36,6 +36,7 @@ const CHECKS: &[Check] = checks! {
     memory::values_that_are_built_on_the_stack_are_freed: |_| true,
     slices::a_step_is_bounded: marks_concurrently,
     slices::a_step_counts_the_bytes_that_it_copies: copies_young_concurrently,
+    slices::a_small_lock_is_little_work: marks_concurrently,
     slices::an_assist_is_bounded: marks_concurrently,
     waits::stats_and_listeners_follow_the_work: frees,
     waits::a_held_cycle_times_out_and_goes_on: marks_concurrently,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use chromagc::{Breakpoint, Collector, Heap};
+use chromagc::{Breakpoint, Collector, GcLock, Heap};
 
 use crate::host;
 use crate::support::{List, MIB, builder, churn, moves_concurrently, traced};
@@ -83,4 +83,17 @@ pub fn a_step_counts_the_bytes_that_it_copies(collector: Collector) {
     // The count is read after every 64 slots, which lead to 512 KiB here.
     assert!(work.most_moved <= 2 * MIB as u64, "{work:?}");
     assert!(heap.stats().moved_bytes > 16 * MIB as u64);
+}
+
+/// If each counted as a long one, assists would fall behind an interpreter whose fields are locks.
+pub fn a_small_lock_is_little_work(collector: Collector) {
+    let heap = builder(collector).build().unwrap();
+    let _locks = heap.scope(|s| {
+        s.root(&s.alloc_slice((0..100_000).map(|it| s.alloc(GcLock::new(s.alloc::<u32>(it))))))
+    });
+    heap.collect();
+    drop(heap.hold_at(Breakpoint::MarkStarted).unwrap());
+    let steps = (0..).take_while(|_| heap.step(Duration::from_micros(50))).count();
+    host::send("note", format!("{steps} steps"));
+    assert!((40..600).contains(&steps), "{steps} steps");
 }
