@@ -65,6 +65,11 @@ impl Value<'_> {
     }
 }
 
+/// Marks the branch that calls it as seldom taken.
+#[cold]
+#[inline(always)]
+fn cold_path() {}
+
 /// As derived, but always inlined, and with no jump table for a number. Most instructions clone.
 impl Clone for Value<'_> {
     #[inline(always)]
@@ -72,7 +77,7 @@ impl Clone for Value<'_> {
         if let Self::Number(number) = *self {
             return Self::Number(number);
         }
-        std::hint::cold_path();
+        cold_path();
         match self {
             Self::Nil => Self::Nil,
             Self::False => Self::False,

@@ -29,7 +29,9 @@ impl<'s> Compiler<'s> {
     pub(super) fn add_local(&mut self, name: &'s str) -> &mut Binding {
         let (level, slot) = (self.drafts.len() - 1, self.draft().locals.len() as u32);
         self.draft().locals.push(name);
-        self.bindings.entry(name).or_default().push_mut(Binding { level, slot, ready: true })
+        let shadowed = self.bindings.entry(name).or_default();
+        shadowed.push(Binding { level, slot, ready: true });
+        shadowed.last_mut().expect("it has just been added")
     }
 
     fn binding(&mut self, name: &str) -> Option<&mut Binding> {

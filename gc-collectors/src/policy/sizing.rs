@@ -58,10 +58,10 @@ impl Occupancy {
     }
 
     /// The size at which the next collection is due: `goal`, or less if that would leave no
-    /// `margin` below the limit. There is room to grow however full the heap is.
+    /// `margin` below the limit. However full the heap is, it may fill a page first: one counts whole as soon as it is begun.
     pub fn trigger(self, limit: usize, goal: usize, margin: usize) -> usize {
         let room = limit.saturating_sub(self.footprint).min(self.footprint);
-        goal.min(limit.saturating_sub(margin)).max(self.footprint + (room / 3).max(PAGE))
+        goal.min(limit.saturating_sub(margin)).max(self.footprint + (room / 3).max(2 * PAGE))
     }
 
     /// Whether memory is short enough for the next marking to clear soft pointers.

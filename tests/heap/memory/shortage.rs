@@ -1,9 +1,9 @@
 //! A real shortage fails promptly, and says why.
 
-use chromagc::{Collector, EventKind, Shortage};
+use chromagc::{Collector, EventKind, Gc, GcLock, Link, Shortage};
 
 use super::buffer;
-use crate::support::{Events, KIB, List, MIB, builder, churn, collectors, cycles, litter};
+use crate::support::{Events, KIB, List, MIB, Node, builder, churn, collectors, cycles, litter};
 
 #[test]
 fn a_full_heap_is_not_collected_for_each_failure() {
@@ -54,5 +54,27 @@ fn each_cycle_names_the_rule_that_started_it() {
             events.of_kind(EventKind::Cycle).iter().map(|it| it.rule.unwrap()).collect();
         assert!(["eden-full", "old-trigger"].contains(&rules[0]), "{rules:?}");
         assert!(rules.contains(&"failed-allocation") && rules.contains(&"collect"), "{rules:?}");
+    }
+}
+
+/// As a bytecode loop does, it holds a write guard for each whole scope, and tries once more after a failure.
+#[test]
+fn a_slow_leak_under_a_held_lock_ends_as_live_data() {
+    for collector in collectors::freeing() {
+        let heap = builder(collector, 8 * MIB).gc_threads(0).build().unwrap();
+        let list = heap.scope(|s| s.root(&s.alloc(GcLock::new(None::<Gc<Node>>))));
+        let mut failures = Vec::new();
+        while failures.len() < 2 {
+            assert!(cycles(&heap) < 1000, "it is collected for next to nothing");
+            let grown = heap.scope(|s| {
+                let mut head = Gc::as_ref(&list.get(s)).write(s);
+                while !s.should_yield() {
+                    *head = Some(s.try_alloc(Node { value: 0, next: Link::new(head.clone()) })?);
+                }
+                Ok(())
+            });
+            failures.extend(grown.err().map(|error: chromagc::OutOfMemory| error.shortage()));
+        }
+        assert_eq!(failures[1], Shortage::LiveData);
     }
 }

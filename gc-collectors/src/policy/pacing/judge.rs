@@ -62,9 +62,10 @@ pub(crate) fn judge(memory: &Balance, appeal: &Appeal, history: &History) -> Ver
     // Objects take whole pages.
     let room = if is_full { 0 } else { (limit + overdraft).saturating_sub(extent) / PAGE * PAGE };
     let fits_alone = lasting.saturating_add(appeal.size).saturating_add(reserve(limit)) <= limit;
+    let most_live = if is_proven_full { live.max(history.waste.kept) } else { live };
     let shortage = match fits_alone && !is_full {
         true => Shortage::LongScope,
-        false if live.saturating_add(appeal.size) < limit / 5 * 4 && waste > 0 => {
+        false if most_live.saturating_add(appeal.size) < limit / 5 * 4 && waste > 0 => {
             Shortage::Fragmented
         }
         false => Shortage::LiveData,
