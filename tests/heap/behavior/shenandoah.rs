@@ -1,10 +1,13 @@
 //! Concurrent evacuation through headers, the updating of references, and the two fallbacks.
 
+use std::sync::mpsc;
+use std::thread;
+
 use chromagc::Collector::Shenandoah;
 use chromagc::{Gc, GcLock, Link, Trace};
 
 use super::*;
-use crate::support::{List, overlapped_until_short};
+use crate::support::List;
 
 /// Blocks over `bytes` of pages, with three in four of them dead.
 fn scattered(heap: &Heap, bytes: usize) -> Blocks {
@@ -172,14 +175,24 @@ fn cycle_that_is_outrun_while_scopes_overlap_goes_on_with_no_pause() {
     for (heap, events) in observed(&[Shenandoah], "max-heap=32m, min-heap=32m") {
         let list = List::new(&heap, 4 * MIB / List::NODE_BYTES);
         let hold = heap.hold_at(Breakpoint::MarkStarted).unwrap();
-        overlapped_until_short(&heap, || {
-            discard(&heap, 26 * MIB);
+        let ((says, hears), (lets_go, may_go)) = (mpsc::channel(), mpsc::channel());
+        thread::scope(|threads| {
+            let heap = &heap;
+            threads.spawn(move || {
+                heap.scope(|_| (says.send(()).unwrap(), may_go.recv().unwrap()));
+                // The pause's second attempt finds the other thread's scope open.
+                heap.scope(|_| says.send(()).unwrap());
+            });
+            hears.recv().unwrap();
+            discard(heap, 26 * MIB);
             drop(hold);
-            heap.scope(|_| ());
-            assert_near(heap.stats().used_bytes, 4 * MIB);
+            // Its first attempt finds that thread's.
+            heap.scope(|_| (lets_go.send(()).unwrap(), hears.recv().unwrap()));
         });
+        settle(&heap);
         list.check(&heap);
         let steps = steps(heap, events);
-        assert!(steps.iter().any(|step| step.contains("In Place")), "{steps:?}");
+        let resumed = ["Pause Init Mark", "Concurrent Mark", "Concurrent Mark", "Pause Final Mark"];
+        assert!(steps.starts_with(&resumed), "{steps:?}");
     }
 }

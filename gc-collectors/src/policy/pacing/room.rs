@@ -166,7 +166,11 @@ pub(super) fn short_of_room(facts @ Facts { heap, history, .. }: Facts) -> Optio
     }
     // What is still missing just after a full collection, a thread has to do without.
     let is_fresh = heap.memory.allocated_since(history.allocated_at_full) < PAGE / 2;
-    let has_tried_all = history.full_began > heap.visit.since || is_fresh;
+    // Eden's first page counts whole as soon as it is begun, and collecting for that would gain nothing.
+    let lacks_only_that = (1..PAGE / 2).contains(&heap.memory.eden)
+        && heap.traits.generational
+        && spare(facts) + PAGE.cast_signed() >= 0;
+    let has_tried_all = history.full_began > heap.visit.since || is_fresh || lacks_only_that;
     let needs_cycle = !has_tried_all && spare(facts) + heap.memory.backlog.cast_signed() < 0;
     await_destructors(facts).or_else(|| needs_cycle.then(|| make_room(facts, PATIENCE))?)
 }
