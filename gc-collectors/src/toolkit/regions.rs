@@ -70,7 +70,7 @@ impl Regions {
             pages,
             remembered: Mutex::default(),
         };
-        let percent = |region: &Region| region.live * 100 / (region.pages.len() * PAGE);
+        let percent = |region: &Region| region.live / region.pages.len() * 100 / PAGE;
         let mut all: Vec<_> =
             groups.into_values().map(region).filter(|it| percent(it) <= MAX_LIVE_PERCENT).collect();
         all.sort_by_key(percent);
