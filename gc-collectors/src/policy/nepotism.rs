@@ -37,7 +37,7 @@ impl Nepotism {
         let goals = self.goals.filter(|_| self.left > 0)?;
         let budget =
             if in_pause { FLIP_BUDGET.max(goals.eden / EDEN_PER_VISIT) } else { FLIP_BUDGET };
-        (goals.last.kept <= budget * BYTES_PER_VISIT).then_some(budget)
+        (goals.last.kept <= budget.saturating_mul(BYTES_PER_VISIT)).then_some(budget)
     }
 
     /// `tried` says whether the cycle was given a budget.

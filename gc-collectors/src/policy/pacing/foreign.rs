@@ -19,7 +19,7 @@ const ALLOWANCE: usize = 16 << 20;
 /// With this many allowances used up, threads wait for the cycle and its destructors.
 const OVERRUN: usize = 3;
 /// Where the system tells nothing, each unmeasured object is taken to own this much.
-const GUESS: usize = 4 << 10;
+const GUESS: u64 = 4 << 10;
 /// A quota lasts this long, since the program may go on to objects that own less.
 const QUOTA_LIFE: Duration = Duration::from_secs(30);
 /// Cycles for a quota take at most one part in this many of the time.
@@ -27,7 +27,7 @@ const QUOTA_DUTY: u32 = 10;
 
 /// The resident set, and the foreign part of it. That can be negative, since not all that is committed
 /// has been touched.
-type Level = [isize; 2];
+type Level = [i64; 2];
 
 /// Growth above the lowest level since it was reset.
 #[derive(Clone, Copy, Debug, Default)]
@@ -41,7 +41,8 @@ impl Gauge {
         let lowest = self.lowest.get_or_insert([resident, foreign]);
         *lowest = [lowest[0].min(resident), lowest[1].min(foreign)];
         // Memory that the allocator keeps after a destructor has freed it turns foreign, but is no growth.
-        self.growth = (resident - lowest[0]).min(foreign - lowest[1]).cast_unsigned();
+        let growth = (resident - lowest[0]).min(foreign - lowest[1]);
+        self.growth = growth.try_into().unwrap_or(usize::MAX);
     }
 }
 
@@ -88,11 +89,11 @@ impl Foreign {
 
     pub fn observe(&mut self, heap: &Snapshot) {
         let Some(Process { resident, committed }) = heap.process else { return };
-        let known = committed + heap.memory.outside();
-        let guess = || known + (heap.unmeasured as usize).saturating_mul(GUESS).min(usize::MAX / 4);
-        let resident = resident.unwrap_or_else(guess).cast_signed();
+        let known = committed as i64 + heap.memory.outside() as i64;
+        let guess = || known + heap.unmeasured.saturating_mul(GUESS).min(u64::MAX / 4) as i64;
+        let resident = resident.map_or_else(guess, |bytes| bytes as i64);
         for gauge in [&mut self.young, &mut self.old, &mut self.total] {
-            gauge.observe([resident, resident - known.cast_signed()]);
+            gauge.observe([resident, resident - known]);
         }
         self.sampled = Some((heap.now, heap.unmeasured));
         self.has_grown |= self.old.growth >= ALLOWANCE / 16;
