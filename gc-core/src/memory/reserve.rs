@@ -61,6 +61,8 @@ pub(super) struct Reserve {
     committed: usize,
     /// Why the last mapping failed, if it did.
     refusal: Option<io::ErrorKind>,
+    /// The same for the last commit, which can fail though no mapping is needed.
+    commit_refusal: Option<io::ErrorKind>,
     /// When a single page was refused, unless the program has been told since.
     refused_at: Option<Instant>,
 }
@@ -76,6 +78,7 @@ impl Reserve {
             reserved: 0,
             committed: 0,
             refusal: None,
+            commit_refusal: None,
             refused_at: None,
         }
     }
@@ -84,7 +87,7 @@ impl Reserve {
     /// goes to the system.
     pub(super) fn report_refusal(&mut self) -> Option<io::ErrorKind> {
         self.refused_at = None;
-        self.refusal
+        self.commit_refusal.or(self.refusal)
     }
 
     pub(super) fn committed(&self) -> usize {
@@ -119,8 +122,10 @@ impl Reserve {
     fn commit(&mut self, run: Range<usize>) -> Option<Range<usize>> {
         self.committed += run.len();
         // SAFETY: the run is in a chunk, and is free.
-        let Err(error) = (unsafe { os::commit(run.clone()) }) else { return Some(run) };
-        self.refusal = Some(error.kind());
+        self.commit_refusal = unsafe { os::commit(run.clone()) }.err().map(|error| error.kind());
+        if self.commit_refusal.is_none() {
+            return Some(run);
+        }
         // SAFETY: the run is this reserve's, and has not been used.
         unsafe { self.give_back(run, false) };
         None
@@ -200,17 +205,19 @@ impl Reserve {
     }
 
     fn map_chunk(&mut self, len: usize, node: usize) -> io::Result<()> {
+        let total = self.reserved.saturating_add(len);
         // A small heap would pay for a whole huge page.
-        let huge = self.reserved + len > 2 * FIRST_CHUNK && os::has_huge_pages_of(HUGE_PAGE);
+        let huge = total > 2 * FIRST_CHUNK && os::has_huge_pages_of(HUGE_PAGE);
         let align = if huge { HUGE_PAGE } else { PAGE };
         let bitmaps_len = len / PAGE * size_of::<Bitmaps>();
-        let spare = || Mapping::new(SPARE + (self.reserved + len) / 2);
+        let spare = || Mapping::new(SPARE + total / 2);
         let _held_back = host::mapping_limit().map(|_| spare()).transpose()?;
         let all = len.saturating_mul(self.views.count()).saturating_add(align + bitmaps_len);
         let mapping = Mapping::new(all)?;
         let start = mapping.range().start.next_multiple_of(align);
         let span = start..start + self.views.count() * len;
-        if !page_table::admits(span.end) {
+        // Placing an object and rounding to a huge page may pass the span's end, and must not wrap.
+        if !span.end.checked_add(HUGE_PAGE).is_some_and(page_table::admits) {
             return Err(io::ErrorKind::AddrNotAvailable.into());
         }
         // SAFETY: the span and the bitmaps after it are inside the new mapping.

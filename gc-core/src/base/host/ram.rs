@@ -51,7 +51,7 @@ macro_rules! soft_limit {
 }
 
 /// The limit on all mappings, the allocator's included, whether or not they are touched. It is set by `ulimit -v`,
-/// by `ulimit -d`, or by a kernel that does not overcommit.
+/// by `ulimit -d`, by a kernel that does not overcommit, or by the width of an address.
 #[cfg(any(target_os = "linux", target_os = "android"))]
 pub(crate) fn mapping_limit() -> Option<usize> {
     static STRICT: LazyLock<Option<usize>> = LazyLock::new(|| {
@@ -61,12 +61,18 @@ pub(crate) fn mapping_limit() -> Option<usize> {
         let limit = figures.lines().find_map(|line| line.strip_prefix("CommitLimit:"))?;
         Some(limit.trim_end_matches("kB").trim().parse::<usize>().ok()?.saturating_mul(1 << 10))
     });
-    [soft_limit!(RLIMIT_AS), soft_limit!(RLIMIT_DATA), *STRICT].into_iter().flatten().min()
+    // A 32-bit kernel keeps the last quarter for itself.
+    let addresses = (usize::BITS == 32).then_some(3 << 30);
+    [soft_limit!(RLIMIT_AS), soft_limit!(RLIMIT_DATA), *STRICT, addresses]
+        .into_iter()
+        .flatten()
+        .min()
 }
 
 #[cfg(not(any(target_os = "linux", target_os = "android")))]
 pub(crate) fn mapping_limit() -> Option<usize> {
-    None
+    // WebAssembly's memory only grows, so it cannot be tried for room.
+    (usize::BITS == 32 && cfg!(not(target_family = "wasm"))).then_some(2 << 30)
 }
 
 /// What `ulimit -f` allows.
