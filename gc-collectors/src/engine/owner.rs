@@ -59,8 +59,17 @@ impl Engine {
         self.crew.runner().governor.eden_size(&self.core)
     }
 
+    /// Whether the system may have ended a thread of the heap that had a shift, a lock or a destructor. A wait for
+    /// that would never end.
+    fn has_lost_threads(&self) -> bool {
+        self.may_start_threads && is_exiting()
+    }
+
     /// Runs a full cycle that starts after this call. Returns false if the deadline came first.
     pub fn collect(&self, deadline: Option<Instant>) -> bool {
+        if self.has_lost_threads() {
+            return false;
+        }
         let ticket = self.crew.scheduler.request(Kind::Full, Cause::Request, Rule::COLLECT);
         self.crew.help_until(deadline, || ticket.is_done())
     }
@@ -98,8 +107,7 @@ impl Engine {
     /// # Safety
     /// No scope is opened afterwards.
     pub unsafe fn close(&self) {
-        // A worker may have been ended with a shift or a lock, which closing would wait for in vain.
-        if self.may_start_threads && is_exiting() {
+        if self.has_lost_threads() {
             return mem::forget((self.crew.clone(), self.pacer.clone()));
         }
         self.crew.dismiss();
