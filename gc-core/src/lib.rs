@@ -47,7 +47,7 @@ pub mod internal {
     pub use crate::base::{AbortOnPanic, Backoff, Condvar, Instant, Mutex, count_work, prefetch};
     pub use crate::memory::{Appeal, Balance, Judge, Numbering, ObjectSet, ObjectStack, Verdict};
     pub use crate::memory::{Claim, Forwarding, Graveyard, Ledger, Space, Table, Views};
-    pub use crate::memory::{Flag, MAX_SMALL, PAGE, Page, move_object};
+    pub use crate::memory::{Flag, MAX_SMALL, PAGE, Page, move_object, sum_owned};
     pub use crate::object::{
         ADDRESS_BITS, Address, Colors, GoodWord, MAX_AGE, MAX_INLINE, Object, Word,
     };

@@ -7,6 +7,7 @@ use super::{remember, verify};
 use crate::engine::Cycle;
 use crate::policy::{Kind, Occupancy};
 use chromagc_core::Cause;
+use chromagc_core::internal::sum_owned;
 
 /// Marks and sweeps both generations. Returns their occupancy, without what was allocated meanwhile.
 ///
@@ -38,7 +39,12 @@ pub(crate) async unsafe fn collect_in_place(
     let (roots, limit) = (cycle.core().heap.roots.block_count(), cycle.ledger().limit);
     // SAFETY: the marking has just begun with these pages, and only its own steps run the marker.
     let marker = unsafe {
-        Marker::new(pages, old_owned + young_owned, roots, last.clears_soft(cycle.cause, limit))
+        Marker::new(
+            pages,
+            sum_owned(old_owned, young_owned),
+            roots,
+            last.clears_soft(cycle.cause, limit),
+        )
     };
     let mut marked = BegunMarking(marker.clone()).finish(cycle).await;
     // Marking counts all that survivors own as old. A young cycle would count the young ones' again.

@@ -100,7 +100,8 @@ impl Job for Marker {
         let waiting = session.prefetched.iter().flatten();
         session.stack.items.extend(waiting.map(|(object, _)| WorkItem::object(object.address())));
         stack::put_back(&mut session.stack, queue);
-        self.found_owned.fetch_add(session.stack.owned, Relaxed);
+        let add = |found| Some(sum_owned(found, session.stack.owned));
+        _ = self.found_owned.fetch_update(Relaxed, Relaxed, add);
         self.tallies.lock().push(session.tally);
     }
 }

@@ -13,7 +13,7 @@ use super::young::{YoungCycle, collect_young};
 use crate::engine::{Breakpoint, Cycle};
 use crate::policy::Occupancy;
 use chromagc_core::Cause;
-use chromagc_core::internal::{Flag, Marking, Progress, Tenuring, World};
+use chromagc_core::internal::{Flag, Marking, Progress, Tenuring, World, sum_owned};
 use std::sync::Arc;
 
 /// A marking that has its pages, and has traced nothing.
@@ -45,7 +45,7 @@ impl BegunMarking {
         let (ledger, roots) = (access.ledger(), access.roots.block_count());
         // With one generation, what new objects own is for this marking to decide on too.
         let new = if ledger.is_generational() { 0 } else { ledger.owned.condemn_young() };
-        let owned = ledger.owned.condemn_old() + new;
+        let owned = sum_owned(ledger.owned.condemn_old(), new);
         // SAFETY: the marking has just begun with these pages, and only its own steps run the marker.
         Self(unsafe { Marker::new(pages, owned, roots, last.clears_soft(cause, ledger.limit)) })
     }

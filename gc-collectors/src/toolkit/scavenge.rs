@@ -65,7 +65,9 @@ pub(crate) struct Survivors {
 impl Survivors {
     fn absorb(&mut self, mut other: Self) {
         let by_age = self.counts.by_age.iter_mut().zip(other.counts.by_age);
-        by_age.chain(self.owned.iter_mut().zip(other.owned)).for_each(|(sum, bytes)| *sum += bytes);
+        by_age
+            .chain(self.owned.iter_mut().zip(other.owned))
+            .for_each(|(sum, bytes)| *sum = sum_owned(*sum, bytes));
         self.promoted.append(&mut other.promoted);
         self.counts.remembered += other.counts.remembered;
         self.counts.rescanned += other.counts.rescanned;
@@ -487,7 +489,8 @@ impl Session<'_, '_> {
             stack.parts[parts..].iter_mut().for_each(|part| part.in_young_object = true);
         }
         if stack.owned != 0 {
-            self.survivors.owned[usize::from(young)] += mem::take(&mut stack.owned);
+            let sum = &mut self.survivors.owned[usize::from(young)];
+            *sum = sum_owned(*sum, mem::take(&mut stack.owned));
         }
         result
     }

@@ -3,7 +3,7 @@
 
 use super::listed::{ENTRY_WEIGHT, Entry};
 use super::thread::ThreadBarriers;
-use crate::memory::{Buffer, Graveyard, Stretch, Trail, move_object, offsets};
+use crate::memory::{Buffer, Graveyard, Stretch, Trail, move_object, offsets, sum_owned};
 use crate::object::{
     Address, Colors, HEADER, Header, Listing, Object, OpenSlot, Part, PartKind, Slot, Word,
 };
@@ -224,9 +224,9 @@ impl Collection<'_> {
             // What they own is a measure of the elements that were traced, with pointers or without.
             let listing = &mut self.scratch.listing;
             let traced = (listing.items.len() * HEADER).max(mem::take(&mut listing.owned));
-            self.found.root_cost = self.scratch.places.len() * ENTRY_WEIGHT + traced;
+            self.found.root_cost = sum_owned(self.scratch.places.len() * ENTRY_WEIGHT, traced);
             self.drain();
-            self.found.owned = mem::take(&mut self.scratch.listing.owned);
+            self.found.owned = sum_owned(0, mem::take(&mut self.scratch.listing.owned));
             self.clear_references();
         }
         let entries = &mut *thread.listed.entries.borrow_mut();

@@ -11,6 +11,12 @@ static PROCESS_COMMITTED: AtomicUsize = AtomicUsize::new(0);
 /// No count of memory outside the heap passes this, so that sums of them fit. It is above every limit.
 const MOST: usize = usize::MAX / 8 * 3;
 
+/// Adds two counts of what objects say that they own. With 32 bits, a few absurd answers would overflow.
+#[inline]
+pub fn sum_owned(one: usize, other: usize) -> usize {
+    one.saturating_add(other).min(MOST)
+}
+
 /// A count that is an estimate, so it stops at zero.
 #[derive(Default)]
 struct Tally(AtomicUsize);
@@ -202,8 +208,7 @@ impl Ledger {
             tables,
             forwarding,
             old: old_pages.saturating_sub(holes)
-                + self.owned.old.get()
-                + new_owned
+                + sum_owned(self.owned.old.get(), new_owned)
                 + lasting_tables,
             allocated,
             eden: narrow(allocated.saturating_sub(self.allocated_before_eden.load(Relaxed))),
@@ -362,17 +367,15 @@ impl Owned {
     /// caller must [bury](Self::bury).
     #[must_use]
     pub fn credit_survivors(&self, condemned: usize, [old, young]: [usize; 2]) -> usize {
-        self.old.adjust(old.cast_signed());
-        self.young.adjust(young.cast_signed());
-        let live = old.saturating_add(young);
+        let credit = |tally: &Tally, bytes: usize| tally.adjust(bytes.cast_signed()).unsigned_abs();
+        let live = sum_owned(credit(&self.old, old), credit(&self.young, young));
         self.total.adjust(live.saturating_sub(condemned).cast_signed());
         condemned.saturating_sub(live)
     }
 
     /// Replaces `dead` bytes of the total by `graves` bytes of backlog.
     pub fn bury(&self, dead: usize, graves: usize) {
-        self.backlog.adjust(graves.cast_signed());
-        self.total.adjust(graves.wrapping_sub(dead).cast_signed());
+        self.total.adjust(self.backlog.adjust(graves.cast_signed()) - dead.cast_signed());
     }
 
     /// Destructors have freed this much of the backlog.

@@ -28,7 +28,7 @@ pub use forwarding::{Claim, Forwarding};
 pub(crate) use grave::Grave;
 pub use grave::Graveyard;
 pub(crate) use identities::identify;
-pub use ledger::{Balance, Ledger, Table};
+pub use ledger::{Balance, Ledger, Table, sum_owned};
 pub use object_set::{Numbering, ObjectSet, ObjectStack};
 pub(crate) use page::NewBurials;
 pub use page::{Flag, MAX_SMALL, PAGE, Page, move_object};

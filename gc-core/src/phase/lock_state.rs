@@ -14,6 +14,7 @@
 use super::state::Epoch;
 use crate::base::Backoff;
 use crate::base::primitive::AtomicU64;
+use crate::memory::sum_owned;
 use crate::object::Part;
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -146,7 +147,7 @@ impl LockState {
     /// Sets what the contents own, and returns the change.
     #[inline(always)]
     pub(crate) fn recount(&self, bytes: usize) -> isize {
-        let (before, bytes) = (self.notes.load(Relaxed), COUNTED.min(bytes as u64));
+        let (before, bytes) = (self.notes.load(Relaxed), COUNTED.min(sum_owned(0, bytes) as u64));
         self.notes.store(before & !COUNTED | bytes, Relaxed);
         bytes.wrapping_sub(before & COUNTED) as isize
     }

@@ -284,7 +284,7 @@ impl Mutator {
     fn count_for_scope(&self, bytes: usize) {
         self.make_untidy();
         let (ledger, mut eden) = (self.access().heap().ledger(), self.eden.borrow_mut());
-        eden.scope_bytes += bytes;
+        eden.scope_bytes = eden.scope_bytes.saturating_add(bytes);
         let held = eden.scope_bytes;
         if held >> (2 * eden.reports) >= LONG_SCOPE.min(ledger.limit / 4) {
             eden.reports += 1;

@@ -108,7 +108,7 @@ impl Mutator {
         let (live, verdict) = refusal.unwrap_or_else(|| ask(self.survey()));
         *last_survey =
             Some(Survey { live, changes, epoch: self.epoch(), refused: verdict.room < size });
-        let allowance = in_scope + verdict.room;
+        let allowance = in_scope.saturating_add(verdict.room);
         self.hearing.set(Some(Hearing { live, allowance, shortage: verdict.shortage }));
         self.make_untidy();
         if verdict.room < size {
