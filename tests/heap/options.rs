@@ -121,9 +121,10 @@ fn errors_name_the_option_and_the_valid_choices() {
 #[test]
 fn max_heap_outside_its_range_is_refused() {
     for collector in collectors::all() {
-        for bytes in [0, 8 * MIB - 1, (16 << 40) + 1, usize::MAX] {
+        for bytes in [0, 8 * MIB - 1, crate::support::LARGEST_HEAP + 1, usize::MAX] {
             let error = builder(collector, bytes).build().err().unwrap();
-            assert_mentions(error, &["max-heap", "8 MiB", "16 TiB"]);
+            let largest = if usize::BITS == 64 { "16 TiB" } else { "1 GiB" };
+            assert_mentions(error, &["max-heap", "8 MiB", largest]);
         }
     }
 }
