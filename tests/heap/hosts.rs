@@ -2,17 +2,18 @@
 
 use std::os::unix::fs::chroot;
 use std::process::Command;
-use std::{env, fs, thread};
+use std::{env, fs, io, thread};
 
 use chromagc::Collector::{self, *};
-use procfs::process::Process;
+use chromagc::Heap;
+use procfs::process::{Process, VmFlags};
 use procfs::{Current, Meminfo};
 use rustix::process::{Pid, getpid};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 
 use crate::process::{isolated, rerun_with, status};
 use crate::refusals::assert_default_limit_follows;
-use crate::support::{Drops, Events, List, MIB, builder, collectors, wait_until};
+use crate::support::{Drops, Events, List, MIB, address, builder, collectors, wait_until};
 
 /// Runs `test` in a child process whose whole file system is `files`. A user namespace lets the
 /// child change its root without privileges.
@@ -45,8 +46,28 @@ const NO_V1_LIMIT: &str = "9223372036854771712";
 
 #[test]
 fn default_limit_is_a_quarter_of_the_machine_without_proc() {
-    let machine = Meminfo::current().unwrap().mem_total as usize;
-    on_mock_host(&[], || assert_default_limit_follows(machine));
+    let machine = Meminfo::current().unwrap().mem_total;
+    let usable = if usize::BITS == 64 { machine } else { machine.min(3 << 30) };
+    on_mock_host(&[], || assert_default_limit_follows(usable as usize));
+}
+
+const OVERCOMMIT: &str = "proc/sys/vm/overcommit_memory";
+
+#[test]
+fn default_limit_follows_a_kernel_that_does_not_overcommit() {
+    let figures = ("proc/meminfo", "MemTotal: 2097152 kB\nCommitLimit:    262144 kB");
+    on_mock_host(&[(OVERCOMMIT, "2"), figures], || assert_default_limit_follows(256 * MIB));
+}
+
+#[test]
+fn commit_limit_does_not_bind_a_kernel_that_overcommits() {
+    let files = [
+        (OVERCOMMIT, "0"),
+        ("proc/meminfo", "CommitLimit: 65536 kB"),
+        ("proc/self/cgroup", "0::/"),
+        ("sys/fs/cgroup/memory.max", LIMIT),
+    ];
+    on_mock_host(&files, || assert_default_limit_follows(256 * MIB));
 }
 
 #[test]
@@ -95,6 +116,65 @@ fn default_limit_follows_a_cgroup_wherever_it_is_mounted() {
         ("proc/self/mountinfo", r"9 1 0:9 /box /my\040groups rw shared:1 - cgroup x rw,cpu,memory"),
         ("my groups/a/memory.limit_in_bytes", LIMIT),
     ]);
+}
+
+/// A heap, and the address of an object that is too big for its first chunks.
+fn big_object() -> (Heap, usize) {
+    let heap = builder(Epsilon, 64 * MIB).build().unwrap();
+    let place = heap.scope(|s| address(&s.root(&s.alloc_slice(0..2_000_000_u32)).get(s)[0]));
+    (heap, place)
+}
+
+/// Checks what a heap asks of a kernel whose huge pages have this size.
+fn assert_huge_page_advice(size: &str, advice: VmFlags) {
+    const FOLDER: &str = "/sys/kernel/mm/transparent_hugepage";
+    let (process, takes_advice) = (Process::myself().unwrap(), fs::exists(FOLDER).unwrap());
+    on_mock_host(&[(&format!("{}/hpage_pmd_size", &FOLDER[1..]), size)], || {
+        let (_heap, place) = big_object();
+        let mut maps = process.smaps().unwrap().into_iter();
+        let map = maps.find(|it| (it.address.0..it.address.1).contains(&(place as u64))).unwrap();
+        let given = map.extension.vm_flags & (VmFlags::HG | VmFlags::NH);
+        assert_eq!(given, if takes_advice { advice } else { VmFlags::empty() });
+    });
+}
+
+#[test]
+fn huge_pages_of_2_mib_are_asked_for() {
+    assert_huge_page_advice("2097152", VmFlags::HG);
+}
+
+#[test]
+fn huge_pages_of_512_mib_are_refused() {
+    assert_huge_page_advice("536870912", VmFlags::NH);
+}
+
+/// Checks the policy of a heap's memory, on a host with two NUMA nodes where the thread has the policy `mode`.
+#[expect(unsafe_code, reason = "no safe crate sets a thread's policy")]
+fn assert_numa_policy(mode: libc::c_int, expected: &str) {
+    let process = Process::myself().unwrap();
+    on_mock_host(&[("sys/devices/system/node/online", "0-1")], || {
+        let nodes = usize::from(mode != libc::MPOL_DEFAULT);
+        // SAFETY: the call reads one bit of the mask, and changes no contents.
+        let result =
+            unsafe { libc::syscall(libc::SYS_set_mempolicy, mode, &raw const nodes, 2_usize) };
+        assert_eq!(result, 0, "{}", io::Error::last_os_error());
+        let (_heap, place) = big_object();
+        // A line is `start policy ...`, and they are in the order of their addresses.
+        let maps = io::read_to_string(process.open_relative("numa_maps").unwrap()).unwrap();
+        let mut maps = maps.lines().rev().filter_map(|line| line.split_once(' '));
+        let (_, map) = maps.find(|it| usize::from_str_radix(it.0, 16).unwrap() <= place).unwrap();
+        assert!(map.starts_with(expected), "{map}");
+    });
+}
+
+#[test]
+fn memory_comes_from_the_threads_numa_node() {
+    assert_numa_policy(libc::MPOL_DEFAULT, "prefer:");
+}
+
+#[test]
+fn numa_policy_of_the_process_is_kept() {
+    assert_numa_policy(libc::MPOL_INTERLEAVE, "interleave:0");
 }
 
 /// Confines this thread and the main one to a single core.

@@ -43,6 +43,8 @@ mod solos;
 mod steps;
 mod support;
 mod tables;
+#[cfg(target_pointer_width = "32")]
+mod thirty_two_bits;
 mod threads;
 mod time_limits;
 mod tracing_panics;

@@ -169,7 +169,7 @@ fn a_fragmented_heap_is_compacted_for_a_large_object() {
 #[test]
 fn busy_threads_keep_an_empty_heap_small() {
     for collector in concurrent() {
-        let (heap, start) = (builder(collector, 2048 * MIB).build().unwrap(), Barrier::new(100));
+        let (heap, start) = (builder(collector, 1024 * MIB).build().unwrap(), Barrier::new(100));
         thread::scope(|threads| {
             for _ in 0..100 {
                 threads.spawn(|| {

@@ -10,8 +10,8 @@ use procfs::process::{MMPermissions, Process, Status};
 
 use crate::options::assert_means;
 use crate::support::{
-    Drops, KIB, List, MIB, assert_mentions, builder, churn, collectors, cycles, heap, hold_at,
-    wait_until,
+    Drops, KIB, LARGEST_HEAP, List, MIB, assert_mentions, builder, churn, collectors, cycles, heap,
+    hold_at, wait_until,
 };
 
 /// Set in a child process.
@@ -105,7 +105,7 @@ fn idle_heap_gives_memory_back() {
 #[test]
 fn largest_heap_costs_only_what_it_uses() {
     isolated(collectors::freeing(), |collector| {
-        let heap = builder(collector, 16 << 40).build().unwrap();
+        let heap = builder(collector, LARGEST_HEAP).build().unwrap();
         let list = List::new(&heap, 100_000);
         churn(&heap, 512 * MIB);
         heap.collect();

@@ -1,9 +1,8 @@
 //! A heap in a process that the system limits. Each test runs alone in a child process.
 
-use std::fs;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::thread;
+use std::{fs, panic, thread};
 
 use chromagc::{Collector, Heap, OutOfMemory};
 use procfs::process::{MMPermissions, MemoryMap, Process, VmFlags};
@@ -79,7 +78,7 @@ fn default_limit_is_a_quarter_of_ulimit() {
 #[test]
 fn refused_mapping_is_an_error_that_loses_nothing() {
     isolated(collectors::freeing(), |collector| {
-        let heap = builder(collector, 4096 * MIB).build().unwrap();
+        let heap = builder(collector, 1024 * MIB).build().unwrap();
         let mut list = List::new(&heap, 1000);
         // Threads take their stacks before the limit is measured.
         heap.collect();
@@ -167,17 +166,35 @@ fn threads_start_once_they_are_allowed_again() {
     });
 }
 
+/// Takes room for an object of 16 MiB, and touches none of it. Returns an error if there is none.
+fn take_untouched(heap: &Heap) -> Result<(), OutOfMemory> {
+    // The room for a slice is taken before its elements are.
+    let untouched = (0..16 * MIB).map(|_| -> u8 { panic::resume_unwind(Box::new(())) });
+    // The root keeps the scope from taking that room back.
+    let allocate =
+        || heap.scope(|s| (s.root(&s.alloc(0)), s.try_alloc_slice(untouched).map(drop)).1);
+    panic::catch_unwind(allocate).unwrap_or(Ok(()))
+}
+
 #[test]
+#[cfg(target_pointer_width = "32")]
+fn heaps_that_fill_the_address_space_leave_some_to_the_allocator() {
+    isolated(collectors::only(Collector::Epsilon), |collector| {
+        let heaps = [(); 8].map(|()| builder(collector, 1024 * MIB).build().unwrap());
+        heaps.iter().for_each(|heap| List::new(heap, 1).check(heap));
+        let fill = |heap| std::iter::repeat_with(|| take_untouched(heap)).find_map(Result::err);
+        let errors: Vec<_> = heaps.iter().filter_map(fill).collect();
+        assert_mentions(&errors[7], &["the system refused"]);
+        Vec::<u8>::new().try_reserve(20 * MIB).unwrap();
+    });
+}
+
+#[test]
+#[cfg(target_pointer_width = "64")]
 fn large_heap_takes_few_mappings() {
     isolated(collectors::only(Collector::Epsilon), |collector| {
         let (heap, before) = (builder(collector, 16 << 40).build().unwrap(), maps().len());
-        // The room for a slice is taken before its elements are, so none of it is touched.
-        let untouched = || (0..16 * MIB).map(|_| -> u8 { std::panic::resume_unwind(Box::new(())) });
-        for _ in 0..1024 {
-            // The root keeps the scope from taking that room back.
-            let allocate = || heap.scope(|s| _ = (s.root(&s.alloc(0)), s.alloc_slice(untouched())));
-            std::panic::catch_unwind(allocate).unwrap_err();
-        }
+        (0..1024).for_each(|_| take_untouched(&heap).unwrap());
         assert!(heap.stats().committed_bytes >= 16 << 30, "{:?}", heap.stats());
         let added = maps().len() - before;
         assert!(added < 256, "16 GiB took {added} mappings");

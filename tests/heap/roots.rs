@@ -6,7 +6,10 @@ use std::{mem, thread};
 
 use chromagc::{Heap, Root};
 
-use crate::support::{Drops, OnDrop, assert_mentions, collectors, heap, panic_message, wait_until};
+use crate::support::{
+    Drops, Events, MIB, OnDrop, assert_mentions, builder, collectors, heap, panic_message,
+    wait_until,
+};
 
 fn number(heap: &Heap, value: u64) -> Root<u64> {
     heap.scope(|s| s.root(&s.alloc(value)))
@@ -109,6 +112,27 @@ fn root_in_a_thread_local_is_released_when_the_thread_ends() {
         });
         heap.collect();
         assert_eq!(drops.alive(), 0);
+    }
+}
+
+/// Windows starts no thread meanwhile, so the heap cannot leave its callbacks to one.
+#[test]
+fn destructor_of_a_thread_local_can_collect_and_drop_a_heap_that_has_callbacks() {
+    thread_local!(static AT_EXIT: RefCell<Option<OnDrop>> = const { RefCell::new(None) });
+
+    for collector in collectors::freeing() {
+        let ((heap, _events), drops) = (Events::of(builder(collector, 32 * MIB)), Drops::default());
+        let (sender, receiver) = mpsc::channel();
+        let at_exit = OnDrop::new(move || {
+            let [dead, kept] = [(); 2].map(|()| heap.scope(|s| s.root(&s.alloc(drops.token()))));
+            drop(dead);
+            heap.collect();
+            let after_collecting = drops.alive();
+            drop((kept, heap));
+            sender.send([after_collecting, drops.alive()]).unwrap();
+        });
+        thread::spawn(|| AT_EXIT.set(Some(at_exit))).join().unwrap();
+        assert_eq!(receiver.recv(), Ok([1, 0]));
     }
 }
 

@@ -52,7 +52,7 @@ fn an_idle_heap_that_has_not_changed_is_not_marked_again() {
 #[test]
 fn objects_that_only_finalizers_keep_do_not_grow_the_heap() {
     for collector in collectors::freeing() {
-        let heap = builder(collector, 2048 * MIB).build().unwrap();
+        let heap = builder(collector, 1024 * MIB).build().unwrap();
         let queue = FinalizationQueue::<[u8; 16 * KIB]>::new();
         // They all survive young cycles, so a young generation grows as far as it may.
         let bound = if collector.constraints().is_generational() { 200 * MIB } else { 80 * MIB };

@@ -1,5 +1,7 @@
 //! The promises of `docs/memory.md`, a module for each.
 
+#[cfg(windows)]
+mod committed;
 mod counting;
 mod giving_back;
 mod no_spurious_errors;

@@ -99,7 +99,7 @@ fn collections_are_checked() {
 
 #[test]
 fn a_claimed_number_reserves_nothing() {
-    let huge = postcard::to_stdvec(&(1_u64 << 60)).unwrap();
+    let huge = postcard::to_stdvec(&(usize::MAX / 16 + 1)).unwrap();
     let (object, format) = ([&[3, 1, 2], &huge[..], &[0; 9]].concat(), Format::Postcard);
     for collector in collectors::all() {
         verified(collector, 8 * MIB).scope(|s| {
@@ -116,6 +116,16 @@ fn a_claimed_number_reserves_nothing() {
                 ([&huge[..], &[1, 2, 0]].concat(), [&[2, 1], &huge[..]].concat());
             assert_mentions(format.load::<Gc<u8>, _>(s, &entries).unwrap_err(), &["entry 3"]);
             assert_mentions(format.load::<Gc<u8>, _>(s, &reference).unwrap_err(), &["dangling"]);
+        });
+    }
+}
+
+#[test]
+fn a_reference_is_not_cut_to_32_bits() {
+    for collector in collectors::all() {
+        heap(collector).scope(|s| {
+            let error = from_json::<(Gc<u8>, Gc<u8>)>(s, "[1, [2, 4294967298], 7]").unwrap_err();
+            assert_mentions(error, &["dangling", "4294967298"]);
         });
     }
 }

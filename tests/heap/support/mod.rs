@@ -19,6 +19,8 @@ pub use relay::{overlapped, overlapped_until_short};
 
 pub const KIB: usize = 1 << 10;
 pub const MIB: usize = 1 << 20;
+/// The highest `max-heap` that the target allows.
+pub const LARGEST_HEAP: usize = 1 << if usize::BITS == 64 { 44 } else { 30 };
 
 pub fn builder(collector: Collector, max_heap: usize) -> HeapBuilder {
     Heap::builder().collector(collector).max_heap(max_heap)
