@@ -80,7 +80,7 @@ const OPTIONS: &[Tuning] = &[
         name: "pretenure-size",
         spellings: ("4k", "-XX:PretenureSizeThreshold=4096", |it| it.pretenure_size(4 * KIB)),
         takers: &[Serial, Parallel, Cms],
-        extremes: ["513", "18446744073709551615"],
+        extremes: ["513", LARGEST],
         refused: &["0", "512"],
     },
     Tuning {
@@ -88,7 +88,7 @@ const OPTIONS: &[Tuning] = &[
         spellings: ("3", "-XX:ParallelGCThreads=3", |it| it.parallel_threads(3)),
         takers: &[Parallel, Cms, G1, Shenandoah, ZSingle, Z],
         extremes: ["1", "8"],
-        refused: &["0", "257", "18446744073709551615"],
+        refused: &["0", "257", LARGEST],
     },
     Tuning {
         name: "concurrent-threads",
@@ -433,3 +433,6 @@ fn heap_works_at_both_ends_of_every_range() {
         }
     }
 }
+
+/// `usize::MAX`.
+const LARGEST: &str = if usize::BITS == 64 { "18446744073709551615" } else { "4294967295" };

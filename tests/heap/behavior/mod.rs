@@ -19,6 +19,7 @@ use crate::support::{Events, KIB, MIB, address, builder, collectors, litter};
 
 /// The size of one of the [`Blocks`], with its header.
 const BLOCK: usize = 256;
+const WORDS: usize = (BLOCK - 8) / size_of::<usize>();
 /// What a short scope allocates.
 const STEP: usize = 32 * KIB;
 
@@ -82,9 +83,11 @@ fn assert_near(bytes: usize, expected: usize) {
     assert!(bytes.abs_diff(expected) <= expected / 5, "{bytes} is not within 20% of {expected}");
 }
 
+type Block = [usize; WORDS];
+
 /// Rooted objects, each filled with a number of its own.
 #[derive(Default)]
-struct Blocks(Vec<(Root<[usize; 31]>, usize)>);
+struct Blocks(Vec<(Root<Block>, usize)>);
 
 impl Blocks {
     /// Allocates in short scopes.
@@ -99,7 +102,7 @@ impl Blocks {
         heap.scope(|s| {
             for _ in 0..bytes / BLOCK {
                 let number = self.0.len();
-                self.0.push((s.root(&s.alloc([number; 31])), number));
+                self.0.push((s.root(&s.alloc([number; WORDS])), number));
             }
         });
     }
@@ -117,8 +120,8 @@ impl Blocks {
     /// Also checks the contents.
     fn addresses(&self, heap: &Heap) -> Vec<usize> {
         heap.scope(|s| {
-            let checked = |(root, number): &(Root<[usize; 31]>, usize)| {
-                assert_eq!(*root.get(s), [*number; 31]);
+            let checked = |(root, number): &(Root<Block>, usize)| {
+                assert_eq!(*root.get(s), [*number; WORDS]);
                 address(&*root.get(s))
             };
             self.0.iter().map(checked).collect()
