@@ -4,13 +4,13 @@
 mod collections {
     mod model;
 }
+#[cfg(windows)]
+#[path = "../heap/memory/committed.rs"]
+mod committed;
 #[path = "../heap/destructors.rs"]
 mod destructors;
 #[path = "../heap/frames/mod.rs"]
 mod frames;
-#[cfg(windows)]
-#[path = "../heap/memory/mod.rs"]
-mod memory;
 #[path = "../heap/model/mod.rs"]
 mod model;
 #[path = "../heap/references/model/mod.rs"]

@@ -11,6 +11,9 @@ use crate::support::{KIB, collectors};
 const COUNT: usize = 20_000;
 /// What a heap may keep for one thread and a few entries.
 const LITTLE: usize = 32 * KIB;
+const WORD: usize = size_of::<usize>();
+/// A root's slot, and a watch.
+const WATCHED: usize = 16 + 3 * WORD;
 
 type Numbers = Root<Vec<Gc<'static, usize>>>;
 
@@ -99,10 +102,10 @@ fn finalizers_count_while_registered_and_while_waiting() {
         let (heap, queue) = (quiet_heap(collector), FinalizationQueue::<usize>::new());
         let numbers = numbers(&heap);
         heap.scope(|s| numbers.get(s).iter().for_each(|it| queue.register(s, it)));
-        assert_bytes_each(&heap, 40..44);
+        assert_bytes_each(&heap, WATCHED..WATCHED + 4);
         drop(numbers);
         heap.collect();
-        assert_bytes_each(&heap, 24..36);
+        assert_bytes_each(&heap, 16 + WORD..36);
         assert_eq!(iter::from_fn(|| queue.pop()).count(), COUNT);
         heap.collect();
         assert_little(&heap);
@@ -118,10 +121,10 @@ fn phantom_tokens_count_and_shrink_around_one_that_stays() {
             numbers.get(s).iter().for_each(|it| queue.register(s, it, [**it; 4]));
             s.root(&numbers.get(s)[COUNT - 1])
         });
-        assert_bytes_each(&heap, 80..130);
+        assert_bytes_each(&heap, 64 + 2 * WORD..130);
         drop(numbers);
         heap.collect();
-        assert_bytes_each(&heap, 48..110);
+        assert_bytes_each(&heap, 16 + 4 * WORD..110);
         assert_eq!(iter::from_fn(|| queue.pop()).count(), COUNT - 1);
         assert_little(&heap);
         drop(last);
@@ -136,7 +139,7 @@ fn watches_of_a_dropped_queue_go_at_the_next_collection() {
         let (heap, queue) = (quiet_heap(collector), FinalizationQueue::<usize>::new());
         let object = heap.scope(|s| s.root(&s.alloc(7_usize)));
         heap.scope(|s| (0..COUNT).for_each(|_| queue.register(s, &object.get(s))));
-        assert_bytes_each(&heap, 40..44);
+        assert_bytes_each(&heap, WATCHED..WATCHED + 4);
         drop(queue);
         heap.collect();
         assert_little(&heap);
