@@ -395,7 +395,8 @@ fn value_out_of_range_is_refused() {
     }
     assert_mentions(refusal("gc-threads=257"), &["gc-threads", "256"]);
     assert_mentions(refusal("-Xms2g -Xmx1g"), &["-Xms", "max-heap", "1024 MiB"]);
-    assert_mentions(refusal("min-heap=17t"), &["min-heap", "max-heap", "by default"]);
+    let huge = if usize::BITS == 64 { "min-heap=17t" } else { "min-heap=2g" };
+    assert_mentions(refusal(huge), &["min-heap", "max-heap", "by default"]);
 }
 
 #[test]
