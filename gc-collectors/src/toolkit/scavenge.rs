@@ -319,7 +319,8 @@ impl Session<'_, '_> {
         unsafe {
             if part.kind == PartKind::Lock {
                 let scanned = self.visit_lock(part, locks);
-                self.survivors.owned[usize::from(part.in_young_object)] += scanned.owned;
+                let sum = &mut self.survivors.owned[usize::from(part.in_young_object)];
+                *sum = sum_owned(*sum, scanned.owned);
                 stack::goes_on_after(&scanned)
             } else {
                 self.push(part.in_young_object, |stack| part.list(stack));
