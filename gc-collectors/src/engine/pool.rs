@@ -1,7 +1,7 @@
 //! The worker threads, which all heaps share. They start on demand, and end when they go unused.
 
 use chromagc_core::internal::{Condvar, Instant, Mutex, cores, run_in_background};
-use std::collections::BTreeMap;
+use std::collections::VecDeque;
 use std::thread;
 use std::time::Duration;
 
@@ -12,26 +12,26 @@ type Errand = Box<dyn FnOnce() + Send>;
 
 struct Pool {
     /// By when they are due, and then by arrival.
-    errands: BTreeMap<(Instant, u64), Errand>,
-    arrivals: u64,
+    errands: VecDeque<(Instant, Errand)>,
     threads: usize,
     /// Threads that are starting, or waiting for an errand.
     free: usize,
 }
 
-static POOL: Mutex<Pool> =
-    Mutex::new(Pool { errands: BTreeMap::new(), arrivals: 0, threads: 0, free: 0 });
+impl Pool {
+    fn due_by(&self, time: Instant) -> usize {
+        self.errands.partition_point(|&(due, _)| due <= time)
+    }
+}
+
+static POOL: Mutex<Pool> = Mutex::new(Pool { errands: VecDeque::new(), threads: 0, free: 0 });
 static CHANGED: Condvar = Condvar::new();
 
 /// Has a worker run `errand` after `delay`. The pool grows to `wanted` threads, or to one for each
 /// core. Returns false, and drops the errand, if it has no thread and the system refuses one.
-pub(super) fn submit(
-    delay: Duration,
-    wanted: usize,
-    errand: impl FnOnce() + Send + 'static,
-) -> bool {
+pub(super) fn submit(delay: Duration, wanted: usize, errand: Errand) -> bool {
     let (now, mut pool) = (Instant::now(), POOL.lock());
-    let due = pool.errands.range(..=(now, u64::MAX)).take(pool.free).count();
+    let due = pool.due_by(now);
     let starved = delay.is_zero() && due >= pool.free && pool.threads < wanted.max(cores());
     if (starved || pool.threads == 0)
         && thread::Builder::new().name("chromagc".into()).spawn(serve).is_ok()
@@ -43,9 +43,8 @@ pub(super) fn submit(
         drop(pool);
         return false;
     }
-    pool.arrivals += 1;
-    let key = (now + delay, pool.arrivals);
-    pool.errands.insert(key, Box::new(errand));
+    let place = pool.due_by(now + delay);
+    pool.errands.insert(place, (now + delay, errand));
     drop(pool);
     CHANGED.notify_one();
     true
@@ -56,8 +55,9 @@ fn serve() {
     let (mut pool, mut idle_since) = (POOL.lock(), Instant::now());
     loop {
         let now = Instant::now();
-        if let Some(first) = pool.errands.first_entry().filter(|first| first.key().0 <= now) {
-            let errand = first.remove();
+        if pool.due_by(now) > 0
+            && let Some((_, errand)) = pool.errands.pop_front()
+        {
             pool.free -= 1;
             drop(pool);
             errand();
@@ -68,7 +68,7 @@ fn serve() {
             pool.threads -= 1;
             return CHANGED.notify_one();
         } else {
-            let next = pool.errands.first_key_value().map_or(LINGER, |((due, _), _)| *due - now);
+            let next = pool.errands.front().map_or(LINGER, |&(due, _)| due - now);
             pool = CHANGED.wait(&POOL, pool, next.min(LINGER));
         }
     }

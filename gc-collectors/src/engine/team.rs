@@ -29,7 +29,7 @@ impl Team {
 
     /// Returns false if the pool has no thread for the errand.
     pub fn submit(&self, delay: Duration, errand: impl FnOnce() + Send + 'static) -> bool {
-        let accepted = pool::submit(delay, self.in_pause + self.in_background, errand);
+        let accepted = pool::submit(delay, self.in_pause + self.in_background, Box::new(errand));
         self.refused.store(!accepted, Relaxed);
         accepted
     }

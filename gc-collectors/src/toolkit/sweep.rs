@@ -71,7 +71,7 @@ impl Marked {
 
     /// Has the sweep take the emptiest pages first.
     pub(super) fn sort_by_live(&mut self, granularity: usize) {
-        self.pages.sort_by_key(|page| page.live() / granularity);
+        self.pages.sort_unstable_by_key(|page| (page.live() / granularity, page.start()));
     }
 
     /// Buries the dead, frees the empty pages, and passes each of the others to `rest`, which takes

@@ -81,7 +81,7 @@ impl<'a> Workspace<'a> {
     ///
     /// # Safety
     /// The address is from a stale word in a reachable slot of this heap.
-    #[inline]
+    #[inline(never)]
     pub(super) unsafe fn forward(&mut self, from: Address) -> Object<'a> {
         // SAFETY: the address is in this heap. The pass visits each marked object of a condemned page in its new
         // place. No other page's objects move, and a fresh page's marks serve only to queue each object once.

@@ -90,7 +90,6 @@ impl<'a> Workspace<'a> {
     ///
     /// # Safety
     /// The word is not null, and was read in this phase from a reachable slot of this heap.
-    #[inline]
     pub unsafe fn heal(&mut self, word: Word) -> GoodWord<'a> {
         let (phase, address) = (self.access.phase(), word.address());
         if word.has(phase.stale_young()) {

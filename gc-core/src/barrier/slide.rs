@@ -8,7 +8,7 @@ use crate::object::{
     Address, Colors, HEADER, Header, Listing, Object, OpenSlot, Part, PartKind, Slot, Word,
 };
 use crate::phase::{Grip, Reference, Taken};
-use std::collections::BTreeMap;
+use rustc_hash::FxHashMap;
 use std::mem;
 
 /// With less room than this after the survivors, allocation goes on in the next stretch. Otherwise every
@@ -33,7 +33,7 @@ pub(super) struct Scratch {
     /// Weak pointers whose keys were unmarked when they were reached.
     weak: Vec<Part>,
     /// The same for ephemerons, by the positions of their keys.
-    waiting: BTreeMap<usize, Vec<Part>>,
+    waiting: FxHashMap<usize, Vec<Part>>,
 }
 
 /// What a frame's collection has found.

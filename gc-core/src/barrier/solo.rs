@@ -15,8 +15,8 @@ use crate::base::{Backoff, Mutex, fences};
 use crate::memory::Page;
 use crate::object::{ListFn, Part, PartKind};
 use crate::phase::{LockState, Taken};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::cell::Cell;
-use std::collections::BTreeMap;
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::{PoisonError, Weak};
@@ -31,12 +31,12 @@ const BUSY: usize = 1;
 const CLOSED: usize = 2;
 
 /// The heaps that have a soloist, for a peek at a lock that is in no page.
-static SOLOS: std::sync::Mutex<BTreeMap<u64, Weak<HeapState>>> =
-    std::sync::Mutex::new(BTreeMap::new());
+static SOLOS: std::sync::Mutex<FxHashMap<u64, Weak<HeapState>>> =
+    std::sync::Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 /// The peeks that go on in the process. No solo begins meanwhile.
 static PEEKS: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
 
-fn solos() -> std::sync::MutexGuard<'static, BTreeMap<u64, Weak<HeapState>>> {
+fn solos() -> std::sync::MutexGuard<'static, FxHashMap<u64, Weak<HeapState>>> {
     SOLOS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

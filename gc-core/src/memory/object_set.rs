@@ -2,7 +2,8 @@
 
 use super::page::PAGE;
 use crate::object::Address;
-use std::collections::{BTreeMap, HashMap};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 use std::iter;
 
 /// The bytes of a page that one word of a bitmap stands for.
@@ -25,13 +26,21 @@ fn members(page: usize, words: &[u64; WORDS]) -> impl Iterator<Item = Address> {
 
 /// It takes 1/64 of the size of the pages that it has members in.
 #[derive(Default)]
-pub struct ObjectSet(BTreeMap<usize, Box<[u64; WORDS]>>);
+pub struct ObjectSet {
+    /// Each page's place in `bitmaps`. A tree of other values would be one more copy of that code in every program.
+    pages: BTreeMap<usize, usize>,
+    bitmaps: Vec<(usize, Box<[u64; WORDS]>)>,
+}
 
 impl ObjectSet {
     /// Returns whether the object is new.
     pub fn insert(&mut self, object: Address) -> bool {
         let (page, index, bit) = position(object);
-        let word = &mut self.0.entry(page).or_insert_with(|| Box::new([0; WORDS]))[index];
+        let place = *self.pages.entry(page).or_insert_with(|| {
+            self.bitmaps.push((page, Box::new([0; WORDS])));
+            self.bitmaps.len() - 1
+        });
+        let word = &mut self.bitmaps[place].1[index];
         let new = *word & bit == 0;
         *word |= bit;
         new
@@ -39,19 +48,24 @@ impl ObjectSet {
 
     pub fn contains(&self, object: Address) -> bool {
         let (page, index, bit) = position(object);
-        self.0.get(&page).is_some_and(|words| words[index] & bit != 0)
+        self.pages.get(&page).is_some_and(|&place| self.bitmaps[place].1[index] & bit != 0)
     }
 
     /// Moves the members in one page to `list`.
     fn move_some(&mut self, list: &mut Vec<Address>) {
-        if let Some((page, words)) = self.0.pop_first() {
-            list.extend(members(page, &words));
+        if let Some((page, words)) = self.bitmaps.pop() {
+            self.pages.remove(&page);
+            members(page, &words).for_each(|member| list.push(member));
         }
+    }
+
+    fn by_address(&self) -> impl Iterator<Item = (usize, &[u64; WORDS])> {
+        self.pages.iter().map(|(&page, &place)| (page, &*self.bitmaps[place].1))
     }
 
     /// The members, by address.
     pub fn iter(&self) -> impl Iterator<Item = Address> {
-        self.0.iter().flat_map(|(&page, words)| members(page, words))
+        self.by_address().flat_map(|(page, words)| members(page, words))
     }
 }
 
@@ -60,14 +74,14 @@ type NumberedPage<'a> = (&'a [u64; WORDS], usize, Box<[u16; WORDS]>);
 
 /// Numbers the members of a set from 0, by address.
 pub struct Numbering<'a> {
-    pages: HashMap<usize, NumberedPage<'a>>,
+    pages: FxHashMap<usize, NumberedPage<'a>>,
     pub count: usize,
 }
 
 impl<'a> Numbering<'a> {
     pub fn new(set: &'a ObjectSet) -> Self {
-        let mut this = Self { pages: HashMap::default(), count: 0 };
-        for (&page, words) in &set.0 {
+        let mut this = Self { pages: FxHashMap::default(), count: 0 };
+        for (page, words) in set.by_address() {
             let first = this.count;
             let before = words.map(|word| {
                 let before = this.count - first;

@@ -9,7 +9,7 @@ use super::root_table::RawRoot;
 use crate::base::Mutex;
 use crate::memory::{Ledger, Table};
 use crate::object::OpenSlot;
-use std::collections::BTreeMap;
+use rustc_hash::FxHashMap;
 use std::mem;
 use std::ops::Deref;
 use std::sync::atomic::AtomicBool;
@@ -114,7 +114,7 @@ impl WatchList {
 
 /// The finalization queues that have been registered with in one heap.
 struct Queues {
-    by_id: BTreeMap<QueueId, Weak<Inbox<RawRoot>>>,
+    by_id: FxHashMap<QueueId, Weak<Inbox<RawRoot>>>,
     /// At this size, those that have been dropped are cleared out.
     purge_at: usize,
     charge: Charge,
@@ -124,6 +124,7 @@ impl Queues {
     fn purge(&mut self) {
         self.by_id.retain(|_, inbox| inbox.strong_count() > 0);
         self.purge_at = 2 * self.by_id.len() + 8;
+        self.by_id.shrink_to(self.purge_at);
         self.charge.set(tree_bytes::<QueueId, Weak<()>>(self.purge_at));
     }
 }
@@ -144,7 +145,7 @@ impl Watches {
         Self {
             lists: Default::default(),
             sealed: Mutex::default(),
-            queues: Mutex::new(Queues { by_id: BTreeMap::new(), purge_at: 0, charge }),
+            queues: Mutex::new(Queues { by_id: FxHashMap::default(), purge_at: 0, charge }),
             needed: AtomicBool::new(false),
             ledger: ledger.clone(),
         }

@@ -6,7 +6,7 @@
 
 use crate::base::callback::{self, Wait};
 use crate::base::{Condvar, Instant, Mutex, has_passed, host};
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -39,7 +39,7 @@ struct State<I> {
     queue: VecDeque<(u64, I)>,
     next_number: u64,
     /// The numbers of the items that threads have taken and not finished.
-    running: BTreeSet<u64>,
+    running: Vec<u64>,
     has_thread: bool,
     /// When that thread was asked for, until it runs.
     starting_since: Option<Instant>,
@@ -49,7 +49,7 @@ struct State<I> {
 impl<I> State<I> {
     fn is_done_before(&self, end: u64) -> bool {
         let unfinished = self.queue.front().map(|(number, _)| number).into_iter();
-        unfinished.chain(self.running.first()).all(|&number| number >= end)
+        unfinished.chain(&self.running).all(|&number| number >= end)
     }
 }
 
@@ -69,7 +69,7 @@ impl<R: Recipient> Delivery<R> {
         let state = Mutex::new(State {
             queue: VecDeque::new(),
             next_number: 0,
-            running: BTreeSet::new(),
+            running: Vec::new(),
             has_thread: false,
             starting_since: None,
             closed: false,
@@ -145,11 +145,11 @@ impl<R: Recipient> Delivery<R> {
         let mut state = self.state.lock();
         let taken = Self::can_take(&state).then(|| state.queue.pop_front());
         let Some((number, item)) = taken.flatten() else { return false };
-        state.running.insert(number);
+        state.running.push(number);
         drop(state);
         let rest = callback::run(self.heap, || self.recipient.receive(item, deadline));
         let state = &mut *self.state.lock();
-        state.running.remove(&number);
+        state.running.retain(|&other| other != number);
         if let Some(rest) = rest {
             let place = state.queue.partition_point(|&(other, _)| other < number);
             state.queue.insert(place, (number, rest));

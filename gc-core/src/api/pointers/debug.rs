@@ -5,8 +5,8 @@
 
 use super::Gc;
 use crate::object::Address;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 use std::mem::ManuallyDrop;
 
@@ -27,7 +27,7 @@ enum Again {
 
 /// The state of a thread's outermost call.
 struct Printing {
-    met: BTreeMap<Address, Again>,
+    met: FxHashMap<Address, Again>,
     depth: usize,
     visits: usize,
     omissions: usize,
@@ -37,7 +37,7 @@ thread_local! {
     /// It has no destructor, so it still works in those of other thread-locals. The outermost
     /// visit frees what it holds.
     static PRINTING: ManuallyDrop<RefCell<Printing>> = const {
-        let printing = Printing { met: BTreeMap::new(), depth: 0, visits: 0, omissions: 0 };
+        let printing = Printing { met: FxHashMap::with_hasher(FxBuildHasher), depth: 0, visits: 0, omissions: 0 };
         ManuallyDrop::new(RefCell::new(printing))
     };
 }
@@ -99,7 +99,7 @@ impl Drop for Visit {
         with_printing(|printing| {
             printing.depth -= 1;
             if printing.depth == 0 {
-                printing.met = BTreeMap::new();
+                printing.met = FxHashMap::with_hasher(FxBuildHasher);
                 (printing.visits, printing.omissions) = (0, 0);
             } else if printing.omissions == self.omissions {
                 printing.met.insert(self.object, self.outcome);

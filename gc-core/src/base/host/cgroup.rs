@@ -27,7 +27,7 @@ pub(super) fn core_limit() -> Option<usize> {
     limits.flatten().min()
 }
 
-/// The directories of this process's group for `controller`, and of the groups above it.
+/// The directories of this process's group for `controller`, and of the groups above it. Some come twice.
 fn groups(controller: &str) -> Vec<PathBuf> {
     let mut directories = Vec::new();
     // A line is `id:controllers:path`. Version 2 lists no controllers.
@@ -45,8 +45,6 @@ fn groups(controller: &str) -> Vec<PathBuf> {
             directories.extend(levels.map(|level| mount_point.join(level)));
         }
     }
-    directories.sort_unstable();
-    directories.dedup();
     directories
 }
 

@@ -4,9 +4,7 @@
 //! its parent's. A thread that has pinned itself must not confine the workers that all heaps share,
 //! so they take the mask that the process was started with, as by `taskset`.
 
-use std::num::NonZero;
 use std::sync::LazyLock;
-use std::thread;
 #[cfg(target_os = "linux")]
 use std::{mem, sync::OnceLock};
 
@@ -36,16 +34,25 @@ static RECORD_FIRST_MASK: extern "C" fn() = {
 };
 
 /// How many cores the process can keep busy, whichever thread asks.
+#[cfg(target_os = "linux")]
 pub fn cores() -> usize {
     static CORES: LazyLock<usize> = LazyLock::new(|| {
-        #[cfg(target_os = "linux")]
-        if let Some(mask) = FIRST_MASK.get() {
-            let quota = super::cgroup::core_limit().unwrap_or(usize::MAX);
-            // SAFETY: it only reads the mask.
-            return quota.min(unsafe { libc::CPU_COUNT(mask) } as usize).max(1);
-        }
-        thread::available_parallelism().map_or(1, NonZero::get)
+        // SAFETY: the first only reads the mask, and the second takes no pointer.
+        let allowed = unsafe {
+            match FIRST_MASK.get() {
+                Some(mask) => libc::CPU_COUNT(mask) as usize,
+                None => usize::try_from(libc::sysconf(libc::_SC_NPROCESSORS_ONLN)).unwrap_or(1),
+            }
+        };
+        super::cgroup::core_limit().map_or(allowed, |quota| quota.min(allowed)).max(1)
     });
+    *CORES
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn cores() -> usize {
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, Into::into));
     *CORES
 }
 

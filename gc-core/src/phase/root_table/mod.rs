@@ -183,7 +183,11 @@ impl RootTable {
                 1..WEAK => id(Word(slot.word.load(Acquire))),
                 _ => 0,
             };
-            block.last_ids.get_or_init(|| Box::new(block.slots.each_ref().map(last_id)));
+            block.last_ids.get_or_init(|| {
+                let mut ids = Box::new([0; SLOTS]);
+                ids.iter_mut().zip(&block.slots).for_each(|(id, slot)| *id = last_id(slot));
+                ids
+            });
         }
     }
 

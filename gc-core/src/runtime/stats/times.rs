@@ -1,7 +1,6 @@
 //! The distribution of some durations.
 
 use crate::base::Mutex;
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 /// How long some waits took. A percentile is at most 7% too high, and is zero if there were none.
@@ -34,8 +33,8 @@ const PRECISION: u32 = 5;
 
 #[derive(Default)]
 struct Recorded {
-    /// How often each rounded number of nanoseconds has come.
-    counts: BTreeMap<u64, u64>,
+    /// How often each rounded number of nanoseconds has come, the least first.
+    counts: Vec<(u64, u64)>,
     total: Duration,
     max: Duration,
 }
@@ -48,7 +47,10 @@ impl Timings {
         let Recorded { counts, total, max } = &mut *self.0.lock();
         let nanos = time.as_nanos() as u64;
         let low_bits = u64::MAX.unbounded_shr(nanos.leading_zeros() + PRECISION);
-        *counts.entry(nanos | low_bits).or_default() += 1;
+        match counts.binary_search_by_key(&(nanos | low_bits), |&(rounded, _)| rounded) {
+            Ok(place) => counts[place].1 += 1,
+            Err(place) => counts.insert(place, (nanos | low_bits, 1)),
+        }
         (*total, *max) = (*total + time, time.max(*max));
     }
 
@@ -59,14 +61,14 @@ impl Timings {
     /// The times, and the longest.
     pub(super) fn read(&self) -> (Times, Duration) {
         let Recorded { counts, total, max } = &*self.0.lock();
-        let count: u64 = counts.values().sum();
+        let count: u64 = counts.iter().map(|(_, times)| times).sum();
         let [p50, p90, p99, p999] = [500, 900, 990, 999].map(|per_mille| {
             let (rank, mut seen) = ((count * per_mille).div_ceil(1000), 0);
             let reached = counts.iter().find(|&(_, times)| {
                 seen += times;
                 seen >= rank
             });
-            Duration::from_nanos(reached.map_or(0, |(&nanos, _)| nanos)).min(*max)
+            Duration::from_nanos(reached.map_or(0, |&(nanos, _)| nanos)).min(*max)
         });
         (Times { count, total: *total, p50, p90, p99, p999 }, *max)
     }

@@ -3,8 +3,8 @@
 use super::mutator::Seat;
 use super::rendezvous::Rendezvous;
 use crate::base::primitive::thread_local;
+use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
 use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Release;
@@ -21,7 +21,7 @@ thread_local! {
 
 #[derive(Default)]
 struct Own {
-    by_heap: HashMap<u64, Lease>,
+    by_heap: FxHashMap<u64, Lease>,
     /// At this size, the seats of dropped heaps are cleared out.
     purge_at: usize,
 }
