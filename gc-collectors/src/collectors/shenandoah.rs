@@ -16,7 +16,16 @@ use chromagc_core::Cause;
 use chromagc_core::internal::{Marking, Mutex};
 use std::sync::Arc;
 
-pub(crate) struct Shenandoah(ConcurrentGeneration);
+/// A cycle passes over the live objects twice, and with no young generation all garbage takes one. So a small heap
+/// grows to this many times its live size, up to [`MOST_ROOM`], or cycles would follow each other with no break.
+const ROOM_PER_LIVE: usize = 16;
+const MOST_ROOM: usize = 64 << 20;
+
+pub(crate) struct Shenandoah {
+    generation: ConcurrentGeneration,
+    /// [`MOST_ROOM`], unless the user has chosen the size.
+    most_room: usize,
+}
 
 /// How far a cycle has come.
 enum Point {
@@ -68,7 +77,8 @@ impl Shenandoah {
                         return Ok(ended);
                     }
                     let condemn = async |pause: &mut Cycle<'_>| set.condemn(pause.world());
-                    let Some(set) = self.0.pause(cycle, "Pause Final Mark", false, condemn).await
+                    let Some(set) =
+                        self.generation.pause(cycle, "Pause Final Mark", false, condemn).await
                     else {
                         marked.abandon(cycle).await;
                         return Err(Halt::Refused);
@@ -92,13 +102,17 @@ impl Shenandoah {
     /// # Safety
     /// This is the one cycle that runs, in this collector's heap.
     async unsafe fn collect_concurrently(self: &Arc<Self>, cycle: &mut Cycle<'_>) -> Option<Ended> {
-        let (cause, last) = (cycle.cause, self.0.begin_cycle(cycle));
+        let (cause, last) = (cycle.cause, self.generation.begin_cycle(cycle));
         let init_mark = async move |pause: &mut Cycle<'_>| {
             // SAFETY: no other collection has pages, and no young object needs logging.
             unsafe { BegunMarking::new(pause.world(), Marking::Snapshot, cause, last) }
         };
-        let marking =
-            self.0.pause(cycle, "Pause Init Mark", false, init_mark).await?.prepare(cycle).await;
+        let marking = self
+            .generation
+            .pause(cycle, "Pause Init Mark", false, init_mark)
+            .await?
+            .prepare(cycle)
+            .await;
         // SAFETY: if the cycle is outrun, a pause follows, or else it is resumed.
         let point = match unsafe { self.go_on(Point::Mark(marking), cycle) }.await {
             Err(Halt::Outrun(point)) => point,
@@ -112,7 +126,7 @@ impl Shenandoah {
         let degenerate = async move |pause: &mut Cycle<'_>| unsafe {
             this.go_on(take_in_pause(), pause).await.ok()
         };
-        if let Some(ended) = self.0.pause(cycle, name, false, degenerate).await {
+        if let Some(ended) = self.generation.pause(cycle, name, false, degenerate).await {
             return ended;
         }
         cycle.resume().await;
@@ -125,13 +139,13 @@ impl Shenandoah {
     /// # Safety
     /// This is the one cycle that runs, in this collector's heap.
     async unsafe fn collect_all(&self, cycle: &mut Cycle<'_>, insists: bool) -> bool {
-        let last = self.0.begin_cycle(cycle);
+        let last = self.generation.begin_cycle(cycle);
         // SAFETY: no other collection is running, and the last has left no reachable word stale.
         let compact = async move |pause: &mut Cycle<'_>| unsafe {
             collect_whole_heap(pause, Gaps::Closed, last).await
         };
-        let left = self.0.pause(cycle, "Pause Full", insists, compact).await;
-        left.inspect(|&occupancy| self.0.end_cycle(occupancy, cycle)).is_some()
+        let left = self.generation.pause(cycle, "Pause Full", insists, compact).await;
+        left.inspect(|&occupancy| self.generation.end_cycle(occupancy, cycle)).is_some()
     }
 }
 
@@ -147,11 +161,13 @@ impl Plan for Shenandoah {
     };
 
     fn new(settings: &Settings) -> Self {
-        Self(ConcurrentGeneration::new(settings))
+        let most_room =
+            if settings.min_heap.is_none() { MOST_ROOM.min(settings.limit() / 2) } else { 0 };
+        Self { generation: ConcurrentGeneration::new(settings), most_room }
     }
 
     fn goals(&self) -> Goals {
-        self.0.goals()
+        self.generation.goals(|last| last.live.saturating_mul(ROOM_PER_LIVE).min(self.most_room))
     }
 
     async unsafe fn run(self: Arc<Self>, kind: Kind, mut cycle: Cycle<'static>) {
@@ -162,7 +178,7 @@ impl Plan for Shenandoah {
             } else if let Some(Ended { found, is_cramped }) =
                 self.collect_concurrently(&mut cycle).await
             {
-                self.0.end_cycle(found.occupancy(&cycle), &cycle);
+                self.generation.end_cycle(found.occupancy(&cycle), &cycle);
                 // The policy takes what a full cycle leaves for the least that is to be had.
                 if is_cramped && kind == Kind::Full {
                     self.collect_all(&mut cycle, false).await;
@@ -172,7 +188,10 @@ impl Plan for Shenandoah {
                 false
             };
             if !has_collected
-                && self.0.collect_in_place(&mut cycle, kind, RelocationSet::default()).await
+                && self
+                    .generation
+                    .collect_in_place(&mut cycle, kind, RelocationSet::default())
+                    .await
             {
                 self.collect_all(&mut cycle, true).await;
             }

@@ -74,7 +74,7 @@ impl Plan for ZSingle {
     }
 
     fn goals(&self) -> Goals {
-        self.generation.goals()
+        self.generation.goals(|_| 0)
     }
 
     async unsafe fn run(self: Arc<Self>, kind: Kind, mut cycle: Cycle<'static>) {

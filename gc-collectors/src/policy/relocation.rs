@@ -57,7 +57,7 @@ pub(crate) fn worth_evacuating(
     let (fullest, least_gain) = match cause {
         Cause::Test => return pages.count(),
         Cause::Request | Cause::Stall => (95, 0),
-        _ => (75, 2 * PAGE + live / 32),
+        _ => (75, 2 * PAGE + live / 8),
     };
     let (mut count, mut copies, mut gain) = (0, 0, 0);
     for Candidate { size, live, .. } in pages {

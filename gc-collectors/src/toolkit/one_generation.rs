@@ -38,9 +38,10 @@ impl ConcurrentGeneration {
         Self { floor: settings.floor(), state: Mutex::new(state) }
     }
 
-    pub fn goals(&self) -> Goals {
+    /// The heap may grow to what `roomy` makes of the last cycle's result, if that is more than usual.
+    pub fn goals(&self, roomy: impl FnOnce(Occupancy) -> usize) -> Goals {
         let State { director, overlap, .. } = &*self.state.lock();
-        let old_at = director.trigger(director.last.goal(self.floor), 0);
+        let old_at = director.trigger(director.last.goal(self.floor.max(roomy(director.last))), 0);
         Goals {
             overlapping: overlap.retry_at().is_some(),
             ..Goals::old_only(old_at, director.last)

@@ -40,6 +40,8 @@ impl Job for Updater {
         let (access, mut stack, mut locks) =
             (worker.access(), Listing::default(), LockScan::default());
         let bad = access.phase().bad();
+        // The slots of one stride. They wait to its end, so that the cache misses on their targets' headers overlap.
+        let mut fetching = Vec::with_capacity(STRIDE);
         // SAFETY: this is the running evacuation, and what is not done is put back below. What the stack holds stays in
         // place, and every slot is a root or is in an object that marking has kept, as is all that it leads to.
         unsafe {
@@ -49,7 +51,11 @@ impl Job for Updater {
                     let Some(item) = stack.items.pop() else { break };
                     match item.visit() {
                         Visit::Slot(slot) | Visit::YoungSlot(slot) => {
-                            update(slot.open(), bad, worker)
+                            let word = slot.open().load();
+                            if word.has(bad) {
+                                word.address().prefetch();
+                                fetching.push(slot);
+                            }
                         }
                         Visit::Object(object) | Visit::MarkedObject(object) => {
                             stack
@@ -61,6 +67,7 @@ impl Job for Updater {
                         }
                     }
                 }
+                fetching.drain(..).for_each(|slot| update(slot.open(), bad, worker));
                 worker.work.take_gray(&mut stack.items);
                 if let Some(part) = stack.parts.pop_if(|_| stack.items.is_empty()) {
                     let mut visit = |slot: OpenSlot| {
