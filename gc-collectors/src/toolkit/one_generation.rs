@@ -25,6 +25,7 @@ impl State {
 
 pub(crate) struct ConcurrentGeneration {
     floor: usize,
+    limit: usize,
     state: Mutex<State>,
 }
 
@@ -35,13 +36,16 @@ impl ConcurrentGeneration {
             overlap: Overlap::default(),
             allocated: 0,
         };
-        Self { floor: settings.floor(), state: Mutex::new(state) }
+        Self { floor: settings.floor(), limit: settings.limit(), state: Mutex::new(state) }
     }
 
     /// The heap may grow to what `roomy` makes of the last cycle's result, if that is more than usual.
     pub fn goals(&self, roomy: impl FnOnce(Occupancy) -> usize) -> Goals {
         let State { director, overlap, .. } = &*self.state.lock();
-        let old_at = director.trigger(director.last.goal(self.floor.max(roomy(director.last))), 0);
+        // Until a cycle has run, nothing is known of how fast the program allocates.
+        let margin = if director.cycles() == 0 { self.limit / 4 } else { 0 };
+        let old_at =
+            director.trigger(director.last.goal(self.floor.max(roomy(director.last))), margin);
         Goals {
             overlapping: overlap.retry_at().is_some(),
             ..Goals::old_only(old_at, director.last)
