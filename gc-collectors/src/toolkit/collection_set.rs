@@ -99,9 +99,10 @@ impl Condemned {
         unsafe { marked.sweep_pages(cycle, |_, _| {}) }.await;
         let evacuate = |page: &&Page, worker: &mut Worker| {
             let (how, alone) = (worker.access().phase().evacuation(), worker.is_alone());
-            // SAFETY: the page is condemned, a marked object is not buried, and the updating visits each.
-            page.marked_and_fetched()
-                .for_each(|object| _ = unsafe { worker.work.evacuate(object, how, alone) });
+            for object in page.marked_and_fetched() {
+                // SAFETY: the page is condemned, a marked object is not buried, and the updating visits each.
+                unsafe { worker.work.evacuate(object, how, alone) };
+            }
         };
         Evacuating(taken, each(self.set.pages, evacuate))
     }

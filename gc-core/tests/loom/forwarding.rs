@@ -110,7 +110,7 @@ fn fresh_object_is_updated_though_a_scope_hides_it_from_the_pass() {
         let fresh =
             heap.scope(|s| beside_collector(s, &heap, || s.root(&shelf.get(s).take(s).unwrap())));
         finish(&heap);
-        heap.scope(|s| assert!(Gc::ptr_eq(&fresh.get(s), &number.get(s))));
+        heap.scope(|s| assert!(Gc::ptr_eq(&*fresh.get(s), &number.get(s))));
     });
 }
 
