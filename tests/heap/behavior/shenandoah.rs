@@ -78,7 +78,8 @@ fn load_evacuates_its_object_and_no_table_is_made() {
 
 #[test]
 fn collection_set_is_freed_only_once_references_are_updated() {
-    for heap in heaps(&[Shenandoah], "") {
+    // With this size no cycle starts by itself.
+    for heap in heaps(&[Shenandoah], "min-heap=32m") {
         let blocks = scattered(&heap, 4 * MIB);
         let hold = heap.hold_at(Breakpoint::UpdateStarted).unwrap();
         assert_eq!(heap.stats().moved_bytes, MIB as u64);
