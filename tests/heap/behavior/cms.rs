@@ -63,8 +63,9 @@ fn concurrent_mode_failure_ends_in_compaction() {
         assert!(moved > blocks.bytes() / 2);
         list.check(&heap);
         let history = history(heap, events);
-        assert!(history.contains(&"Concurrent Mode Failure"), "{history:?}");
-        assert_eq!(history.last(), Some(&"Pause Full"));
+        // Whether the cycle after that one fails too depends on the time that it gets.
+        let failure = ["Concurrent Mode Failure", "Pause Full"];
+        assert!(history.windows(2).any(|pair| pair == failure), "{history:?}");
     }
 }
 

@@ -40,18 +40,22 @@ pub(super) struct Runway {
     excused: usize,
     /// The level at the last look.
     seen: u64,
-    /// A cycle in place withdraws the gaps of the pages that it takes, so the footprint jumps with no growth.
+    /// It goes by allocation, and not by the footprint. A cycle in place withdraws the gaps of the pages that it takes,
+    /// so there the footprint jumps with no growth.
     counts_allocation: bool,
 }
 
 impl Runway {
     pub fn new(kind: Kind, facts @ Facts { heap, goals, .. }: Facts) -> Self {
+        let for_finalizers = goals.last.kept.saturating_sub(goals.last.live);
+        // What is allocated during this cycle then outlasts the next one too, so the sweep must not lengthen the runway.
+        let lasts_twice = !heap.traits.generational && for_finalizers > goals.last.live;
+        let counts_allocation = goals.overlapping || lasts_twice;
         let allowed = match kind {
             Kind::Young if goals.overlapping => MIN_RUNWAY,
             Kind::Young => goals.eden.saturating_mul(4),
             // What only finalizers keep earns none, or each slow cycle would make the next one's longer.
             Kind::Old | Kind::Full => {
-                let for_finalizers = goals.last.kept.saturating_sub(goals.last.live);
                 let size = heap
                     .memory
                     .old
@@ -64,8 +68,8 @@ impl Runway {
         let earned = if goals.overlapping { usize::MAX } else { ramp(heap, goals) };
         let room = room::spare(facts).max(0).cast_unsigned().min(earned);
         let (start, length) =
-            (Self::level(goals.overlapping, heap), allowed.max(MIN_RUNWAY).min(room).max(STEP));
-        Self { start, length, excused: 0, seen: start, counts_allocation: goals.overlapping }
+            (Self::level(counts_allocation, heap), allowed.max(MIN_RUNWAY).min(room).max(STEP));
+        Self { start, length, excused: 0, seen: start, counts_allocation }
     }
 
     fn level(counts_allocation: bool, heap: &Snapshot) -> u64 {
@@ -146,4 +150,27 @@ pub(super) fn overrun(facts @ Facts { heap, .. }: Facts) -> Option<Action> {
     let excess = young.max(old) / OVERRUN;
     let patience = OVERRUN_PATIENCE.mul_f64((excess * excess).min(100.0));
     (excess > 1.0 && !heap.awaits_scope && heap.held_up <= patience).then_some(Action::AwaitCycles)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::policy::{Goals, History, Occupancy};
+    use chromagc_core::internal::Balance;
+
+    #[test]
+    fn a_sweep_lengthens_the_runway_unless_finalizers_keep_most_of_the_heap() {
+        const MIB: usize = 1 << 20;
+        let used_after_sweep = |kept| {
+            let snapshot = |allocated| {
+                let memory =
+                    Balance { limit: 1024 * MIB, pages: 48 * MIB, allocated, ..Balance::default() };
+                Snapshot { memory, ..Snapshot::default() }
+            };
+            let goals = &Goals::old_only(32 * MIB, Occupancy { live: MIB, kept, footprint: kept });
+            let facts = Facts { heap: &snapshot(0), goals, history: &History::new(1024 * MIB) };
+            Runway::new(Kind::Old, facts).used(&snapshot(20 * MIB as u64))
+        };
+        assert_eq!([MIB, 24 * MIB].map(used_after_sweep), [0, 20 * MIB]);
+    }
 }
