@@ -3,7 +3,7 @@
 use super::history::History;
 use super::snapshot::{Asker, Facts, Snapshot};
 use super::{cores, foreign, room, runway, upkeep};
-use crate::policy::{Goals, Kind};
+use crate::policy::{Goals, Kind, Occupancy};
 use chromagc_core::Cause;
 use chromagc_core::internal::Admission;
 use std::time::Duration;
@@ -14,6 +14,8 @@ const STRIDE: usize = 1 << 20;
 const FIRST_EDEN: usize = 2 << 20;
 /// The same for a heap of one generation.
 const FIRST_SIZE: usize = 6 << 20;
+/// The most that is allocated during such a heap's first concurrent cycles, with their overrun.
+const FIRST_FLOATING: usize = 2 * FIRST_EDEN;
 /// Eden grows to its goal as the heap proves busy: it is at most this part of all that was allocated.
 const RAMP: usize = 8;
 /// Or as it proves not to be small: eden may be this many times the old generation.
@@ -155,10 +157,23 @@ pub(crate) fn decide(heap: &Snapshot, goals: &Goals, history: &History) -> Decis
     Decision { rule: Rule("run"), action: Action::Run(next_look(facts, admission)) }
 }
 
+/// How big the heap has proved to be.
+fn lasting(heap: &Snapshot, goals: &Goals) -> usize {
+    let Occupancy { kept, footprint, .. } = goals.last;
+    if heap.traits.generational {
+        heap.memory.old
+    } else if heap.traits.marks_concurrently {
+        // A cycle leaves floating garbage. If that counted, one slow cycle would make a small heap grow.
+        footprint.saturating_sub(FIRST_FLOATING).max(kept.min(footprint))
+    } else {
+        footprint
+    }
+}
+
 /// The most garbage that a heap has earned room for, by being busy or big.
 pub(super) fn ramp(heap: &Snapshot, goals: &Goals) -> usize {
-    let lasting = if heap.traits.generational { heap.memory.old } else { goals.last.footprint };
-    let earned = (heap.memory.allocated_since(0) / RAMP).max(lasting.saturating_mul(EDEN_PER_OLD));
+    let for_size = lasting(heap, goals).saturating_mul(EDEN_PER_OLD);
+    let earned = (heap.memory.allocated_since(0) / RAMP).max(for_size);
     if heap.traits.sizes_itself { earned.max(FIRST_EDEN) } else { usize::MAX }
 }
 
@@ -172,9 +187,10 @@ fn old_size(Facts { heap, goals, .. }: Facts) -> usize {
     // A concurrent cycle starts early enough for its runway.
     let first = FIRST_SIZE - if heap.traits.marks_concurrently { FIRST_EDEN } else { 0 };
     let ramp = (heap.memory.allocated_since(0) / RAMP)
-        .max(goals.last.footprint)
+        .max(lasting(heap, goals))
         .saturating_mul(2)
-        .max(first);
+        .max(first)
+        .max(goals.last.footprint.saturating_add(STRIDE / 2));
     match !heap.traits.generational && heap.traits.sizes_itself && heap.traits.frees {
         true => goals.old_at.min(ramp),
         false => goals.old_at,
@@ -207,5 +223,25 @@ fn next_look(facts @ Facts { heap, goals, history }: Facts, admission: Admission
         sample_at: history.foreign.next_sample(),
         timer: upkeep::timer(facts),
         warm: upkeep::warm_reserve(facts),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn floating_garbage_earns_a_small_heap_no_room() {
+        const MIB: usize = 1 << 20;
+        let mut heap = Snapshot::default();
+        (heap.traits.frees, heap.traits.sizes_itself) = (true, true);
+        (heap.traits.generational, heap.traits.marks_concurrently) = (false, true);
+        let sizes = |kept| {
+            let last = Occupancy { live: kept, kept, footprint: 3 * MIB };
+            let (goals, history) = (&Goals::old_only(24 * MIB, last), &History::new(1024 * MIB));
+            (old_size(Facts { heap: &heap, goals, history }), ramp(&heap, goals))
+        };
+        assert_eq!(sizes(0), (4 * MIB, 2 * MIB));
+        assert_eq!(sizes(3 * MIB), (6 * MIB, 12 * MIB));
     }
 }
