@@ -48,9 +48,11 @@ pub(super) struct Runway {
 impl Runway {
     pub fn new(kind: Kind, facts @ Facts { heap, goals, .. }: Facts) -> Self {
         let for_finalizers = goals.last.kept.saturating_sub(goals.last.live);
-        // What is allocated during this cycle then outlasts the next one too, so the sweep must not lengthen the runway.
-        let lasts_twice = !heap.traits.generational && for_finalizers > goals.last.live;
-        let counts_allocation = goals.overlapping || lasts_twice;
+        let earned = if goals.overlapping { usize::MAX } else { ramp(heap, goals) };
+        // With one generation, the next cycle starts with all that is allocated during this one. So the sweep must not
+        // lengthen the runway if finalizers keep that for a cycle more, or if the heap is to stay small.
+        let piles_up = for_finalizers > goals.last.live || earned < MIN_RUNWAY;
+        let counts_allocation = goals.overlapping || (piles_up && !heap.traits.generational);
         let allowed = match kind {
             Kind::Young if goals.overlapping => MIN_RUNWAY,
             Kind::Young => goals.eden.saturating_mul(4),
@@ -65,7 +67,6 @@ impl Runway {
                 if goals.overlapping { size.saturating_mul(2) } else { size }
             }
         };
-        let earned = if goals.overlapping { usize::MAX } else { ramp(heap, goals) };
         let room = room::spare(facts).max(0).cast_unsigned().min(earned);
         let (start, length) =
             (Self::level(counts_allocation, heap), allowed.max(MIN_RUNWAY).min(room).max(STEP));
@@ -172,5 +173,16 @@ mod tests {
             Runway::new(Kind::Old, facts).used(&snapshot(20 * MIB as u64))
         };
         assert_eq!([MIB, 24 * MIB].map(used_after_sweep), [0, 20 * MIB]);
+    }
+
+    #[test]
+    fn a_sweep_does_not_lengthen_the_runway_of_a_new_heap() {
+        let mut heap = Snapshot::default();
+        (heap.traits.sizes_itself, heap.memory.limit) = (true, 1 << 30);
+        let goals = &Goals::old_only(24 << 20, Occupancy::default());
+        let facts = Facts { heap: &heap, goals, history: &History::new(1 << 30) };
+        let runway = Runway::new(Kind::Old, facts);
+        heap.memory.allocated += 1 << 20;
+        assert_eq!(runway.used(&heap), 1 << 20);
     }
 }
