@@ -24,16 +24,20 @@ fn objects_of_any_size_fill_the_limit() {
 
 #[test]
 fn small_pinned_buffers_among_garbage_fill_it_too() {
-    for collector in collectors::freeing() {
+    // No buffer quite fits where as much garbage has been, which is the worst case.
+    let cases = [(4 * KIB, 16 * KIB), (KIB, KIB), (4 * KIB, 4 * KIB), (16 * KIB, 40 * KIB)];
+    for (collector, (size, garbage)) in
+        collectors::freeing().flat_map(|it| cases.map(|case| (it, case)))
+    {
         let heap = builder(collector, 8 * MIB).build().unwrap();
         let connect = || {
             heap.scope(|s| {
-                litter(s, 16 * KIB)?;
-                s.try_alloc([0_u8; 4 * KIB]).map(|buffer| s.pin(&buffer))
+                litter(s, garbage)?;
+                s.try_alloc_slice(iter::repeat_n(0_u8, size)).map(|buffer| s.pin(&buffer))
             })
         };
         let pins: Vec<_> = iter::from_fn(|| connect().ok()).collect();
-        assert!(pins.len() * 4 * KIB >= 8 * MIB / 5 * 4, "{collector}: {} pins", pins.len());
+        assert!(pins.len() * size >= 8 * MIB / 5 * 4, "{collector}: {} of {size}", pins.len());
     }
 }
 

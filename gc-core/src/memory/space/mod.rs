@@ -3,7 +3,7 @@
 mod commit;
 mod in_place;
 
-use super::allocator::Buffer;
+use super::allocator::{Buffer, MAX_TINY};
 use super::free_lists::{FreeLists, SWEEP_LIMIT};
 use super::gaps::Gaps;
 use super::ledger::Ledger;
@@ -41,11 +41,14 @@ pub(crate) enum Area {
     Old,
 }
 
+/// After those of the areas, the open page of the new objects that are [kept apart](Space::keeps_apart).
+const APART: usize = Area::Old as usize + 1;
+
 /// The references to pages here are not truly `'static`: they last as long as `reserve`.
 struct Pages {
     reserve: Reserve,
-    /// For each NUMA node and area, what is left of the page that buffers are cut from.
-    open: Vec<[Buffer; 3]>,
+    /// For each NUMA node, what is left of the pages that buffers are cut from: one for each area, and [`APART`].
+    open: Vec<[Buffer; APART + 1]>,
     /// The pages that no running collection has taken.
     young: Vec<&'static Page>,
     old: Vec<&'static Page>,
@@ -58,6 +61,18 @@ struct Pages {
     /// The number of the last marking that has begun.
     markings: u64,
     buffer_size: usize,
+}
+
+impl Pages {
+    /// Has the area's later buffers come from other pages.
+    fn close(&mut self, area: Area) {
+        for open in &mut self.open {
+            open[area as usize] = 0..0;
+            if area == Area::Eden {
+                open[APART] = 0..0;
+            }
+        }
+    }
 }
 
 pub struct Space {
@@ -162,9 +177,10 @@ impl Space {
     /// Cuts a buffer from the area's open page, or from a new one.
     fn cut(&self, pages: &mut Pages, area: Area, min: usize) -> Option<Buffer> {
         let node = pages.reserve.topology.node();
-        if pages.open[node][area as usize].len() < min {
+        let index = if area == Area::Eden && self.keeps_apart(min) { APART } else { area as usize };
+        if pages.open[node][index].len() < min {
             let run = self.take_run(pages, PAGE, node)?;
-            let rest = mem::take(&mut pages.open[node][area as usize]);
+            let rest = mem::take(&mut pages.open[node][index]);
             // New objects mostly die soon, so their pages shed only if a collection keeps them.
             if area != Area::Eden && !rest.is_empty() {
                 // SAFETY: the rest is in one of this space's pages, and will never be handed out.
@@ -172,9 +188,9 @@ impl Space {
             }
             // SAFETY: the run has just been taken.
             unsafe { self.enlist(pages, &run, self.is_old(area)) };
-            pages.open[node][area as usize] = run;
+            pages.open[node][index] = run;
         }
-        let open = &mut pages.open[node][area as usize];
+        let open = &mut pages.open[node][index];
         // A whole number of the requested objects leaves no waste if more of them follow.
         let mut len =
             if min > pages.buffer_size / 8 { min } else { pages.buffer_size }.min(open.len());
@@ -197,8 +213,8 @@ impl Space {
         let pages = &mut *self.pages.lock();
         // SAFETY: the buffer is in one of this space's pages.
         let page = unsafe { Page::at(Address::new(rest.start)) };
-        let open = &mut pages.open[page.node][area as usize];
-        if open.start == rest.end && open.end == page.start() + PAGE {
+        let follows = |open: &&mut Buffer| **open == (rest.end..page.start() + PAGE);
+        if let Some(open) = pages.open[page.node].iter_mut().find(follows) {
             open.start = rest.start;
             self.set_used(pages, page, page.used() - rest.len());
             if area == Area::Survivor {
@@ -272,9 +288,8 @@ impl Space {
     /// No thread has a buffer in them, and they are not used after the heap is dropped.
     pub(crate) unsafe fn take_young(&self, survivor_room: usize) -> Vec<&'static Page> {
         let pages = &mut *self.pages.lock();
-        for open in &mut pages.open {
-            (open[Area::Eden as usize], open[Area::Survivor as usize]) = (0..0, 0..0);
-        }
+        pages.close(Area::Eden);
+        pages.close(Area::Survivor);
         pages.survivor_room = survivor_room / 8 * 8;
         self.ledger.begin_eden();
         self.replace_gaps(pages, Gaps::default());
@@ -287,14 +302,11 @@ impl Space {
     /// No thread has a buffer in them, and they are not used after the heap is dropped.
     pub(crate) unsafe fn take_old(&self, marking: u64) -> Vec<&'static Page> {
         let pages = &mut *self.pages.lock();
-        for open in &mut pages.open {
-            for area in [Area::Eden, Area::Old].into_iter().filter(|&area| self.is_old(area)) {
-                open[area as usize] = 0..0;
-            }
-        }
+        pages.close(Area::Old);
         pages.holes.abandon();
         self.ledger.pages.holes.store(0, Relaxed);
         if self.is_old(Area::Eden) {
+            pages.close(Area::Eden);
             self.replace_gaps(pages, Gaps::default());
         }
         pages.markings = marking;
@@ -436,10 +448,19 @@ impl Space {
         in_use.map(|page| unsafe { Page::at(Address::new(page.start())) }).collect()
     }
 
-    /// Whether any page is pinned.
+    /// The pins of all its pages.
     #[inline]
-    pub(crate) fn has_pins(&self) -> bool {
-        self.pins.load(Acquire) > 0
+    pub(crate) fn pins(&self) -> usize {
+        self.pins.load(Acquire)
+    }
+
+    /// Whether new objects of this size get pages of their own, apart from the tiny ones.
+    ///
+    /// Garbage in front of an object that gets pinned leaves a gap that the next one may not fit in, so each pin
+    /// can waste about its own size. That cannot be undone, so it is stopped well before the heap is full.
+    #[inline]
+    pub(crate) fn keeps_apart(&self, size: usize) -> bool {
+        size > MAX_TINY && self.pins().saturating_mul(size) > self.ledger.limit / 64
     }
 
     /// Keeps all of the object's page in place.

@@ -5,7 +5,7 @@ use super::shortage::Request;
 use crate::barrier::Frame;
 use crate::base::prefetch;
 use crate::memory::{Allocator, Area, Buffer, MAX_SMALL, MAX_TINY, PAGE, Page, Spares};
-use crate::object::{Address, Layout, MAX_INLINE, Measure, TypeInfo, Word, WorkItem};
+use crate::object::{Address, Layout, Measure, TypeInfo, Word, WorkItem};
 use crate::runtime::out_of_memory::OutOfMemory;
 use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
@@ -153,8 +153,7 @@ impl Mutator {
         let pretenured = size >= heap.config.pretenure_size
             && may_pretenure()
             && self.innermost().is_outermost();
-        // Garbage in front of an object that gets pinned leaves a gap that the next one may not fit in.
-        let goes_aside = is_shared || size > MAX_INLINE && self.is_crowded_by_pins();
+        let goes_aside = is_shared || heap.space.keeps_apart(size);
         if !pretenured
             && !goes_aside
             && size <= MAX_SMALL
@@ -207,7 +206,7 @@ impl Mutator {
     #[inline]
     fn is_crowded_by_pins(&self) -> bool {
         let heap = self.access();
-        heap.space.has_pins() && {
+        heap.space.pins() > 0 && {
             let balance = heap.ledger().balance();
             balance.whole_room() < balance.holes.min(balance.limit / 4)
         }

@@ -106,7 +106,7 @@ impl<'a> World<'a> {
 
     /// One that copies every object to an old page.
     fn evacuation_to_old(&self) -> Evacuation {
-        let (sabotage, minds_pins) = (self.heap.config.stress > 0, self.heap.space.has_pins());
+        let (sabotage, minds_pins) = (self.heap.config.stress > 0, self.heap.space.pins() > 0);
         Evacuation { sabotage, minds_pins, ..Evacuation::default() }
     }
 
