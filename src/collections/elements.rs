@@ -54,6 +54,10 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
 
     #[inline(always)]
     fn group<M>(&self, scope: Scope<'gc, M>, index: usize) -> Option<&'gc Locked<'gc, T>> {
+        // Most collections have only this one, and need none of the arithmetic.
+        if index < GROUP {
+            return self.chunks.get(scope, 0)?.first();
+        }
         let (chunk, group) = Self::locate(index);
         self.chunks.get(scope, chunk)?.get(group)
     }
@@ -74,15 +78,21 @@ impl<'gc, T: Trace<'gc>> Elements<'gc, T> {
         Some(look(self.group(scope, index)?.read(scope).as_slice().get(index % GROUP)?))
     }
 
-    /// Lends the first few elements, unless there has never been one.
+    /// Lends the elements of the group that has the one at `index`, unless there has never been one.
+    ///
+    /// # Safety
+    /// The owner's lock keeps all elements from being changed meanwhile.
     #[inline]
     #[track_caller]
-    pub(super) fn read_first_group<M, R>(
+    pub(super) unsafe fn read_group<M, R>(
         &self,
         scope: Scope<'gc, M>,
+        index: usize,
         look: impl FnOnce(&[T]) -> R,
     ) -> Option<R> {
-        Some(look(self.group(scope, 0)?.read(scope).as_slice()))
+        let group = self.group(scope, index)?;
+        // SAFETY: a group is written only to change its elements.
+        Some(unsafe { group.__read_unwritten(scope, |group| look(group.as_slice())) })
     }
 
     #[inline]

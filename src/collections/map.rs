@@ -1,7 +1,7 @@
 //! The hash map.
 
 use super::printing::{Busy, summarize};
-use super::table::Table;
+use super::table::{Held, Table};
 use super::walks::Appended;
 use crate::inner::{Admits, GcLock, OutOfMemory, Scope, Trace};
 use std::borrow::Borrow;
@@ -164,11 +164,12 @@ impl<'gc, K: Trace<'gc>, V: Trace<'gc>, S> GcMap<'gc, K, V, S> {
 }
 
 impl<'gc, K: Trace<'gc> + Hash + Eq, V: Trace<'gc>, S: BuildHasher> GcMap<'gc, K, V, S> {
-    /// Shows `found` the position and the value of `key`. The caller holds the lock.
+    /// Shows `found` the position and the value of `key`.
     #[inline]
     fn find<M, Q: Eq + ?Sized, R>(
         &self,
         scope: Scope<'gc, M>,
+        held: &impl Held,
         hash: u64,
         key: &Q,
         mut found: impl FnMut(usize, &V) -> R,
@@ -176,20 +177,26 @@ impl<'gc, K: Trace<'gc> + Hash + Eq, V: Trace<'gc>, S: BuildHasher> GcMap<'gc, K
     where
         K: Borrow<Q>,
     {
-        self.table.find(scope, hash, |position, (candidate, value)| {
+        self.table.find(scope, held, hash, |position, (candidate, value)| {
             (candidate.borrow() == key).then(|| found(position, value))
         })
     }
 
-    /// The caller holds the lock. The clone bypasses the many frames of the search, as it may be large.
+    /// The clone bypasses the many frames of the search, as it may be large.
     #[inline]
-    fn find_value<M, Q: Eq + ?Sized>(&self, scope: Scope<'gc, M>, hash: u64, key: &Q) -> Option<V>
+    fn find_value<M, Q: Eq + ?Sized>(
+        &self,
+        scope: Scope<'gc, M>,
+        held: &impl Held,
+        hash: u64,
+        key: &Q,
+    ) -> Option<V>
     where
         K: Borrow<Q>,
         V: Clone,
     {
         let mut clone = None;
-        self.find(scope, hash, key, |_, value| clone = Some(value.clone()));
+        self.find(scope, held, hash, key, |_, value| clone = Some(value.clone()));
         clone
     }
 
@@ -200,8 +207,8 @@ impl<'gc, K: Trace<'gc> + Hash + Eq, V: Trace<'gc>, S: BuildHasher> GcMap<'gc, K
         K: Borrow<Q>,
         V: Clone,
     {
-        let (hash, _reading) = (self.hasher.hash_one(key), self.lock.read(scope));
-        self.find_value(scope, hash, key)
+        let (hash, held) = (self.hasher.hash_one(key), self.lock.read(scope));
+        self.find_value(scope, &held, hash, key)
     }
 
     /// Whether `key` has a value.
@@ -210,8 +217,8 @@ impl<'gc, K: Trace<'gc> + Hash + Eq, V: Trace<'gc>, S: BuildHasher> GcMap<'gc, K
     where
         K: Borrow<Q>,
     {
-        let (hash, _reading) = (self.hasher.hash_one(key), self.lock.read(scope));
-        self.find(scope, hash, key, |_, _| ()).is_some()
+        let (hash, held) = (self.hasher.hash_one(key), self.lock.read(scope));
+        self.find(scope, &held, hash, key, |_, _| ()).is_some()
     }
 
     /// Lends the value of `key` to `change`, if there is one.
@@ -228,8 +235,8 @@ impl<'gc, K: Trace<'gc> + Hash + Eq, V: Trace<'gc>, S: BuildHasher> GcMap<'gc, K
     where
         K: Borrow<Q>,
     {
-        let (hash, _writing) = (self.hasher.hash_one(key), self.lock.write(scope));
-        let position = self.find(scope, hash, key, |position, _| position)?;
+        let (hash, held) = (self.hasher.hash_one(key), self.lock.write(scope));
+        let position = self.find(scope, &held, hash, key, |position, _| position)?;
         self.table.update(scope, position, |(_, value)| change(value))
     }
 
@@ -258,8 +265,8 @@ impl<'gc, K: Trace<'gc> + Hash + Eq, V: Trace<'gc>, S: BuildHasher> GcMap<'gc, K
         key: K,
         mut value: V,
     ) -> Result<Option<V>, OutOfMemory> {
-        let (hash, _writing) = (self.hasher.hash_one(&key), self.lock.write(scope));
-        match self.find(scope, hash, &key, |position, _| position) {
+        let (hash, held) = (self.hasher.hash_one(&key), self.lock.write(scope));
+        match self.find(scope, &held, hash, &key, |position, _| position) {
             Some(position) => {
                 scope.__check_room(&mut value)?;
                 self.table.update(scope, position, |(_, old)| mem::swap(old, &mut value));
@@ -347,11 +354,11 @@ impl<'gc, K: Trace<'gc> + Hash + Eq, V: Trace<'gc>, S: BuildHasher> GcMap<'gc, K
     where
         V: Clone,
     {
-        let (hash, reading) = (self.hasher.hash_one(&key), self.lock.read(scope));
-        if let Some(present) = self.find_value(scope, hash, &key) {
+        let (hash, held) = (self.hasher.hash_one(&key), self.lock.read(scope));
+        if let Some(present) = self.find_value(scope, &held, hash, &key) {
             return Ok(present);
         }
-        drop(reading);
+        drop(held);
         self.fill(scope, hash, key, make())
     }
 
@@ -367,8 +374,8 @@ impl<'gc, K: Trace<'gc> + Hash + Eq, V: Trace<'gc>, S: BuildHasher> GcMap<'gc, K
     where
         V: Clone,
     {
-        let _writing = self.lock.write(scope);
-        match self.find_value(scope, hash, &key) {
+        let held = self.lock.write(scope);
+        match self.find_value(scope, &held, hash, &key) {
             Some(present) => Ok(present),
             None => self.table.push(scope, hash, (key, value.clone())).map(|()| value),
         }
@@ -380,8 +387,8 @@ impl<'gc, K: Trace<'gc> + Hash + Eq, V: Trace<'gc>, S: BuildHasher> GcMap<'gc, K
     where
         K: Borrow<Q>,
     {
-        let (hash, _writing) = (self.hasher.hash_one(key), self.lock.write(scope));
-        let position = self.find(scope, hash, key, |position, _| position)?;
+        let (hash, held) = (self.hasher.hash_one(key), self.lock.write(scope));
+        let position = self.find(scope, &held, hash, key, |position, _| position)?;
         self.table.swap_remove(scope, position).map(|(_, value)| value)
     }
 }

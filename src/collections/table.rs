@@ -4,13 +4,13 @@ use super::elements::Elements;
 use super::group::GROUP;
 use super::index::Index;
 use super::walks::{Appended, Walk, Walks};
-use crate::inner::{Admits, OutOfMemory, Scope, Trace};
+use crate::inner::{Admits, GcReadGuard, GcWriteGuard, OutOfMemory, Scope, Trace};
 use std::{fmt, mem};
 
 /// Entries at the positions `0..len`, which can also be found by their hashes. Until they have outgrown one
 /// group there is no index, since looking through that takes less time than to make one.
 ///
-/// Its owner must hold a lock: to write for `push`, `swap_remove` and `clear`, and at least to read
+/// Its owner must hold a lock: to write for `push`, `update`, `swap_remove` and `clear`, and at least to read
 /// for `find` and for each step of a walk.
 #[derive(Trace)]
 #[trace(crate = crate)]
@@ -19,6 +19,13 @@ pub(super) struct Table<'gc, T> {
     index: Index<'gc>,
     walks: Walks<'gc>,
 }
+
+/// A guard of the owner's lock, of either kind. An owner shows its table no other, and changes nothing while a
+/// [`Table::find`] has it.
+pub(super) trait Held {}
+
+impl<T> Held for GcReadGuard<'_, '_, T> {}
+impl<'gc, T: Trace<'gc>> Held for GcWriteGuard<'_, 'gc, T> {}
 
 /// A hash and a value. Unlike a derived struct, a tuple knows when it holds no pointer.
 type Entry<T> = (u32, T);
@@ -49,18 +56,25 @@ impl<'gc, T: Trace<'gc>> Table<'gc, T> {
     pub(super) fn find<M, R>(
         &self,
         scope: Scope<'gc, M>,
+        _held: &impl Held,
         hash: u64,
         mut matches: impl FnMut(usize, &T) -> Option<R>,
     ) -> Option<R> {
         let hash = shorten(hash);
         if !self.index.exists(scope.shared()) {
-            return self.entries.read_first_group(scope, |entries| {
+            let search = |entries: &[Entry<T>]| {
                 let mut candidates =
                     entries.iter().enumerate().filter(|(_, entry)| entry.0 == hash);
                 candidates.find_map(|(position, entry)| matches(position, &entry.1))
-            })?;
+            };
+            // SAFETY: every change of an entry needs the lock that is held.
+            return unsafe { self.entries.read_group(scope, 0, search) }?;
         }
-        let look = |position| self.read(scope, position, |value| matches(position, value))?;
+        let look = |position| {
+            let show = |entries: &[Entry<T>]| matches(position, &entries.get(position % GROUP)?.1);
+            // SAFETY: every change of an entry needs the lock that is held.
+            unsafe { self.entries.read_group(scope, position, show) }?
+        };
         self.index.positions(scope.shared(), hash).find_map(look)
     }
 
@@ -128,12 +142,9 @@ impl<'gc, T: Trace<'gc>> Table<'gc, T> {
     #[cold]
     fn make_index(&self, scope: Scope<'gc>) -> Result<(), OutOfMemory> {
         let shard = self.index.create(scope)?;
-        self.entries.read_first_group(scope, |entries| {
-            entries
-                .iter()
-                .enumerate()
-                .for_each(|(position, entry)| shard.insert(entry.0, position));
-        });
+        for position in 0..GROUP {
+            self.entries.read(scope, position, |entry| shard.insert(entry.0, position));
+        }
         Ok(())
     }
 

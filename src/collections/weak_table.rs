@@ -1,6 +1,6 @@
 //! The table under the weak map and the interner, which sheds its dead entries as it is used.
 
-use super::table::Table;
+use super::table::{Held, Table};
 use super::walks::Appended;
 use crate::inner::{Admits, Ephemeron, Gc, GcLock, OutOfMemory, Scope, Trace};
 use std::cell::Cell;
@@ -47,15 +47,15 @@ impl<'gc, K: Trace<'gc> + ?Sized, V: Trace<'gc> + ?Sized> WeakTable<'gc, K, V> {
         self.table.len()
     }
 
-    /// The caller holds the lock. Reading a key keeps it for the running cycle, so only those with
-    /// the right hash are read.
+    /// Reading a key keeps it for the running cycle, so only those with the right hash are read.
     fn find<M>(
         &self,
         scope: Scope<'gc, M>,
+        held: &impl Held,
         hash: u64,
         is_key: impl Fn(&Gc<'gc, K>) -> bool,
     ) -> Option<(usize, Gc<'gc, V>)> {
-        self.table.find(scope, hash, |position, entry| {
+        self.table.find(scope, held, hash, |position, entry| {
             entry.get(scope).filter(|(key, _)| is_key(key)).map(|(_, value)| (position, value))
         })
     }
@@ -67,8 +67,7 @@ impl<'gc, K: Trace<'gc> + ?Sized, V: Trace<'gc> + ?Sized> WeakTable<'gc, K, V> {
         is_key: impl Fn(&Gc<'gc, K>) -> bool,
     ) -> Option<Gc<'gc, V>> {
         self.tend(scope);
-        let _reading = self.lock.read(scope);
-        self.find(scope, hash, is_key).map(|(_, value)| value)
+        self.find(scope, &self.lock.read(scope), hash, is_key).map(|(_, value)| value)
     }
 
     /// Adds `entry` if its key has none, or else if it `replaces`. Returns the value found.
@@ -81,7 +80,7 @@ impl<'gc, K: Trace<'gc> + ?Sized, V: Trace<'gc> + ?Sized> WeakTable<'gc, K, V> {
         replaces: bool,
     ) -> Result<Option<Gc<'gc, V>>, OutOfMemory> {
         let mut cursor = self.lock.write(scope);
-        if let Some((position, present)) = self.find(scope, hash, is_key) {
+        if let Some((position, present)) = self.find(scope, &cursor, hash, is_key) {
             if replaces {
                 self.table.update(scope, position, |old| *old = entry);
             }
@@ -100,8 +99,8 @@ impl<'gc, K: Trace<'gc> + ?Sized, V: Trace<'gc> + ?Sized> WeakTable<'gc, K, V> {
         is_key: impl Fn(&Gc<'gc, K>) -> bool,
     ) -> Option<Gc<'gc, V>> {
         self.tend(scope);
-        let _writing = self.lock.write(scope);
-        let (position, value) = self.find(scope, hash, is_key)?;
+        let held = self.lock.write(scope);
+        let (position, value) = self.find(scope, &held, hash, is_key)?;
         self.table.swap_remove(scope, position);
         Some(value)
     }

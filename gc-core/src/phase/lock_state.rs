@@ -12,8 +12,8 @@
 //! whoever comes next drops them. Until then, only the writer changes a word that has `X`.
 
 use super::state::Epoch;
-use crate::base::Backoff;
 use crate::base::primitive::AtomicU64;
+use crate::base::{Backoff, cold_path};
 use crate::memory::sum_owned;
 use crate::object::Part;
 use std::ptr;
@@ -234,12 +234,17 @@ impl LockState {
     /// `epoch` is that of this thread's open scope, and no other thread changes the word meanwhile.
     #[inline(always)]
     pub(crate) unsafe fn read_alone(&self, epoch: Epoch) -> Option<u8> {
-        let (word, stamp) = (self.word.load(Relaxed), epoch.0 << STAMP_SHIFT);
-        (word & (WRITER | SCANNING | QUEUED | HOLDERS | HAS_CROWD) == 0).then(|| {
-            let restamped = word & (WATCHED | NESTED | OLD | PEEKS) | stamp;
-            self.word.store(if word & STAMP == stamp { word } else { restamped } + HOLDER, Release);
-            word as u8
-        })
+        const IN_USE: u64 = WRITER | SCANNING | QUEUED | HOLDERS | HAS_CROWD;
+        let (mut word, stamp) = (self.word.load(Relaxed), epoch.0 << STAMP_SHIFT);
+        if (word ^ stamp) & (STAMP | IN_USE) != 0 {
+            cold_path();
+            if word & IN_USE != 0 {
+                return None;
+            }
+            word = word & (WATCHED | NESTED | OLD | PEEKS) | stamp;
+        }
+        self.word.store(word + HOLDER, Release);
+        Some(word as u8)
     }
 
     /// # Safety
@@ -260,14 +265,16 @@ impl LockState {
         thread: u64,
         needs_no_preparing: impl FnOnce() -> bool,
     ) -> bool {
-        let word = self.word.load(Relaxed);
-        let ready = epoch.0 << STAMP_SHIFT | PREPARED | word & OLD;
-        let is_ready =
-            word == ready || word & !(STAMP | PREPARED | OLD) == 0 && needs_no_preparing();
-        if is_ready {
-            self.word.store(ready | WRITER | (thread * HOLDER), Release);
+        let (mut word, ready) = (self.word.load(Relaxed), epoch.0 << STAMP_SHIFT | PREPARED);
+        if word & !OLD != ready {
+            cold_path();
+            if word & !(STAMP | PREPARED | OLD) != 0 || !needs_no_preparing() {
+                return false;
+            }
+            word = word & OLD | ready;
         }
-        is_ready
+        self.word.store(word | WRITER | (thread * HOLDER), Release);
+        true
     }
 
     /// Has the caller's read stand for a crowd. Returns false if another does already.

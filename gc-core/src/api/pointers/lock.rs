@@ -61,6 +61,24 @@ impl<'gc, T: Trace<'gc>> GcLock<'gc, T> {
         }
     }
 
+    /// [`read`](Self::read) for a caller that keeps writers out by other means. A guard then only tells the
+    /// collector of pointers, so contents that hold none need no guard.
+    ///
+    /// # Safety
+    /// Every write of this lock happens before the call, or after it has returned.
+    #[doc(hidden)]
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn __read_unwritten<M, R>(
+        &self,
+        scope: Scope<'gc, M>,
+        look: impl FnOnce(&T) -> R,
+    ) -> R {
+        let _guard = (!T::is_pointer_free()).then(|| self.read(scope));
+        // SAFETY: no writer has the value, and the collector only reads contents that hold no pointer.
+        look(unsafe { &*self.value.get() })
+    }
+
     /// Waits until nobody writes, and lends the value.
     ///
     /// # Panics
