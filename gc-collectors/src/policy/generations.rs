@@ -86,7 +86,8 @@ impl Generations {
     }
 
     pub fn young_in_use(&self) -> usize {
-        let least = self.capacity() / 100 * self.settings.min_young_percent.unwrap_or(0) as usize;
+        let least =
+            share(self.capacity(), self.settings.min_young_percent.unwrap_or(0) as usize, 100);
         self.young.min(self.young_cap.max(least))
     }
 

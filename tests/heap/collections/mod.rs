@@ -258,6 +258,33 @@ fn threads_share_the_collections_under_stress() {
     }
 }
 
+/// Such entries are read with no lock of their own.
+#[test]
+fn no_thread_sees_plain_data_in_a_map_half_written() {
+    // The one map has an index, and the other has none.
+    for (collector, keys) in collectors::all().flat_map(|it| [(it, 4), (it, 20)]) {
+        let heap = heap(collector);
+        let root = heap.scope(|s| s.root(&s.alloc(GcMap::<String, [usize; 32]>::new())));
+        let work = |round: usize| {
+            heap.scope(|s| {
+                let (map, key) = (root.get(s), (round % keys).to_string());
+                map.insert(s, key.clone(), [round; 32]);
+                map.update(s, &key, |value| value.iter_mut().for_each(|it| *it += 1));
+                for other in (0..4).map(|it| ((round + it) % keys).to_string()) {
+                    let value = map.get(s, &other).unwrap_or([0; 32]);
+                    assert_eq!(value, [value[0]; 32]);
+                }
+                if round.is_multiple_of(7) {
+                    map.remove(s, &key);
+                }
+            });
+        };
+        thread::scope(|threads| {
+            (0..2).for_each(|_| _ = threads.spawn(|| (0..5000).for_each(work)))
+        });
+    }
+}
+
 #[test]
 fn no_thread_sees_a_vector_half_cleared() {
     for collector in collectors::all() {

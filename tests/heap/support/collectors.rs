@@ -4,23 +4,12 @@
 use std::env;
 
 use chromagc::{Breakpoint, Collector};
-use chromagc_collectors::{Movement, Tuning};
+use chromagc_collectors::Tuning;
+
+pub use super::abilities::{frees, moves, relocates_concurrently};
 
 /// The environment variable that narrows every set to the collectors it lists.
 pub const FILTER: &str = "TEST_COLLECTORS";
-
-pub fn frees(collector: Collector) -> bool {
-    collector.constraints().frees
-}
-
-pub fn moves(collector: Collector) -> bool {
-    collector.constraints().movement != Movement::Never
-}
-
-/// Whether objects move while the program runs.
-pub fn relocates_concurrently(collector: Collector) -> bool {
-    collector.constraints().movement == Movement::Concurrent
-}
 
 pub fn multi_maps(collector: Collector) -> bool {
     cfg!(target_os = "linux") && collector.constraints().takes(Tuning::MultiMapping)

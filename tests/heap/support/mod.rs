@@ -1,5 +1,6 @@
 //! What the tests share.
 
+mod abilities;
 pub mod collectors;
 mod drops;
 mod events;

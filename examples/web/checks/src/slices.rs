@@ -5,7 +5,7 @@ use std::time::Duration;
 use chromagc::{Breakpoint, Collector, GcLock, Heap};
 
 use crate::host;
-use crate::support::{List, MIB, builder, churn, moves_concurrently, traced};
+use crate::support::{List, MIB, builder, churn, relocates_concurrently, traced};
 
 const NODES: usize = 400_000;
 
@@ -24,7 +24,7 @@ impl Work {
         let result = slice();
         let (after, traced) = (heap.stats(), traced() - traced_before);
         // A collector that moves objects in pauses does not cut those short.
-        if moves_concurrently(heap.collector()) || after.pauses.count == before.pauses.count {
+        if relocates_concurrently(heap.collector()) || after.pauses.count == before.pauses.count {
             self.slices += usize::from(traced > 0);
             self.traced += traced;
             self.most_traced = self.most_traced.max(traced);

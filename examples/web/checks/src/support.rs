@@ -1,27 +1,20 @@
 //! What the checks share.
 
+#[path = "../../../../tests/heap/support/abilities.rs"]
+mod abilities;
+
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use chromagc::{Collector, Gc, Heap, HeapBuilder, Link, Rebrand, Root, Trace, Tracer};
-use chromagc_collectors::{Movement, Tuning};
+use chromagc_collectors::Tuning;
+
+pub use abilities::{frees, moves, relocates_concurrently};
 
 pub const MIB: usize = 1 << 20;
 
-pub fn frees(collector: Collector) -> bool {
-    collector.constraints().frees
-}
-
-pub fn moves(collector: Collector) -> bool {
-    collector.constraints().movement != Movement::Never
-}
-
-pub fn moves_concurrently(collector: Collector) -> bool {
-    collector.constraints().movement == Movement::Concurrent
-}
-
 pub fn copies_young_concurrently(collector: Collector) -> bool {
-    moves_concurrently(collector) && collector.constraints().is_generational()
+    relocates_concurrently(collector) && collector.constraints().is_generational()
 }
 
 pub fn marks_concurrently(collector: Collector) -> bool {

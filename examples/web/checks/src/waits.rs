@@ -10,7 +10,7 @@ use chromagc::{
 };
 
 use crate::support::{
-    List, MIB, builder, churn, copies_young_concurrently, moves, moves_concurrently, verified,
+    List, MIB, builder, churn, copies_young_concurrently, moves, relocates_concurrently, verified,
 };
 
 pub fn stats_and_listeners_follow_the_work(collector: Collector) {
@@ -40,7 +40,7 @@ pub fn a_held_cycle_times_out_and_goes_on(collector: Collector) {
     let list = List::new(&heap, 10_000);
     for &point in Breakpoint::ALL {
         let is_reached = match point {
-            Breakpoint::RelocateStarted => moves_concurrently(collector),
+            Breakpoint::RelocateStarted => relocates_concurrently(collector),
             Breakpoint::YoungStarted => copies_young_concurrently(collector),
             Breakpoint::UpdateStarted => collector.constraints().updates_references,
             _ => true,

@@ -41,7 +41,8 @@ pub(super) struct Runway {
     /// The level at the last look.
     seen: u64,
     /// It goes by allocation, and not by the footprint. A cycle in place withdraws the gaps of the pages that it takes,
-    /// so there the footprint jumps with no growth.
+    /// so there the footprint jumps with no growth. With one generation, the next cycle starts with all that is
+    /// allocated during this one, so the sweep must not lengthen the runway.
     counts_allocation: bool,
 }
 
@@ -49,10 +50,7 @@ impl Runway {
     pub fn new(kind: Kind, facts @ Facts { heap, goals, .. }: Facts) -> Self {
         let for_finalizers = goals.last.kept.saturating_sub(goals.last.live);
         let earned = if goals.overlapping { usize::MAX } else { ramp(heap, goals) };
-        // With one generation, the next cycle starts with all that is allocated during this one. So the sweep must not
-        // lengthen the runway if finalizers keep that for a cycle more, or if the heap is to stay small.
-        let piles_up = for_finalizers > goals.last.live || earned < MIN_RUNWAY;
-        let counts_allocation = goals.overlapping || (piles_up && !heap.traits.generational);
+        let counts_allocation = goals.overlapping || !heap.traits.generational;
         let allowed = match kind {
             Kind::Young if goals.overlapping => MIN_RUNWAY,
             Kind::Young => goals.eden.saturating_mul(4),
@@ -160,29 +158,18 @@ mod tests {
     use chromagc_core::internal::Balance;
 
     #[test]
-    fn a_sweep_lengthens_the_runway_unless_finalizers_keep_most_of_the_heap() {
+    fn a_sweep_lengthens_the_runway_only_if_there_are_generations() {
         const MIB: usize = 1 << 20;
-        let used_after_sweep = |kept| {
-            let snapshot = |allocated| {
-                let memory =
-                    Balance { limit: 1024 * MIB, pages: 48 * MIB, allocated, ..Balance::default() };
-                Snapshot { memory, ..Snapshot::default() }
-            };
-            let goals = &Goals::old_only(32 * MIB, Occupancy { live: MIB, kept, footprint: kept });
-            let facts = Facts { heap: &snapshot(0), goals, history: &History::new(1024 * MIB) };
-            Runway::new(Kind::Old, facts).used(&snapshot(20 * MIB as u64))
+        let used_after_sweep = |generational| {
+            let mut heap = Snapshot::default();
+            heap.traits.generational = generational;
+            heap.memory = Balance { limit: 1024 * MIB, pages: 48 * MIB, ..Balance::default() };
+            let goals = &Goals::old_only(32 * MIB, Occupancy::default());
+            let facts = Facts { heap: &heap, goals, history: &History::new(1024 * MIB) };
+            let runway = Runway::new(Kind::Old, facts);
+            heap.memory.allocated += 20 * MIB as u64;
+            runway.used(&heap)
         };
-        assert_eq!([MIB, 24 * MIB].map(used_after_sweep), [0, 20 * MIB]);
-    }
-
-    #[test]
-    fn a_sweep_does_not_lengthen_the_runway_of_a_new_heap() {
-        let mut heap = Snapshot::default();
-        (heap.traits.sizes_itself, heap.memory.limit) = (true, 1 << 30);
-        let goals = &Goals::old_only(24 << 20, Occupancy::default());
-        let facts = Facts { heap: &heap, goals, history: &History::new(1 << 30) };
-        let runway = Runway::new(Kind::Old, facts);
-        heap.memory.allocated += 1 << 20;
-        assert_eq!(runway.used(&heap), 1 << 20);
+        assert_eq!([true, false].map(used_after_sweep), [0, 20 * MIB]);
     }
 }

@@ -16,7 +16,7 @@ use crate::object::{Address, Layout, Object, POISON};
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::{io, mem, ptr};
+use std::{io, iter, mem, ptr};
 
 /// How much a thread takes at a time, unless so many threads share the heap that their buffers would
 /// fill more than an eighth of it.
@@ -44,6 +44,13 @@ pub(crate) enum Area {
 /// After those of the areas, the open page of the new objects that are [kept apart](Space::keeps_apart).
 const APART: usize = Area::Old as usize + 1;
 
+impl Area {
+    /// Their indices in [`Pages::open`].
+    fn open_pages(self) -> impl Iterator<Item = usize> {
+        iter::once(self as usize).chain((self == Self::Eden).then_some(APART))
+    }
+}
+
 /// The references to pages here are not truly `'static`: they last as long as `reserve`.
 struct Pages {
     reserve: Reserve,
@@ -67,10 +74,7 @@ impl Pages {
     /// Has the area's later buffers come from other pages.
     fn close(&mut self, area: Area) {
         for open in &mut self.open {
-            open[area as usize] = 0..0;
-            if area == Area::Eden {
-                open[APART] = 0..0;
-            }
+            area.open_pages().for_each(|index| open[index] = 0..0);
         }
     }
 }
@@ -213,9 +217,11 @@ impl Space {
         let pages = &mut *self.pages.lock();
         // SAFETY: the buffer is in one of this space's pages.
         let page = unsafe { Page::at(Address::new(rest.start)) };
-        let follows = |open: &&mut Buffer| **open == (rest.end..page.start() + PAGE);
-        if let Some(open) = pages.open[page.node].iter_mut().find(follows) {
-            open.start = rest.start;
+        // Only this area's are asked. A used-up page of another may since have been freed, and become this one.
+        let open = &mut pages.open[page.node];
+        let follows = |&index: &usize| open[index] == (rest.end..page.start() + PAGE);
+        if let Some(index) = area.open_pages().find(follows) {
+            open[index].start = rest.start;
             self.set_used(pages, page, page.used() - rest.len());
             if area == Area::Survivor {
                 pages.survivor_room += rest.len();
