@@ -45,7 +45,10 @@ impl Attained {
     /// A cycle that began with the extent `before` has `left` so much.
     pub fn end_cycle(&mut self, kind: Kind, before: usize, left: &Balance) {
         let (limit, extent) = (left.limit, left.extent());
-        let is_full = (left.footprint().saturating_sub(left.forwarding)) + reserve(limit) > limit;
+        // The next marking retires the forwarding tables. But each full cycle makes a few anew, for the last pages,
+        // and a scope that finds no page beside those has to appeal for its first object.
+        let wanted = reserve(limit).max(PAGE + left.forwarding.min(PAGE));
+        let is_full = left.footprint().saturating_sub(left.forwarding) + wanted > limit;
         if kind == Kind::Full {
             (self.room, self.whole_room, self.is_full) = (left.room(), left.whole_room(), is_full);
             // Writes under a lock cannot fail, so live data can grow past the limit. Collections then
@@ -178,4 +181,27 @@ pub(super) fn short_of_room(facts @ Facts { heap, history, .. }: Facts) -> Optio
 pub(super) fn destructors_lag(facts: Facts) -> Option<Action> {
     let memory = &facts.heap.memory;
     (memory.backlog > MAX_BACKLOG.min(memory.limit / 8)).then(|| await_destructors(facts))?
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_heap_is_full_if_its_forwarding_tables_take_the_last_page() {
+        const LIMIT: usize = 8 << 20;
+        let is_full = |forwarding| {
+            let (pages, mut attained) = (LIMIT - PAGE - PAGE / 16, Attained::new(LIMIT));
+            let left = Balance {
+                limit: LIMIT,
+                pages,
+                tables: forwarding,
+                forwarding,
+                ..Balance::default()
+            };
+            attained.end_cycle(Kind::Full, LIMIT, &left);
+            attained.is_full
+        };
+        assert_eq!([0, PAGE / 16, PAGE / 8].map(is_full), [false, false, true]);
+    }
 }
