@@ -13,11 +13,16 @@ pub fn draft(item: &Item) -> TokenStream {
     let given = clause.into_iter().flat_map(|it| &it.predicates).map(|it| item.without_self(it));
     let types = generics.type_params().map(|param| &param.ident);
     let clause = quote!(where #(#given,)* #(#types: #krate::__saving::Drafted,)*);
-    let definition =
-        define(item, quote!(__Draft #parameters), &clause, |Field { ty, role, .. }| match role {
+    let definition = define(
+        item,
+        Side::Draft,
+        quote!(__Draft #parameters),
+        &clause,
+        |Field { ty, role, .. }| match role {
             Role::Graph => quote!(<#ty as #krate::__saving::Drafted>::Draft),
             Role::Plain | Role::Skipped => ty.clone(),
-        });
+        },
+    );
     quote! {
         #[derive(#krate::__saving::serde::Deserialize)]
         #[serde(bound = "")]
@@ -37,19 +42,27 @@ pub fn written(item: &Item) -> TokenStream {
     let parameters: Vec<_> = (0..count(Role::Graph)).map(|n| format_ident!("__Part{n}")).collect();
     let (krate, mut unused) = (&item.krate, parameters.iter());
     let head = quote!(__Written<#lifetime #(#parameters),*>);
-    let definition = define(item, head, &quote!(), |Field { ty, role, .. }| match role {
-        Role::Graph => unused.next().map(|parameter| quote!(#parameter)).unwrap_or_default(),
-        Role::Plain => quote!(&'__a #ty),
-        Role::Skipped => quote!(()),
-    });
+    let definition =
+        define(item, Side::Written, head, &quote!(), |Field { ty, role, .. }| match role {
+            Role::Graph => unused.next().map(|parameter| quote!(#parameter)).unwrap_or_default(),
+            Role::Plain => quote!(&'__a #ty),
+            Role::Skipped => quote!(()),
+        });
     quote! {
         #[derive(#krate::__saving::serde::Serialize)]
         #definition
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Draft,
+    Written,
+}
+
 fn define(
     item: &Item,
+    side: Side,
     head: TokenStream,
     clause: &TokenStream,
     mut type_of: impl FnMut(&Field) -> TokenStream,
@@ -74,8 +87,16 @@ fn define(
             (_, body) => quote!(struct #head #body #clause;),
         },
         variants => {
-            let variants = variants.iter().map(|variant| {
-                let (options, name, body) = (&variant.options, variant.name, body(variant));
+            let mut variants: Vec<_> = variants.iter().map(|it| (it, body(it))).collect();
+            // serde counts skipped variants when it writes an index, but not when it reads one. So they go after
+            // the other tagged ones. It wants the untagged ones last.
+            if side == Side::Written {
+                variants.sort_by_key(|(it, _)| (has(&it.options, "untagged"), it.is_skipped()));
+            }
+            let variants = variants.iter().map(|(Variant { name, options, .. }, body)| {
+                // `other` means nothing to a writer, and is allowed only on the last variant.
+                let options =
+                    options.iter().filter(|it| side == Side::Draft || !it.path().is_ident("other"));
                 quote!(#(#[serde(#options)])* #name #body)
             });
             quote!(enum #head #clause { #(#variants),* })

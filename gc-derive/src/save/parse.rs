@@ -45,6 +45,12 @@ pub struct Variant<'a> {
     pub fields: Vec<Field>,
 }
 
+impl Variant<'_> {
+    pub fn is_skipped(&self) -> bool {
+        has(&self.options, "skip")
+    }
+}
+
 pub struct Field {
     pub member: Member,
     /// With the type's name in place of `Self`.
@@ -97,8 +103,26 @@ impl<'a> Item<'a> {
                 }
                 Data::Union(_) => unreachable!("reading the options of `Trace` rejects a union"),
             };
+            item.check_untagged()?;
         }
         Ok(item)
+    }
+
+    /// A pointer is stored as a bare number, whatever it leads to. So with no tag, it would load as the first
+    /// variant that takes a number.
+    fn check_untagged(&self) -> Result<()> {
+        let is_untagged = |it: &&Variant| {
+            (has(&self.options, "untagged") || has(&it.options, "untagged")) && !it.is_skipped()
+        };
+        let untagged: Vec<_> = self.variants.iter().filter(is_untagged).collect();
+        match untagged.iter().find(|it| it.fields.iter().any(|field| field.role == Role::Graph)) {
+            Some(variant) if untagged.len() > 1 => Err(Error::new_spanned(
+                variant.name,
+                "an untagged variant that may hold pointers could load as another untagged one, \
+                 since a pointer is stored as a number: give it a tag",
+            )),
+            _ => Ok(()),
+        }
     }
 
     /// Whether the type can hold no pointer, and so goes through its own impls of serde's traits.

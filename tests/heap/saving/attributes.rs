@@ -58,6 +58,30 @@ fn options_of_serde_shape_the_output() {
 }
 
 #[test]
+fn a_skipped_variant_shifts_no_other() {
+    #[derive(Trace, Save)]
+    enum Value<'gc> {
+        #[serde(skip)]
+        Native(fn()),
+        Text(Gc<'gc, str>),
+        Symbol(Gc<'gc, str>),
+        #[serde(other)]
+        Unknown,
+    }
+
+    in_every_case(|heap, format| {
+        heap.scope(|s| {
+            let values =
+                [Value::Text(s.alloc_str("a")), Value::Symbol(s.alloc_str("b")), Value::Unknown];
+            let [Value::Text(a), Value::Symbol(b), Value::Unknown] = format.copy(s, &values) else {
+                panic!("a variant has become another")
+            };
+            assert_eq!((&*a, &*b), ("a", "b"));
+        });
+    });
+}
+
+#[test]
 fn fields_may_be_reordered() {
     #[derive(Trace, Save)]
     struct Person<'gc> {

@@ -16,4 +16,11 @@ struct Defaulted<'gc>(#[serde(default = "function")] Option<Gc<'gc, u8>>);
 #[save(shared)]
 struct Unknown<'gc>(Gc<'gc, u8>);
 
+#[derive(Trace, Save)]
+#[serde(untagged)]
+enum Ambiguous<'gc> {
+    Number(i64),
+    Text(Gc<'gc, str>),
+}
+
 fn main() {}
