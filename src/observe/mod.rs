@@ -49,6 +49,9 @@ pub(crate) struct Observers {
     listeners: Vec<Listener>,
     /// Each has a target of its own.
     logs: Vec<LogConfig>,
+    /// `-Xlog:disable` has turned off the warnings that standard output starts with.
+    #[cfg(feature = "options")]
+    is_silenced: bool,
     pub(crate) timeline: Option<PathBuf>,
 }
 
@@ -62,11 +65,18 @@ impl Observers {
         self.logs = target.map(|target| LogConfig::new(target, Level::Info)).into_iter().collect();
     }
 
+    #[cfg(feature = "options")]
+    pub(crate) fn disable_logs(&mut self) {
+        self.set_log(None);
+        self.is_silenced = true;
+    }
+
     /// The log that has this target. A new one has no lines, but for HotSpot's warnings on standard output.
     #[cfg(feature = "options")]
     pub(crate) fn log_to(&mut self, target: LogTarget) -> &mut LogConfig {
         let index = self.logs.iter().position(|log| log.target == target).unwrap_or_else(|| {
-            let level = if target == LogTarget::Stdout { Level::Warning } else { Level::Off };
+            let warns = target == LogTarget::Stdout && !self.is_silenced;
+            let level = if warns { Level::Warning } else { Level::Off };
             self.logs.push(LogConfig::new(target, level));
             self.logs.len() - 1
         });

@@ -181,9 +181,29 @@ fn xlog_decorates_lines_in_hotspots_order() {
     assert!((before..=after).contains(&logged), "{line}");
 }
 
+const FLAGS: &str = "TEST_LOG_FLAGS";
+
+/// Runs this test again in a child process, with `flags` in [`FLAGS`]. Returns its standard output and error.
+fn output_with(flags: &str) -> [String; 2] {
+    let mut child = Command::new(env::current_exe().unwrap());
+    child.args(["--exact", thread::current().name().unwrap()]).env(FLAGS, flags);
+    let output = child.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap())
+}
+
+#[test]
+fn xlog_warns_on_standard_output_until_it_is_disabled() {
+    if let Ok(flags) = env::var(FLAGS) {
+        let heap = Heap::builder().max_heap(16 * MIB).options(&flags).unwrap().build().unwrap();
+        return heap.scope(|s| _ = s.alloc_slice(vec![0_u8; 8 * MIB]));
+    }
+    let warns = |flags| output_with(flags)[0].contains("[warning][gc,scope]");
+    assert_eq!(["-Xlog:gc", "-Xlog:disable -Xlog:gc"].map(warns), [true, false]);
+}
+
 #[test]
 fn xlog_goes_to_standard_output_unless_it_names_another() {
-    const FLAGS: &str = "TEST_LOG_FLAGS";
     if let Ok(flags) = env::var(FLAGS) {
         return Heap::builder().options(&flags).unwrap().build().unwrap().collect();
     }
@@ -194,12 +214,11 @@ fn xlog_goes_to_standard_output_unless_it_names_another() {
         ("-Xlog:gc:stderr", [false, true]),
         ("-Xlog:gc*:stdout -Xlog:gc:stderr", [true, true]),
     ] {
-        let mut child = Command::new(env::current_exe().unwrap());
-        child.args(["--exact", thread::current().name().unwrap()]).env(FLAGS, flags);
-        let output = child.output().unwrap();
-        let has_log = |bytes: &[u8]| String::from_utf8_lossy(bytes).contains("(System.gc())");
-        assert!(output.status.success(), "{output:?}");
-        assert_eq!([has_log(&output.stdout), has_log(&output.stderr)], expected, "{flags}");
+        assert_eq!(
+            output_with(flags).map(|text| text.contains("(System.gc())")),
+            expected,
+            "{flags}"
+        );
     }
 }
 
@@ -212,6 +231,8 @@ fn xlog_that_asks_for_what_the_log_has_not_is_refused() {
         ("-Xlog:gc=loud", ["\"loud\"", "warning"]),
         ("-Xlog:gc:file=", ["output", "a path"]),
         ("-Xlog:gc:fil=gc.log", ["\"fil=gc.log\"", "'='"]),
+        ("-Xlog:gc:stderr,verfy", ["\"stderr,verfy\"", "','"]),
+        ("-Xlog:gc:file=gc.log,uptime", ["gc.log,uptime", "','"]),
         ("-Xlog:gc:off", ["\"off\"", "-Xlog:disable"]),
         ("-Xlog:gc:gc-%t.log", ["%t", "not expanded"]),
         ("-Xlog:gc::uptime,tid", ["\"tid\"", "uptimemillis"]),

@@ -50,8 +50,10 @@ impl State {
     fn adapt_young(&mut self, size: usize) {
         let generations = &mut self.generations;
         if generations.settings.young_size.is_none() {
-            let share = generations.settings.limit() / (generations.settings.old_per_young() + 1);
-            let ceiling = YOUNG_ALLOWANCE.max(generations.last.live).min(share);
+            let settings = &generations.settings;
+            let [least, most] = [settings.floor(), settings.limit()]
+                .map(|heap| heap / (settings.old_per_young() + 1));
+            let ceiling = YOUNG_ALLOWANCE.max(generations.last.live).clamp(least, most);
             generations.young = size.min(ceiling).min(generations.young_ceiling()).max(2 * PAGE);
             self.adapted = Some(generations.young);
         }

@@ -101,7 +101,14 @@ impl Generations {
 
     /// For an old generation that is collected in a pause.
     pub fn goals(&self) -> Goals {
-        let old_at = self.last.trigger(self.settings.limit(), self.old, self.young);
+        // The room that the guarantee keeps free is extra, or a small old generation would rule out every young pause.
+        let goal = match self.settings.guarantees_promotion() {
+            true => self
+                .old
+                .max(((self.last.live as f64 * self.factor) as usize).saturating_add(self.young)),
+            false => self.old,
+        };
+        let old_at = self.last.trigger(self.settings.limit(), goal, self.young);
         Goals::new(self.eden(), old_at, self.last)
     }
 

@@ -16,7 +16,7 @@ fn stray_character(path: &str) -> Option<char> {
     let is_quote = |c: &char| "'`‘’“”".contains(*c);
     // A directory must exist already, so a `=` in its name cannot lead to a new file.
     let has_option = path.starts_with('=') || file_name(path).contains('=');
-    (path.chars().find(|&c| c.is_control() || "，；".contains(c)))
+    (path.chars().find(|&c| c.is_control() || ",，；".contains(c)))
         .or(path.chars().next().filter(is_quote))
         .or(path.chars().next_back().filter(is_quote))
         .or(has_option.then_some('='))

@@ -46,7 +46,7 @@ pub(super) fn arguments(item: &str) -> Option<&str> {
 /// As in HotSpot, a flag adds to what earlier ones have selected for its output, and leaves other outputs alone.
 pub(super) fn apply(mut builder: HeapBuilder, arguments: &str) -> Result<HeapBuilder, String> {
     if arguments.eq_ignore_ascii_case("disable") {
-        builder.observers.set_log(None);
+        builder.observers.disable_logs();
         return Ok(builder);
     }
     let mut parts = arguments.splitn(4, unquoted(|c| c == ':'));

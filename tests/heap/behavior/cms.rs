@@ -119,15 +119,14 @@ fn cycle_starts_early_to_leave_a_margin_unless_only_the_occupancy_counts() {
 #[test]
 fn promotion_guarantee_is_waived_while_a_concurrent_cycle_runs() {
     for (heap, events) in observed(&[Cms], "-Xms8m -Xmn4m -XX:-HandlePromotionFailure verify=off") {
-        let blocks = Blocks::new(&heap, 1536 * KIB);
-        heap.collect();
+        // What this promotes would make the next pause a full one.
+        let _blocks = Blocks::new(&heap, 1536 * KIB);
+        young_cycle(&heap);
         let hold = heap.hold_at(Breakpoint::MarkStarted).unwrap();
         churn(&heap, 4 * MIB);
         drop(hold);
         settle(&heap);
-        assert_eq!(blocks.moved_by(&heap, young_cycle), 0);
-        let pauses =
-            ["Pause Full", "Pause Initial Mark", "Pause Young", "Pause Remark", "Pause Full"];
+        let pauses = ["Pause Young", "Pause Initial Mark", "Pause Young", "Pause Remark"];
         assert_eq!(history(heap, events), pauses);
     }
 }

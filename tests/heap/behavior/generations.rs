@@ -119,18 +119,18 @@ fn young_pause_becomes_full_when_its_promotions_are_unlikely_to_fit() {
 
 #[test]
 fn young_pause_needs_room_for_all_of_eden_if_no_promotion_may_fail() {
-    // The old generation has 4 MiB, and eden 3.2 MiB of garbage.
-    for (sign, old, pause) in [
+    // The old generation has 4 MiB, and eden 3.2 MiB of garbage. The first pause promotes what no survivor space
+    // holds. A full one lets the old generation grow, so that the guarantee holds again.
+    for (sign, live, pause) in [
         ('-', 256 * KIB, "Pause Young"),
         ('-', 1536 * KIB, "Pause Full"),
         ('+', 1536 * KIB, "Pause Young"),
     ] {
         let options = format!("-Xms8m -Xmn4m -XX:{sign}HandlePromotionFailure");
         for (heap, events) in observed(&[Serial, Parallel, Cms], &options) {
-            let blocks = Blocks::new(&heap, old);
-            heap.collect();
-            assert_eq!(blocks.moved_by(&heap, young_cycle), 0);
-            assert_eq!(history(heap, events), ["Pause Full", pause]);
+            let _blocks = Blocks::new(&heap, live);
+            (0..3).for_each(|_| _ = young_cycle(&heap));
+            assert_eq!(history(heap, events), ["Pause Young", pause, "Pause Young"]);
         }
     }
 }

@@ -127,3 +127,12 @@ fn young_pauses_are_still_shared_after_one_of_serial_old() {
         }
     }
 }
+
+#[test]
+fn young_generation_keeps_its_share_of_a_large_minimum_heap() {
+    let options = format!("-Xms256m -Xmx256m -XX:NewRatio=1 verify=off {NO_TIME_IN_PAUSES}");
+    for heap in heaps(&[Parallel], &options) {
+        let [first, second] = [(); 2].map(|()| young_cycle(&heap));
+        assert!(first > 96 * MIB && second > 96 * MIB, "{first}, then {second}");
+    }
+}
