@@ -12,8 +12,8 @@ mod thread_set;
 
 pub(crate) use clock::has_passed;
 pub use clock::{Instant, count_work};
-pub(crate) use hints::cold_path;
 pub use hints::prefetch;
+pub(crate) use hints::{cold_path, prefetch_if_address};
 pub(crate) use sync::MutexGuard;
 pub use sync::{AbortOnPanic, Backoff, Condvar, Mutex};
 pub(crate) use thread_set::{Membership, ThreadSet};

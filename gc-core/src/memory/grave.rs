@@ -12,6 +12,8 @@ use std::{alloc, ptr};
 /// a time.
 const CAPACITY: usize = 256;
 const FULL: usize = 64 << 10;
+/// What the next values own is fetched this many words ahead of their destructors.
+const LOOKAHEAD: usize = 64;
 
 /// Some dead values, whose destructors one thread will run.
 #[derive(Default)]
@@ -21,6 +23,8 @@ pub(crate) struct Grave {
     /// Where the next value starts, and how many are left.
     next: usize,
     left: usize,
+    /// The words before this one have had their targets fetched.
+    fetched: usize,
     /// The share of each value in what the dead were thought to own.
     pub(crate) owned_each: usize,
 }
@@ -50,6 +54,14 @@ impl Grave {
         // SAFETY: the value takes that many words of its page, and any bytes are a `Unit`.
         self.words.extend_from_slice(unsafe { &*value });
         self.left += 1;
+    }
+
+    /// Starts to fetch the blocks that the next destructors will free. After a collection they are cold, and an
+    /// allocator touches each block that it takes back.
+    pub(crate) fn look_ahead(&mut self) {
+        let ahead = self.fetched.max(self.next)..self.words.len().min(self.next + LOOKAHEAD);
+        self.fetched = ahead.end;
+        self.words[ahead].iter().for_each(Unit::prefetch_target);
     }
 
     /// Runs the next destructor. Returns false if none was left.

@@ -1,6 +1,6 @@
 //! Places for objects, each laid out as `[metadata] header value`.
 
-use crate::base::prefetch;
+use crate::base::{prefetch, prefetch_if_address};
 use std::mem::MaybeUninit;
 use std::ptr;
 
@@ -25,6 +25,13 @@ impl Unit {
     pub(crate) unsafe fn number(self) -> usize {
         // SAFETY: `new` has initialized it.
         unsafe { self.0.assume_init()[0] }
+    }
+
+    /// Starts to fetch what this unit points to, if it looks like a pointer.
+    #[inline(always)]
+    pub(crate) fn prefetch_target(&self) {
+        // SAFETY: a unit begins with a `usize`, which need not be initialized.
+        prefetch_if_address(unsafe { &*self.0.as_ptr().cast() });
     }
 }
 

@@ -32,6 +32,7 @@ impl Recipient for Emptier {
         assert!(self.owner.is_none_or(|owner| owner == thread::current().id()));
         // SAFETY: the objects are `Send`, or this is their own thread.
         while unsafe { grave.drop_next() } {
+            grave.look_ahead();
             freed += grave.owned_each;
             // An atomic addition would wait for each cache miss of the destructor before it.
             self.progress.store(self.progress.load(Relaxed).wrapping_add(1), Relaxed);

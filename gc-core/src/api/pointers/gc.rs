@@ -39,6 +39,8 @@ pub struct Gc<'gc, T: ?Sized> {
 #[inline(always)]
 pub(super) unsafe fn value_of<T: ?Sized>(object: Object<'_>) -> *const T {
     let value = object.address().value();
+    // SAFETY: a present object has an address. Saying so saves an `Option` of the reference a second test for null.
+    unsafe { std::hint::assert_unchecked(!value.is_null()) };
     if size_of::<*const T>() == size_of::<usize>() {
         // SAFETY: a thin pointer is an address.
         return unsafe { mem::transmute_copy(&value) };
